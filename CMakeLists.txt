@@ -1,0 +1,59 @@
+cmake_minimum_required(VERSION 3.22)
+project(holdfast VERSION 0.1.0 LANGUAGES C)
+
+option(HOLDFAST_WERROR "Treat warnings as errors" OFF)
+option(HOLDFAST_TESTS "Build the unit tests" OFF)
+set(HOLDFAST_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
+
+if(NOT CMAKE_BUILD_TYPE)
+    set(CMAKE_BUILD_TYPE RelWithDebInfo)
+endif()
+set(CMAKE_C_STANDARD 17)
+set(CMAKE_C_STANDARD_REQUIRED ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+add_compile_definitions(_GNU_SOURCE HF_VERSION="${PROJECT_VERSION}")
+add_compile_options(-fstack-protector-strong -ffile-prefix-map=${PROJECT_SOURCE_DIR}/=)
+if(HOLDFAST_SANITIZE)
+    add_compile_options(-fsanitize=${HOLDFAST_SANITIZE} -fno-sanitize-recover=all
+                        -fno-omit-frame-pointer -O1)
+    add_link_options(-fsanitize=${HOLDFAST_SANITIZE})
+endif()
+
+include(cmake/libraries.cmake)
+
+add_library(warnings INTERFACE)
+target_compile_options(warnings INTERFACE -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes
+                       -Wmissing-prototypes -Wvla $<$<BOOL:${HOLDFAST_WERROR}>:-Werror>)
+
+# One library a directory. A layer links only what lies below it.
+function(add_layer name)
+    file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/${name}/*.c)
+    if(NOT sources)
+        add_library(${name} INTERFACE)
+        target_link_libraries(${name} INTERFACE ${ARGN})
+        return()
+    endif()
+    add_library(${name} STATIC ${sources})
+    target_include_directories(${name} PUBLIC src)
+    target_link_libraries(${name} PUBLIC ${ARGN} PRIVATE warnings)
+endfunction()
+
+add_layer(base PkgConfig::glib PkgConfig::json m)
+add_layer(journal base PkgConfig::xxhash)
+add_layer(core journal PkgConfig::sodium)
+add_layer(access core)
+add_layer(http access llhttp PkgConfig::uv PkgConfig::gnutls)
+add_layer(api http)
+add_layer(server api)
+add_layer(cli server PkgConfig::curl)
+
+if(EXISTS ${PROJECT_SOURCE_DIR}/src/main.c)
+add_executable(holdfast src/main.c)
+target_link_libraries(holdfast PRIVATE cli warnings)
+endif()
+
+if(HOLDFAST_TESTS)
+    enable_testing()
+    add_subdirectory(tests)
+endif()

@@ -1,0 +1,20 @@
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(glib REQUIRED IMPORTED_TARGET glib-2.0>=2.72)
+pkg_check_modules(json REQUIRED IMPORTED_TARGET json-c>=0.15)
+pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash>=0.8)
+pkg_check_modules(sodium REQUIRED IMPORTED_TARGET libsodium)
+pkg_check_modules(uv REQUIRED IMPORTED_TARGET libuv)
+pkg_check_modules(gnutls REQUIRED IMPORTED_TARGET gnutls)
+pkg_check_modules(curl REQUIRED IMPORTED_TARGET libcurl)
+
+# Newer distributions ship llhttp as a library; Debian 12 ships its C sources (node-llhttp).
+pkg_check_modules(llhttp QUIET IMPORTED_TARGET libllhttp)
+if(llhttp_FOUND)
+    add_library(llhttp ALIAS PkgConfig::llhttp)
+else()
+    find_path(LLHTTP_SOURCES llhttp.c PATHS /usr/share/llhttp REQUIRED)
+    find_path(LLHTTP_HEADERS llhttp.h PATHS /usr/share/include/llhttp REQUIRED)
+    add_library(llhttp STATIC
+                ${LLHTTP_SOURCES}/api.c ${LLHTTP_SOURCES}/http.c ${LLHTTP_SOURCES}/llhttp.c)
+    target_include_directories(llhttp SYSTEM PUBLIC ${LLHTTP_HEADERS})
+endif()

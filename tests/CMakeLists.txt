@@ -1,0 +1,12 @@
+file(GLOB simulator_sources CONFIGURE_DEPENDS sim/*.c)
+add_library(simulator STATIC ${simulator_sources})
+target_include_directories(simulator PUBLIC .)
+target_link_libraries(simulator PUBLIC access PRIVATE warnings)
+
+file(GLOB unit_tests CONFIGURE_DEPENDS unit/*_test.c)
+foreach(source ${unit_tests})
+    get_filename_component(name ${source} NAME_WE)
+    add_executable(${name} ${source})
+    target_link_libraries(${name} PRIVATE simulator warnings)
+    add_test(NAME ${name} COMMAND ${name})
+endforeach()
