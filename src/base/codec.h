@@ -1,0 +1,76 @@
+/* codec.h: the field encodings of everything stored: little-endian words, LEB128 varints and
+ * length-prefixed bytes. */
+#pragma once
+
+#include "base/bytes.h"
+
+enum { HF_VARINT_MAX_BYTES = 10 };
+
+static inline void hf_store_u64(char *at, uint64_t value)
+{
+    value = GUINT64_TO_LE(value);
+    memcpy(at, &value, sizeof value);
+}
+
+static inline uint64_t hf_load_u64(const char *at)
+{
+    uint64_t value = 0;
+    memcpy(&value, at, sizeof value);
+    return GUINT64_FROM_LE(value);
+}
+
+static inline void hf_put_varint(GString *out, uint64_t value)
+{
+    for (; value >= 0x80; value >>= 7)
+        g_string_append_c(out, (char)(value | 0x80));
+    g_string_append_c(out, (char)value);
+}
+
+static inline void hf_put_bytes(GString *out, hf_bytes bytes)
+{
+    hf_put_varint(out, bytes.size);
+    hf_append(out, bytes);
+}
+
+/* Reading past the end sets failed and yields zeros, so a decoder checks once, when it is done. */
+typedef struct {
+    hf_bytes rest;
+    bool failed;
+} hf_reader;
+
+static inline hf_bytes hf_get_raw(hf_reader *in, uint64_t size)
+{
+    if (size > in->rest.size) {
+        *in = (hf_reader){.failed = true};
+        return (hf_bytes){0};
+    }
+    hf_bytes taken = {in->rest.data, size};
+    in->rest = hf_after(in->rest, size);
+    return taken;
+}
+
+static inline uint64_t hf_get_varint(hf_reader *in)
+{
+    uint64_t value = 0;
+    for (size_t i = 0; i < MIN(in->rest.size, (size_t)HF_VARINT_MAX_BYTES); i++) {
+        uint8_t byte = (uint8_t)in->rest.data[i];
+        value |= (uint64_t)(byte & 0x7f) << (7 * i);
+        if (byte < 0x80) {
+            hf_get_raw(in, i + 1);
+            return value;
+        }
+    }
+    *in = (hf_reader){.failed = true};
+    return 0;
+}
+
+static inline hf_bytes hf_get_bytes(hf_reader *in)
+{
+    return hf_get_raw(in, hf_get_varint(in));
+}
+
+/* Whether everything was read, and nothing more. */
+static inline bool hf_reader_finished(const hf_reader *in)
+{
+    return !in->failed && in->rest.size == 0;
+}

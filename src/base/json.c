@@ -1,0 +1,308 @@
+#include "base/json.h"
+
+#include "base/text.h"
+
+#include <inttypes.h>
+
+static const hf_bytes byte_order_mark = {"\xef\xbb\xbf", 3};
+
+/* A pass over text ahead of json-c, for what json-c lets through. */
+typedef struct {
+    const char *start, *at, *end;
+    size_t members, values;
+    const char *fault;
+} lint;
+
+static bool reject(lint *pass, const char *fault)
+{
+    pass->fault = fault;
+    return false;
+}
+
+/* The code unit of the \u escape at `at`, or -1. */
+static int code_unit(const char *at, const char *end)
+{
+    if (end - at < 6 || at[0] != '\\' || at[1] != 'u')
+        return -1;
+    int unit = 0;
+    for (int i = 2; i < 6; i++) {
+        if (!g_ascii_isxdigit(at[i]))
+            return -1;
+        unit = unit * 16 + g_ascii_xdigit_value(at[i]);
+    }
+    return unit;
+}
+
+static bool lint_escape(lint *pass, bool *has_nul)
+{
+    int unit = code_unit(pass->at, pass->end);
+    *has_nul |= unit == 0;
+    if (unit >= 0xd800 && unit <= 0xdfff) {
+        int low = code_unit(pass->at + 6, pass->end);
+        if (unit >= 0xdc00 || low < 0xdc00 || low > 0xdfff)
+            return reject(pass, "half of a surrogate pair");
+        pass->at += 6;
+    }
+    pass->at += MIN(pass->end - pass->at, 2);
+    return true;
+}
+
+static bool lint_string(lint *pass, bool *has_nul)
+{
+    *has_nul = false;
+    for (pass->at++; pass->at < pass->end;) {
+        const char *at = pass->at;
+        while (at < pass->end && *at != '"' && *at != '\\' && (uint8_t)*at >= ' ')
+            at++;
+        pass->at = at;
+        if (at == pass->end)
+            break;
+        if (*at == '"') {
+            pass->at++;
+            break;
+        }
+        if (*at != '\\')
+            return reject(pass, "an unescaped control character in a string");
+        if (!lint_escape(pass, has_nul))
+            return false;
+    }
+    return true;
+}
+
+static bool lint_word(lint *pass)
+{
+    hf_bytes word = {pass->at, 0};
+    bool whole = true;
+    for (const char *c = word.data; c < pass->end; c++, word.size++) {
+        if (!g_ascii_isalnum(*c) && *c != '+' && *c != '-' && *c != '.')
+            break;
+        whole &= g_ascii_isdigit(*c) || *c == '-';
+    }
+    int64_t value = 0;
+    hf_err err;
+    if (whole && !hf_parse_integer(word, "", INT64_MIN, INT64_MAX, &value, &err))
+        return reject(pass, "a number that is not a 64-bit integer");
+    if (!whole && !g_ascii_isdigit(word.data[word.size - 1]) &&
+        !hf_bytes_equal(word, HF_LITERAL("true")) && !hf_bytes_equal(word, HF_LITERAL("false")) &&
+        !hf_bytes_equal(word, HF_LITERAL("null")))
+        return reject(pass, "a word that is not a value; strings need double quotes");
+    pass->at += word.size;
+    return true;
+}
+
+static bool lint_all(lint *pass)
+{
+    bool string_has_nul = false;
+    while (pass->at < pass->end) {
+        char c = *pass->at;
+        if (c == '"') {
+            if (!lint_string(pass, &string_has_nul))
+                return false;
+            continue;
+        }
+        if (g_ascii_isalnum(c) || c == '-') {
+            if (!lint_word(pass))
+                return false;
+            continue;
+        }
+        if (c == '\'')
+            return reject(pass, "a single quote; strings need double quotes");
+        if (c == ':' && string_has_nul)
+            return reject(pass, "a NUL in a name");
+        pass->members += c == ':';
+        pass->values += c == ',' || c == '[' || c == '{';
+        if (pass->values > HF_JSON_MAX_VALUES)
+            return reject(pass, "more than a million values");
+        pass->at++;
+    }
+    return true;
+}
+
+static size_t count_members(json_object *value) /* NOLINT(misc-no-recursion): depth is limited. */
+{
+    size_t count = 0;
+    if (json_object_is_type(value, json_type_array)) {
+        for (size_t i = 0; i < json_object_array_length(value); i++)
+            count += count_members(json_object_array_get_idx(value, i));
+    } else if (json_object_is_type(value, json_type_object)) {
+        json_object_iter member;
+        json_object_object_foreachC (value, member)
+            count += 1 + count_members(member.val);
+    }
+    return count;
+}
+
+static json_object *syntax_error(hf_bytes text, size_t offset, const char *fault, hf_err *err)
+{
+    size_t line = 1;
+    size_t column = 1;
+    for (size_t i = 0; i < MIN(offset, text.size); i++) {
+        line += text.data[i] == '\n';
+        column = text.data[i] == '\n' ? 1 : column + ((text.data[i] & 0xc0) != 0x80);
+    }
+    hf_err_set(err, HF_E_INVALID, "invalid JSON at line %zu, column %zu: %s", line, column, fault);
+    return NULL;
+}
+
+static json_object *parse(hf_bytes text, hf_err *err)
+{
+    json_tokener *tokener = json_tokener_new_ex(HF_JSON_MAX_DEPTH);
+    json_tokener_set_flags(tokener, JSON_TOKENER_STRICT);
+    json_object *value = json_tokener_parse_ex(tokener, text.data, (int)text.size);
+    enum json_tokener_error error = json_tokener_get_error(tokener);
+    size_t end = json_tokener_get_parse_end(tokener);
+    json_tokener_free(tokener);
+    if (error == json_tokener_success && end == text.size)
+        return value;
+    json_object_put(value);
+    if (error == json_tokener_continue)
+        return syntax_error(text, end, "the text ends too early", err);
+    if (error == json_tokener_success)
+        return syntax_error(text, end, "more text follows the object", err);
+    return syntax_error(text, end, json_tokener_error_desc(error), err);
+}
+
+json_object *hf_json_parse_object(hf_bytes text, hf_err *err)
+{
+    HF_ASSERT(text.size < INT_MAX);
+    if (hf_has_prefix(text, byte_order_mark))
+        text = hf_after(text, byte_order_mark.size);
+    if (!hf_is_utf8(text)) {
+        hf_err_set(err, HF_E_INVALID, "invalid JSON: the text is not UTF-8");
+        return NULL;
+    }
+    if (!hf_has_prefix(hf_trim(text), HF_LITERAL("{")))
+        return syntax_error(text, 0, "expected an object, which starts with '{'", err);
+
+    lint pass = {.start = text.data, .at = text.data, .end = text.data + text.size};
+    if (!lint_all(&pass))
+        return syntax_error(text, (size_t)(pass.at - pass.start), pass.fault, err);
+    json_object *object = parse(text, err);
+    if (object && count_members(object) != pass.members) {
+        json_object_put(object);
+        hf_err_set(err, HF_E_INVALID, "invalid JSON: an object has the same name twice");
+        return NULL;
+    }
+    return object;
+}
+
+hf_bytes hf_json_text(json_object *value)
+{
+    hf_bytes text = {0};
+    text.data = json_object_to_json_string_length(
+        value, JSON_C_TO_STRING_PLAIN | JSON_C_TO_STRING_NOSLASHESCAPE, &text.size);
+    return text;
+}
+
+bool hf_json_allow_only(json_object *object, const char *const *names, hf_err *err)
+{
+    json_object_iter member;
+    json_object_object_foreachC (object, member) {
+        if (g_strv_contains(names, member.key))
+            continue;
+        g_autofree char *known = g_strjoinv(", ", (char **)names);
+        return hf_fail(err, HF_E_INVALID, "unknown field '%.100s'; the fields are: %s", member.key,
+                       known);
+    }
+    return true;
+}
+
+static bool get_typed(json_object *object, const char *name, json_type type, const char *expected,
+                      json_object **value, hf_err *err)
+{
+    json_object *member = json_object_object_get(object, name);
+    if (member && !json_object_is_type(member, type))
+        return hf_fail(err, HF_E_INVALID, "'%s' must be %s", name, expected);
+    if (member)
+        *value = member;
+    return true;
+}
+
+bool hf_json_get_bool(json_object *object, const char *name, bool *value, hf_err *err)
+{
+    json_object *member = NULL;
+    if (!get_typed(object, name, json_type_boolean, "true or false", &member, err))
+        return false;
+    if (member)
+        *value = json_object_get_boolean(member);
+    return true;
+}
+
+static bool is_number(json_object *value)
+{
+    return json_object_is_type(value, json_type_int) ||
+           json_object_is_type(value, json_type_double);
+}
+
+bool hf_json_get_integer(json_object *object, const char *name, int64_t min, int64_t max,
+                         int64_t *value, hf_err *err)
+{
+    json_object *member = json_object_object_get(object, name);
+    if (!member)
+        return true;
+    /* Some languages write every number with a fraction: 1000.0 is whole. */
+    int64_t number = is_number(member) ? json_object_get_int64(member) : 0;
+    if (!is_number(member) || (double)number != json_object_get_double(member) || number < min ||
+        number > max)
+        return hf_fail(err, HF_E_INVALID,
+                       "'%s' must be a whole number from %" PRId64 " to %" PRId64, name, min, max);
+    *value = number;
+    return true;
+}
+
+bool hf_json_get_real(json_object *object, const char *name, double min, double max, double *value,
+                      hf_err *err)
+{
+    json_object *member = json_object_object_get(object, name);
+    if (!member)
+        return true;
+    double number = json_object_get_double(member);
+    if (!is_number(member) || number < min || number > max)
+        return hf_fail(err, HF_E_INVALID, "'%s' must be a number from %g to %g", name, min, max);
+    *value = number;
+    return true;
+}
+
+bool hf_json_get_string(json_object *object, const char *name, hf_bytes *value, hf_err *err)
+{
+    json_object *member = NULL;
+    if (!get_typed(object, name, json_type_string, "a string", &member, err))
+        return false;
+    if (member)
+        *value = hf_json_bytes(member);
+    return true;
+}
+
+bool hf_json_get_array(json_object *object, const char *name, json_object **value, hf_err *err)
+{
+    return get_typed(object, name, json_type_array, "an array", value, err);
+}
+
+bool hf_json_get_object(json_object *object, const char *name, json_object **value, hf_err *err)
+{
+    return get_typed(object, name, json_type_object, "an object", value, err);
+}
+
+hf_bytes hf_json_bytes(json_object *string)
+{
+    return (hf_bytes){json_object_get_string(string), (size_t)json_object_get_string_len(string)};
+}
+
+json_object *hf_json_string(hf_bytes text)
+{
+    return text.data ? json_object_new_string_len(text.data, (int)text.size) : NULL;
+}
+
+json_object *hf_json_real(double value, bool single)
+{
+    char text[HF_NUMBER_TEXT_SIZE];
+    if (!strpbrk(hf_format_real(value, single, text), ".e"))
+        g_strlcat(text, ".0", sizeof text);
+    return json_object_new_double_s(value, text);
+}
+
+void hf_json_add(json_object *object, const char *name, json_object *value)
+{
+    json_object_object_add_ex(object, name, value,
+                              JSON_C_OBJECT_ADD_KEY_IS_NEW | JSON_C_OBJECT_KEY_IS_CONSTANT);
+}

@@ -1,0 +1,57 @@
+#include "base/text.h"
+
+#include <inttypes.h>
+
+bool hf_parse_integer(hf_bytes text, const char *what, int64_t min, int64_t max, int64_t *value,
+                      hf_err *err)
+{
+    char digits[32] = "";
+    if (text.size > 0 && text.size < sizeof digits && !memchr(text.data, '\0', text.size))
+        memcpy(digits, text.data, text.size);
+    if (g_ascii_string_to_signed(digits, 10, min, max, value, NULL))
+        return true;
+    return hf_fail(err, HF_E_INVALID,
+                   "%s must be a whole number from %" PRId64 " to %" PRId64 ", not '%.*s'", what,
+                   min, max, HF_SHOW(text));
+}
+
+const char *hf_format_real(double value, bool single, char out[HF_NUMBER_TEXT_SIZE])
+{
+    for (int digits = single ? 6 : 15; digits <= 17; digits++) {
+        char format[8];
+        g_snprintf(format, sizeof format, "%%.%dg", digits);
+        double again =
+            g_ascii_strtod(g_ascii_formatd(out, HF_NUMBER_TEXT_SIZE, format, value), NULL);
+        if (single ? (float)again == (float)value : again == value)
+            break;
+    }
+    return out;
+}
+
+bool hf_is_utf8(hf_bytes text)
+{
+    /* Most text is ASCII, and GLib's check takes it a byte at a time. */
+    uint64_t word = 0;
+    while (text.size >= sizeof word) {
+        memcpy(&word, text.data, sizeof word);
+        if (word & UINT64_C(0x8080808080808080))
+            break;
+        text = hf_after(text, sizeof word);
+    }
+    const char *stop = NULL;
+    while (text.size > 0 && !g_utf8_validate_len(text.data, text.size, &stop)) {
+        if (*stop != '\0')
+            return false;
+        text = hf_after(text, (size_t)(stop + 1 - text.data));
+    }
+    return true;
+}
+
+hf_bytes hf_trim(hf_bytes text)
+{
+    while (text.size > 0 && g_ascii_isspace(text.data[0]))
+        text = hf_after(text, 1);
+    while (text.size > 0 && g_ascii_isspace(text.data[text.size - 1]))
+        text.size--;
+    return text;
+}

@@ -1,0 +1,26 @@
+/* text.h: numbers and text as users type and read them. */
+#pragma once
+
+#include "base/bytes.h"
+#include "base/error.h"
+
+/* Parses a decimal integer from min to max. The error calls the value what. */
+bool hf_parse_integer(hf_bytes text, const char *what, int64_t min, int64_t max, int64_t *value,
+                      hf_err *err);
+
+enum { HF_NUMBER_TEXT_SIZE = G_ASCII_DTOSTR_BUF_SIZE };
+
+/* The shortest text that reads back as value; as a float if single. Returns out. */
+const char *hf_format_real(double value, bool single, char out[HF_NUMBER_TEXT_SIZE]);
+
+/* Whether text is UTF-8. Unlike GLib's check it allows NUL, which is a character like any other. */
+bool hf_is_utf8(hf_bytes text);
+
+static inline bool hf_equal_ignoring_case(hf_bytes text, hf_bytes other)
+{
+    return text.size == other.size &&
+           (text.size == 0 || g_ascii_strncasecmp(text.data, other.data, text.size) == 0);
+}
+
+/* text without the blanks around it. */
+hf_bytes hf_trim(hf_bytes text);
