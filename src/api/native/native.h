@@ -1,0 +1,9 @@
+/* native.h: Holdfast's own HTTP API. */
+#pragma once
+
+#include "http/call.h"
+
+/* Everything under /v1. */
+extern const hf_api hf_native_api;
+/* /healthz. */
+extern const hf_api hf_health_api;

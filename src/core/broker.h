@@ -1,0 +1,43 @@
+/* broker.h: everything stored under one data directory: the registry and the tenants.
+ * Loop thread only. */
+#pragma once
+
+#include "core/registry.h"
+#include "core/tenant.h"
+#include "journal/disk.h"
+
+enum { HF_MAX_TENANTS = 1000, HF_MAX_TENANT_NAME_LENGTH = 48 };
+
+typedef struct hf_broker hf_broker;
+
+typedef struct {
+    hf_runtime *runtime; /* Borrowed, as is disk; both outlive the broker. */
+    hf_disk *disk;
+    size_t memory_budget; /* For the indexes of all tenants. Past it, sends are refused. */
+    size_t segment_bytes; /* The least size of a segment; 0 for the default. */
+} hf_broker_conf;
+
+/* Blocks while it recovers. A damaged registry fails the call; a damaged tenant is logged and
+ * stays stopped while the others serve. */
+hf_broker *hf_broker_open(const hf_broker_conf *conf, hf_err *err);
+/* Syncs what is pending and closes each journal. Keep the runtime turning until
+ * hf_broker_is_closed. */
+void hf_broker_close(hf_broker *broker);
+bool hf_broker_is_closed(const hf_broker *broker);
+/* Only once it is closed. */
+void hf_broker_free(hf_broker *broker);
+
+hf_runtime *hf_broker_runtime(const hf_broker *broker);
+hf_registry *hf_broker_registry(const hf_broker *broker);
+
+/* Borrowed; hf_tenant_ref keeps it longer. It may not be serving: see hf_tenant_check. */
+hf_tenant *hf_broker_tenant(const hf_broker *broker, hf_bytes name, hf_err *err);
+/* The first tenant whose name sorts after `after`, or NULL. "" starts from the first. */
+hf_tenant *hf_broker_next_tenant(const hf_broker *broker, const char *after);
+
+/* These two change the registry: await it, and on HF_E_AGAIN retry when it says so. */
+
+/* Succeeds, with *created false, if the tenant exists. */
+bool hf_broker_add_tenant(hf_broker *broker, hf_bytes name, bool *created, hf_err *err);
+/* Fails with HF_E_CONFLICT while the tenant has queues. */
+bool hf_broker_remove_tenant(hf_broker *broker, hf_bytes name, hf_err *err);

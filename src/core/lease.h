@@ -1,0 +1,47 @@
+/* lease.h: what becomes of a delivered message. The rules in tenant.h apply. */
+#pragma once
+
+#include "core/queue.h"
+
+enum {
+    HF_MAX_ERROR_BYTES = 2048, /* Longer error texts are cut. */
+    HF_MAX_ATTEMPTS_KEPT = 32, /* The first and the latest. */
+    HF_MAX_RECEIPTS = 10000,
+    HF_RECEIPT_TEXT_SIZE = 34,
+};
+
+/* Names one delivery of one message. It goes stale when that lease ends. */
+typedef struct {
+    uint64_t id;
+    uint64_t lease;
+} hf_receipt;
+
+/* Returns out. */
+const char *hf_receipt_format(hf_receipt receipt, char out[HF_RECEIPT_TEXT_SIZE]);
+bool hf_receipt_parse(hf_bytes text, hf_receipt *receipt, hf_err *err);
+
+typedef enum {
+    HF_ACK,     /* Done: remove it. */
+    HF_NACK,    /* A failed attempt: retry it after a delay, or dead-letter it. */
+    HF_EXTEND,  /* Still working: the lease runs for lease_ms from now. */
+    HF_RELEASE, /* Put it back uncharged, marked as a possible repeat. */
+    HF_RECALL,  /* It never left the broker: put it back as it was. */
+} hf_outcome;
+
+typedef struct {
+    hf_outcome outcome;
+    hf_bytes error; /* HF_NACK: why, as UTF-8. */
+    bool permanent; /* HF_NACK: dead-letter without further retries. */
+    bool has_delay; /* HF_NACK: delay_ms replaces the policy's backoff. */
+    int64_t delay_ms;
+    int64_t lease_ms; /* HF_EXTEND: 0 for the queue's. */
+} hf_verdict;
+
+/* Applies verdict to all receipts that are current leases of queue, and sets stale[i] for each of
+ * the others. */
+bool hf_settle(hf_queue *queue, const hf_verdict *verdict, const hf_receipt *receipts, size_t count,
+               bool *stale, hf_err *err);
+
+/* The same for when nobody is left to hear of a failure, as after a reply was or was not written.
+ * Takes effect as soon as it can. outcome is HF_ACK, HF_RELEASE or HF_RECALL. */
+void hf_settle_unattended(hf_tenant *tenant, hf_outcome outcome, hf_receipt receipt);

@@ -1,0 +1,37 @@
+/* value.h: a typed value of a JMS property or header. */
+#pragma once
+
+#include "base/bytes.h"
+
+/* The numbers are stored. */
+typedef enum {
+    HF_NULL,
+    HF_BOOLEAN,
+    HF_BYTE,
+    HF_SHORT,
+    HF_INT,
+    HF_LONG,
+    HF_FLOAT,
+    HF_DOUBLE,
+    HF_STRING
+} hf_type;
+
+typedef struct {
+    hf_type type;
+    union {
+        bool boolean;
+        int64_t integer; /* HF_BYTE to HF_LONG. */
+        double real;     /* HF_FLOAT and HF_DOUBLE. */
+        hf_bytes string; /* UTF-8, borrowed. */
+    };
+} hf_value;
+
+static inline bool hf_is_integer(hf_value value)
+{
+    return value.type >= HF_BYTE && value.type <= HF_LONG;
+}
+
+static inline bool hf_is_real(hf_value value)
+{
+    return value.type == HF_FLOAT || value.type == HF_DOUBLE;
+}

@@ -1,0 +1,114 @@
+/* call.h: one HTTP request, as a dialect sees it. Loop thread only.
+ *
+ * Before a handler runs, the router has checked the origin, the credentials, the role, the tenant
+ * and the user's reach, and has read the body. The reply, whatever it says, is held back until the
+ * state that the call saw is synced; if that fails, the dialect's 503 goes out instead. */
+#pragma once
+
+#include "access/access.h"
+
+typedef struct hf_call hf_call;
+
+typedef enum { HF_GET, HF_POST, HF_PUT, HF_PATCH, HF_DELETE, HF_METHOD_COUNT } hf_method;
+
+const char *hf_method_name(hf_method method);
+
+/* Returns true once it has replied or arranged to; false with err to have the dialect refuse.
+ * After HF_E_AGAIN it is run again from the top, with no reply headers and no state. */
+typedef bool hf_handler(hf_call *call, hf_err *err);
+
+enum { HF_SMALL_BODY_BYTES = 1024 * 1024 };
+
+typedef struct {
+    hf_method method;
+    /* Below the API's prefix. A segment {name} is a parameter. {queue} is checked against the
+     * user's reach. */
+    const char *path;
+    hf_handler *handler;
+    hf_roles needs;   /* Any one of these; 0 for any user. */
+    bool anonymous;   /* Needs no credentials, and has no user or tenant. */
+    bool serverwide;  /* Concerns the registry, so it works whatever the tenant's state. */
+    size_t max_body;  /* 0 for HF_SMALL_BODY_BYTES. */
+    const void *data; /* The dialect's. */
+} hf_route;
+
+/* A dialect. */
+typedef struct {
+    /* Such as "/v1". It may hold parameters. Paths under no API are refused by the first one. */
+    const char *prefix;
+    const hf_route *routes;
+    size_t route_count;
+    /* A tenant is named by this path parameter or else by this header; without either it is the
+     * user's own. Only an owner may name another; to anyone else it does not exist. */
+    const char *tenant_parameter;
+    const char *tenant_header;
+    const char *token_cookie; /* A cookie that may carry a token, or NULL. */
+    /* Optional. Runs after the credentials are checked and before the role is. */
+    hf_handler *admit;
+    /* Replies with the dialect's form of failure. call may have no route, user or tenant. */
+    void (*refuse)(hf_call *call, const hf_err *failure);
+} hf_api;
+
+/* The request. All results are borrowed from call, and absent bytes mean "not given". */
+
+hf_method hf_call_method(const hf_call *call);
+const hf_route *hf_call_route(const hf_call *call);
+bool hf_call_is_secure(const hf_call *call);
+const char *hf_call_peer(const hf_call *call);
+/* A path parameter, percent-decoded. */
+hf_bytes hf_call_parameter(const hf_call *call, const char *name);
+/* The first header of that name in any letter case, without the blanks around it. */
+hf_bytes hf_call_header(const hf_call *call, const char *name);
+/* The first query parameter of that name, decoded. One with no "=" is present and empty. */
+hf_bytes hf_call_query(const hf_call *call, const char *name);
+hf_bytes hf_call_body(const hf_call *call);
+
+typedef struct {
+    hf_bytes name, value;
+} hf_field;
+
+/* All of them, in order. */
+const hf_field *hf_call_headers(const hf_call *call, size_t *count);
+const hf_field *hf_call_queries(const hf_call *call, size_t *count);
+
+hf_broker *hf_call_broker(const hf_call *call);
+hf_access *hf_call_access(const hf_call *call);
+hf_user *hf_call_user(const hf_call *call);
+/* The bearer or cookie token that the caller came with. */
+hf_bytes hf_call_token(const hf_call *call);
+hf_tenant *hf_call_tenant(const hf_call *call);
+/* The queue that the parameter {queue} names. */
+hf_queue *hf_call_queue(const hf_call *call, hf_err *err);
+
+/* The reply. Exactly one of the last three ends a call, which may be gone when it returns. */
+
+/* Copies both. A control character in value is sent as a space, so text stays text. */
+void hf_reply_header(hf_call *call, const char *name, hf_bytes value);
+/* Copies body. content_type may be NULL. */
+void hf_reply(hf_call *call, int status, const char *content_type, hf_bytes body);
+/* Takes value. */
+void hf_reply_json(hf_call *call, int status, json_object *value);
+/* Drops the headers given so far and has the dialect refuse. */
+void hf_refuse(hf_call *call, const hf_err *failure);
+
+/* For a handler that replies later, or that must know whether its reply got out. */
+
+typedef enum {
+    HF_REPLY_UNSENT,  /* None of the handler's reply was written. */
+    HF_REPLY_BROKEN,  /* Some was, and then the peer hung up or the write failed. */
+    HF_REPLY_WRITTEN, /* The kernel has all of it, and no hang-up was seen before the last write. */
+} hf_reply_fate;
+
+typedef struct {
+    /* Optional. The server is stopping and there is no reply yet: cut any wait short. */
+    void (*hurry)(void *state);
+    /* The call is over: stop whatever would reply, and free state. Called exactly once, and never
+     * from within a function of this header. */
+    void (*ended)(void *state, hf_reply_fate fate);
+    /* The reply hands over messages: end the call, unsent, as soon as the peer stops sending.
+     * Otherwise a peer that only closed its sending side still gets its reply. */
+    bool needs_listener;
+} hf_call_hooks;
+
+/* hooks must be static. If the handler then fails, ended is called with HF_REPLY_UNSENT. */
+void hf_call_attach(hf_call *call, const hf_call_hooks *hooks, void *state);

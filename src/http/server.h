@@ -1,0 +1,42 @@
+/* server.h: the HTTP and HTTPS listeners, and the APIs that they serve. Loop thread only. */
+#pragma once
+
+#include "http/call.h"
+
+#include <uv.h>
+
+typedef struct hf_http_server hf_http_server;
+
+/* Everything pointed to is borrowed, and outlives the server. */
+typedef struct {
+    uv_loop_t *loop;
+    hf_broker *broker;
+    hf_access *access;
+    const hf_api *const *apis;          /* Ends with NULL. */
+    const char *const *allowed_origins; /* Ends with NULL. */
+    size_t max_connections;
+    size_t memory_budget;    /* For the requests and replies in flight. */
+    int64_t idle_timeout_ms; /* For a peer that sends or reads nothing when it is its turn. */
+} hf_http_conf;
+
+hf_http_server *hf_http_server_new(const hf_http_conf *conf);
+
+/* The paths of PEM files. */
+typedef struct {
+    const char *certificate;
+    const char *key;
+} hf_tls_files;
+
+/* Listens on address, with TLS unless tls is NULL. Stores the address that it got in *bound. */
+bool hf_http_server_listen(hf_http_server *server, const struct sockaddr *address,
+                           const hf_tls_files *tls, struct sockaddr_storage *bound, hf_err *err);
+
+/* Stops accepting, finishes the calls in flight, closes every connection and then calls stopped.
+ * A peer that has not finished after a few seconds is cut off. */
+void hf_http_server_stop(hf_http_server *server, void (*stopped)(void *context), void *context);
+/* Only once it has stopped. */
+void hf_http_server_free(hf_http_server *server);
+
+/* Writes a self-signed certificate for localhost, the loopback addresses and this host's name,
+ * and its key, unless both files exist and the certificate has not expired. */
+bool hf_tls_ensure_self_signed(const hf_tls_files *files, hf_err *err);
