@@ -1,0 +1,43 @@
+"""Fixtures. Each server must stop cleanly when its test or its module ends."""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+
+import pytest
+
+from harness import Server
+
+
+@contextmanager
+def running(server: Server) -> Iterator[Server]:
+    try:
+        server.start()
+        yield server
+    finally:
+        if server.process:
+            server.stop()
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Server]:
+    """A server with the default settings, shared by the tests of a module."""
+    with running(Server(tmp_path_factory.mktemp("server"))) as shared:
+        yield shared
+
+
+@pytest.fixture
+def start_server(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Callable[..., Server]]:
+    """Starts a server of the test's own: start_server(*flags, env={})."""
+    with ExitStack() as servers:
+
+        def start(*flags: object, env: Mapping[str, str] | None = None) -> Server:
+            own = Server(tmp_path_factory.mktemp("server"), flags, env)
+            return servers.enter_context(running(own))
+
+        yield start
+
+
+@pytest.fixture
+def queue(server: Server) -> str:
+    """The name of a new queue on the shared server."""
+    return server.add_queue()
