@@ -1,0 +1,142 @@
+#include "cli/cli.h"
+
+#include "cli/command.h"
+#include "cli/output.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <unistd.h>
+
+static const hf_command *const commands[] = {
+    &hf_serve_command,
+    NULL,
+};
+
+enum { EXIT_OK, EXIT_FAILED, EXIT_BAD_INPUT, EXIT_NO_MESSAGE, EXIT_UNAVAILABLE, EXIT_DENIED };
+
+static int exit_status(hf_code code)
+{
+    if (code == HF_E_NO_MESSAGE)
+        return EXIT_NO_MESSAGE;
+    switch (hf_code_status(code)) {
+    case 400:
+        return EXIT_BAD_INPUT;
+    case 401:
+    case 403:
+        return EXIT_DENIED;
+    case 503:
+        return EXIT_UNAVAILABLE;
+    default:
+        return EXIT_FAILED;
+    }
+}
+
+static char *overview(void)
+{
+    GString *text = g_string_new("Holdfast is a durable message broker.\n\n"
+                                 "Usage:\n  holdfast COMMAND [OPTION...]\n\nCommands:\n");
+    for (const hf_command *const *command = commands; *command; command++)
+        g_string_append_printf(text, "  %-14s %s\n", (*command)->name, (*command)->summary);
+    g_string_append(text, "\n`holdfast COMMAND --help` has the options and examples, and "
+                          "`holdfast --version` the version.\n\n"
+                          "Exit status:\n"
+                          "  0 done                     3 no message to receive\n"
+                          "  1 failed                   4 server unreachable or unavailable\n"
+                          "  2 bad usage or input       5 credentials or rights refused\n");
+    return g_string_free(text, false);
+}
+
+/* How many of words spell the command's name; 0 if they do not. */
+static size_t match_name(const hf_command *command, char **words)
+{
+    g_auto(GStrv) name = g_strsplit(command->name, " ", -1);
+    size_t count = 0;
+    for (; name[count]; count++)
+        if (g_strcmp0(name[count], words[count]) != 0)
+            return 0;
+    return count;
+}
+
+static bool check_operands(const hf_command *command, const hf_options *options, hf_err *err)
+{
+    size_t count = hf_options_operand_count(options);
+    if (count < command->least_operands)
+        return hf_fail(err, HF_E_INVALID, "expected %s", command->operands);
+    if (count > command->most_operands)
+        return hf_fail(err, HF_E_INVALID, "unexpected argument '%.100s'",
+                       hf_options_operand(options, command->most_operands));
+    return true;
+}
+
+/* arguments starts with the last word of the command's name. */
+static bool run_command(const hf_command *command, char **arguments, bool help, hf_err *err)
+{
+    g_autofree char *program = g_strconcat("holdfast ", command->name, NULL);
+    g_set_prgname(program);
+    g_autoptr(hf_options) options =
+        hf_options_new(command->operands, command->summary, command->epilogue);
+    command->declare(options);
+
+    bool parsed = hf_options_parse(options, arguments, err);
+    if (parsed && (help || hf_options_has(options, "help"))) {
+        g_autofree char *text = hf_options_help(options);
+        return hf_print(hf_text(g_strchomp(text)), err);
+    }
+    if (!parsed || !check_operands(command, options, err))
+        return hf_fail(err, HF_E_INVALID, "%s; see `%s --help`", err->message, program);
+    return command->run(options, err);
+}
+
+static bool is_help(const char *word)
+{
+    return word && g_strv_contains((const char *const[]){"help", "--help", "-h", NULL}, word);
+}
+
+static bool dispatch(char **words, hf_err *err)
+{
+    if (g_strcmp0(words[0], "--version") == 0)
+        return hf_print(HF_LITERAL("holdfast " HF_VERSION), err);
+    bool help = is_help(words[0]);
+    if (help)
+        words++;
+
+    for (const hf_command *const *command = commands; *command; command++) {
+        size_t count = match_name(*command, words);
+        if (count > 0)
+            return run_command(*command, words + count - 1, help, err);
+    }
+
+    g_autofree char *text = g_strchomp(overview());
+    if (help || (words[0] && is_help(words[1])))
+        return hf_print(hf_text(text), err);
+    (void)fprintf(stderr, "%s\n\n", text);
+    if (!words[0])
+        return hf_fail(err, HF_E_INVALID, "expected a command");
+    return hf_fail(err, HF_E_INVALID, "'%.50s%s%.50s' is not a command", words[0],
+                   words[1] ? " " : "", words[1] ? words[1] : "");
+}
+
+/* A closed standard stream would lend its number to the next socket or file, which would then get
+ * the output. Each stand-in is opened the wrong way round, so using it still fails. */
+static void occupy_standard_streams(void)
+{
+    for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
+        if (fcntl(stream, F_GETFD) < 0)
+            (void)open("/dev/null", stream == STDIN_FILENO ? O_WRONLY : O_RDONLY);
+}
+
+int hf_cli_main(char **arguments)
+{
+    occupy_standard_streams();
+    /* A write to a closed pipe, or past the limit on a file's size, fails like any other. */
+    (void)signal(SIGPIPE, SIG_IGN);
+    (void)signal(SIGXFSZ, SIG_IGN);
+
+    hf_err err;
+    if (dispatch(arguments + 1, &err))
+        return EXIT_OK;
+    g_autofree char *message = hf_printable(hf_text(err.message));
+    (void)fprintf(stderr, "holdfast: %s\n", message);
+    return exit_status(err.code);
+}

@@ -1,0 +1,138 @@
+#include "server/bootstrap.h"
+
+#include "base/log.h"
+#include "server/files.h"
+
+#include <errno.h>
+#include <sodium.h>
+#include <unistd.h>
+
+#define PASSWORD_VARIABLE "HOLDFAST_ADMIN_PASSWORD"
+
+enum { PASSWORD_RANDOM_BYTES = 16 };
+
+typedef struct {
+    hf_loop *loop;
+    hf_broker *broker;
+    hf_access *access;
+    const char *tenant;
+    const char *password;
+
+    hf_task retry;
+    hf_waiter synced;
+    bool woken;
+    hf_err failure;
+} bootstrap;
+
+static void on_retry(hf_task *task)
+{
+    bootstrap *boot = HF_OWNER(task, bootstrap, retry);
+    hf_loop_signal(boot->loop, &boot->woken);
+}
+
+static void on_synced(hf_waiter *waiter, const hf_err *failure)
+{
+    bootstrap *boot = HF_OWNER(waiter, bootstrap, synced);
+    if (failure)
+        boot->failure = *failure;
+    hf_loop_signal(boot->loop, &boot->woken);
+}
+
+/* Makes a change to the registry and waits until it is durable. */
+static bool commit(bootstrap *boot, bool (*change)(bootstrap *boot, hf_err *err), hf_err *err)
+{
+    hf_registry *registry = hf_broker_registry(boot->broker);
+    while (!change(boot, err)) {
+        if (err->code != HF_E_AGAIN)
+            return false;
+        boot->woken = false;
+        hf_registry_retry_later(registry, &boot->retry);
+        hf_loop_run_until(boot->loop, &boot->woken);
+    }
+    boot->woken = false;
+    hf_registry_await(registry, &boot->synced);
+    hf_loop_run_until(boot->loop, &boot->woken);
+    return boot->failure.code == HF_OK ||
+           hf_fail(err, boot->failure.code, "%s", boot->failure.message);
+}
+
+static bool add_tenant(bootstrap *boot, hf_err *err)
+{
+    bool created = false;
+    return hf_broker_add_tenant(boot->broker, hf_text(boot->tenant), &created, err);
+}
+
+static bool add_admin(bootstrap *boot, hf_err *err)
+{
+    return hf_access_bootstrap(boot->access, boot->tenant, hf_text(boot->password), err);
+}
+
+/* The file is durable before the user is, so no crash leaves an admin whose password is lost. */
+static bool add_admin_with_random_password(bootstrap *boot, const char *path, hf_err *err)
+{
+    uint8_t random[PASSWORD_RANDOM_BYTES];
+    hf_random(hf_loop_runtime(boot->loop), random, sizeof random);
+    char password[2 * sizeof random + 1];
+    sodium_bin2hex(password, sizeof password, random, sizeof random);
+
+    g_autofree char *line = g_strconcat(password, "\n", NULL);
+    g_autoptr(GError) error = NULL;
+    if (!g_file_set_contents_full(path, line, -1,
+                                  G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_DURABLE,
+                                  0600, &error))
+        return hf_fail(err, HF_E_IO, "cannot save admin's password: %s", error->message);
+
+    boot->password = password;
+    bool added = commit(boot, add_admin, err);
+    boot->password = NULL;
+    return added;
+}
+
+static bool start_afresh(bootstrap *boot, const char *password_path, hf_err *err)
+{
+    if (boot->password && !*boot->password)
+        return hf_fail(err, HF_E_INVALID,
+                       PASSWORD_VARIABLE
+                       " is empty; give a password, or unset it for a random one");
+    /* An interrupted first start may have left one. */
+    if (unlink(password_path) != 0 && errno != ENOENT)
+        return hf_fail(err, HF_E_IO, "cannot remove %s: %s", password_path, g_strerror(errno));
+
+    if (!commit(boot, add_tenant, err))
+        return false;
+    if (boot->password ? !commit(boot, add_admin, err)
+                       : !add_admin_with_random_password(boot, password_path, err))
+        return hf_wrap(err, "cannot create the user admin%s",
+                       boot->password ? " from " PASSWORD_VARIABLE : "");
+    hf_log(HF_LOG_INFO, "first start: created the tenant %s and the user admin", boot->tenant);
+    return true;
+}
+
+bool hf_bootstrap(hf_loop *loop, hf_broker *broker, hf_access *access, const hf_settings *settings,
+                  hf_err *err)
+{
+    g_autofree char *password_path = g_build_filename(settings->data, HF_ADMIN_PASSWORD_FILE, NULL);
+    bootstrap boot = {
+        .loop = loop,
+        .broker = broker,
+        .access = access,
+        .tenant = settings->tenant ? settings->tenant : HF_DEFAULT_TENANT,
+        .password = g_getenv(PASSWORD_VARIABLE),
+        .retry.run = on_retry,
+        .synced.done = on_synced,
+    };
+
+    if (hf_access_is_empty(access)) {
+        if (!start_afresh(&boot, password_path, err))
+            return false;
+    } else {
+        if (boot.password)
+            hf_log(HF_LOG_INFO, PASSWORD_VARIABLE " has no effect: only a first start reads it");
+        /* Only a tenant that was asked for: the default one may have been deleted on purpose. */
+        if (settings->tenant && !commit(&boot, add_tenant, err))
+            return false;
+    }
+    if (g_file_test(password_path, G_FILE_TEST_EXISTS))
+        hf_log(HF_LOG_INFO, "the password that admin started with is in %s", password_path);
+    return true;
+}

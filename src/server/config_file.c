@@ -1,0 +1,60 @@
+#include "server/config_file.h"
+
+#include "server/files.h"
+
+#define BYTE_ORDER_MARK "\xEF\xBB\xBF"
+
+/* Cuts, in place, the quotes and the comment from what follows the "=". NULL if it is malformed. */
+static char *bare_value(char *text)
+{
+    const char *first = text + strspn(text, " \t");
+    if (*first == '"' || *first == '\'') {
+        g_strchug(text);
+        char *closing = strchr(text + 1, text[0]);
+        if (!closing || !strchr("#", closing[1 + strspn(closing + 1, " \t")]))
+            return NULL;
+        *closing = '\0';
+        return text + 1;
+    }
+    for (char *c = text; *c; c++) {
+        if (g_ascii_isspace(c[0]) && c[1] == '#') {
+            *c = '\0';
+            break;
+        }
+    }
+    return g_strstrip(text);
+}
+
+static bool read_line(char *line, hf_config_entry *entry, void *context, hf_err *err)
+{
+    g_strstrip(line);
+    if (!*line || *line == '#' || *line == ';' || g_ascii_strcasecmp(line, "[holdfast]") == 0)
+        return true;
+
+    char *equals = strchr(line, '=');
+    if (!equals)
+        return hf_fail(err, HF_E_INVALID, "expected `key = value`");
+    const char *value = bare_value(equals + 1);
+    if (!value)
+        return hf_fail(err, HF_E_INVALID, "a value that starts with a quote must end with it");
+
+    g_autofree char *key = g_ascii_strdown(line, equals - line);
+    return entry(context, g_strdelimit(g_strchomp(key), "_", '-'), value, err);
+}
+
+bool hf_config_file_read(const char *path, hf_config_entry *entry, void *context, hf_err *err)
+{
+    g_autoptr(GString) text = hf_read_file(path, HF_MIB, err);
+    if (!text)
+        return false;
+    if (!g_utf8_validate_len(text->str, text->len, NULL))
+        return hf_fail(err, HF_E_INVALID, "%s is not UTF-8 text; save it as UTF-8", path);
+    if (g_str_has_prefix(text->str, BYTE_ORDER_MARK))
+        g_string_erase(text, 0, strlen(BYTE_ORDER_MARK));
+
+    g_auto(GStrv) lines = g_regex_split_simple("\r\n|\n|\r", text->str, G_REGEX_RAW, 0);
+    for (size_t i = 0; lines[i]; i++)
+        if (!read_line(lines[i], entry, context, err))
+            return hf_wrap(err, "%s:%zu", path, i + 1);
+    return true;
+}

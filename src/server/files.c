@@ -1,0 +1,49 @@
+#include "server/files.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+char *hf_default_data_directory(void)
+{
+    return g_build_filename(g_get_user_data_dir(), "holdfast", NULL);
+}
+
+char *hf_resolve_path(const char *path, const char *directory)
+{
+    if (g_str_has_prefix(path, "~/"))
+        return g_build_filename(g_get_home_dir(), path + 2, NULL);
+    if (g_path_is_absolute(path))
+        return g_strdup(path);
+    /* Not g_canonicalize_filename: dropping "link/.." would name another file. */
+    g_autofree char *working = g_get_current_dir();
+    return g_build_filename(directory ? directory : working, path, NULL);
+}
+
+static bool read_to_end(int descriptor, size_t limit, GString *contents, hf_err *err)
+{
+    char chunk[64 * HF_KIB];
+    for (ssize_t count; (count = TEMP_FAILURE_RETRY(read(descriptor, chunk, sizeof chunk)));) {
+        if (count < 0)
+            return hf_fail(err, HF_E_IO, "%s", g_strerror(errno));
+        if (contents->len + (size_t)count > limit)
+            return hf_fail(err, HF_E_TOO_LARGE, "it is over the limit of %zu bytes", limit);
+        g_string_append_len(contents, chunk, count);
+    }
+    return true;
+}
+
+GString *hf_read_file(const char *path, size_t limit, hf_err *err)
+{
+    int descriptor = path ? open(path, O_RDONLY | O_CLOEXEC) : STDIN_FILENO;
+    if (descriptor < 0) {
+        hf_err_set(err, HF_E_IO, "cannot read %s: %s", path, g_strerror(errno));
+        return NULL;
+    }
+    g_autoptr(GString) contents = g_string_new(NULL);
+    bool whole = read_to_end(descriptor, limit, contents, err) ||
+                 hf_wrap(err, "cannot read %s", path ? path : "standard input");
+    if (path)
+        close(descriptor);
+    return whole ? g_steal_pointer(&contents) : NULL;
+}

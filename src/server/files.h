@@ -1,0 +1,20 @@
+/* files.h: the files that users name, and those of the data directory that commands share. */
+#pragma once
+
+#include "base/bytes.h"
+#include "base/error.h"
+
+#define HF_ADMIN_PASSWORD_FILE "admin-password"
+#define HF_SELF_SIGNED_CERTIFICATE_FILE "self-signed.crt"
+#define HF_SELF_SIGNED_KEY_FILE "self-signed.key"
+
+/* The caller frees each result. */
+
+char *hf_default_data_directory(void);
+
+/* path made absolute. A relative one starts from directory, or from the working directory if that
+ * is NULL. A leading "~/" is the home directory, as it would be to a shell. */
+char *hf_resolve_path(const char *path, const char *directory);
+
+/* All of a file or pipe, or of standard input if path is NULL. Fails past limit bytes. */
+GString *hf_read_file(const char *path, size_t limit, hf_err *err);

@@ -1,0 +1,12 @@
+/* machine.h: how much of the machine this process may use. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+/* The RAM, or the cgroup's limit if that is less. */
+uint64_t hf_machine_memory_bytes(void);
+
+/* Raises the limit on open files as far as it goes. Returns wanted, or with a warning the fewer
+ * connections that leave room for the journals' files. */
+size_t hf_machine_allow_connections(size_t wanted);

@@ -1,0 +1,110 @@
+#include "server/options.h"
+
+/* Where GLib leaves what it found for one option. */
+typedef struct {
+    char *help;
+    gboolean switched_on;
+    char **values;
+} slot;
+
+struct hf_options {
+    GOptionContext *context;
+    GHashTable *slots; /* By name. */
+};
+
+static void free_slot(void *data)
+{
+    slot *found = data;
+    g_free(found->help);
+    g_strfreev(found->values);
+    g_free(found);
+}
+
+hf_options *hf_options_new(const char *operands, const char *summary, const char *epilogue)
+{
+    hf_options *options = g_new0(hf_options, 1);
+    options->slots = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, free_slot);
+    options->context = g_option_context_new(operands);
+    g_option_context_set_summary(options->context, summary);
+    g_option_context_set_description(options->context, epilogue);
+    g_option_context_set_help_enabled(options->context, false); /* GLib's would exit. */
+    hf_options_declare(options, &(hf_option){G_OPTION_REMAINING, "", NULL});
+    hf_options_declare(options, &(hf_option){"help", NULL, "Show this help"});
+    return options;
+}
+
+void hf_options_free(hf_options *options)
+{
+    g_option_context_free(options->context);
+    g_hash_table_unref(options->slots);
+    g_free(options);
+}
+
+void hf_options_declare(hf_options *options, const hf_option *option)
+{
+    slot *found = g_new0(slot, 1);
+    found->help = g_strdup(option->help);
+    g_hash_table_insert(options->slots, (char *)option->name, found);
+
+    /* "File names" are the strings that GLib does not convert from the locale's charset. */
+    GOptionEntry entries[2] = {{
+        .long_name = option->name,
+        .short_name = g_str_equal(option->name, "help") ? 'h' : '\0',
+        .arg = option->argument ? G_OPTION_ARG_FILENAME_ARRAY : G_OPTION_ARG_NONE,
+        .arg_data = option->argument ? (void *)&found->values : (void *)&found->switched_on,
+        .description = found->help,
+        .arg_description = option->argument && *option->argument ? option->argument : NULL,
+    }};
+    g_option_context_add_main_entries(options->context, entries, NULL);
+}
+
+char *hf_options_help(hf_options *options)
+{
+    return g_option_context_get_help(options->context, true, NULL);
+}
+
+bool hf_options_parse(hf_options *options, char **arguments, hf_err *err)
+{
+    g_auto(GStrv) copy = g_strdupv(arguments);
+    g_autoptr(GError) error = NULL;
+    return g_option_context_parse_strv(options->context, &copy, &error) ||
+           hf_fail(err, HF_E_INVALID, "%s", error->message);
+}
+
+static const slot *find_slot(const hf_options *options, const char *name)
+{
+    const slot *found = g_hash_table_lookup(options->slots, name);
+    HF_ASSERT(found);
+    return found;
+}
+
+bool hf_options_has(const hf_options *options, const char *name)
+{
+    const slot *found = find_slot(options, name);
+    return found->switched_on || found->values;
+}
+
+const char *hf_options_get(const hf_options *options, const char *name)
+{
+    char **values = find_slot(options, name)->values;
+    return values ? values[g_strv_length(values) - 1] : NULL;
+}
+
+const char *const *hf_options_all(const hf_options *options, const char *name)
+{
+    static const char *const none[] = {NULL};
+    char **values = find_slot(options, name)->values;
+    return values ? (const char *const *)values : none;
+}
+
+size_t hf_options_operand_count(const hf_options *options)
+{
+    return g_strv_length((char **)hf_options_all(options, G_OPTION_REMAINING));
+}
+
+const char *hf_options_operand(const hf_options *options, size_t index)
+{
+    if (index >= hf_options_operand_count(options))
+        return NULL;
+    return hf_options_all(options, G_OPTION_REMAINING)[index];
+}

@@ -1,0 +1,36 @@
+/* options.h: a command line, parsed by GLib and read by name. Values keep their bytes. */
+#pragma once
+
+#include "base/error.h"
+
+typedef struct {
+    const char *name;     /* Without the dashes. */
+    const char *argument; /* What the help calls its value; NULL for a switch. */
+    const char *help;
+} hf_option;
+
+typedef struct hf_options hf_options;
+
+/* The help shows operands in its usage line, summary before the options and epilogue after. */
+hf_options *hf_options_new(const char *operands, const char *summary, const char *epilogue);
+void hf_options_free(hf_options *options);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(hf_options, hf_options_free)
+
+/* Copies the help; the other strings must be static. The switch "help" is always declared. */
+void hf_options_declare(hf_options *options, const hf_option *option);
+/* The caller frees it. */
+char *hf_options_help(hf_options *options);
+
+/* arguments ends with NULL, and its first element is skipped. */
+bool hf_options_parse(hf_options *options, char **arguments, hf_err *err);
+
+/* Results are borrowed from options, and name must have been declared. */
+
+bool hf_options_has(const hf_options *options, const char *name);
+/* The last value given, or NULL. */
+const char *hf_options_get(const hf_options *options, const char *name);
+/* All values given, then NULL. */
+const char *const *hf_options_all(const hf_options *options, const char *name);
+size_t hf_options_operand_count(const hf_options *options);
+/* NULL past the last one. */
+const char *hf_options_operand(const hf_options *options, size_t index);

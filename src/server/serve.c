@@ -1,0 +1,219 @@
+#include "server/serve.h"
+
+#include "api/ibm/ibm.h"
+#include "api/native/native.h"
+#include "base/log.h"
+#include "http/server.h"
+#include "server/bootstrap.h"
+#include "server/files.h"
+#include "server/machine.h"
+
+#include <signal.h>
+#include <unistd.h>
+
+static const int stop_signals[] = {SIGTERM, SIGINT};
+
+/* A part that is NULL has not been started. */
+typedef struct {
+    const hf_settings *settings;
+    hf_loop *loop;
+    hf_disk *disk;
+    hf_broker *broker;
+    hf_access *access;
+    hf_http_server *http;
+
+    const hf_api *apis[4];
+    char *self_signed_certificate, *self_signed_key;
+    hf_tls_files tls;
+
+    uv_signal_t signals[G_N_ELEMENTS(stop_signals)];
+    bool told_to_stop;
+    bool http_stopped;
+} process;
+
+static void exit_at_once(int number)
+{
+    _exit(128 + number);
+}
+
+/* From here on a signal needs no help from the loop, which may be what is stuck. */
+static void stop_watching_signals(process *server)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(stop_signals); i++) {
+        uv_close((uv_handle_t *)&server->signals[i], NULL);
+        (void)signal(stop_signals[i], exit_at_once);
+    }
+}
+
+static void on_stop_signal(uv_signal_t *handle, int number)
+{
+    process *server = handle->data;
+    if (server->told_to_stop)
+        exit_at_once(number);
+    hf_loop_signal(server->loop, &server->told_to_stop);
+}
+
+static void watch_signals(process *server)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(stop_signals); i++) {
+        uv_signal_init(hf_loop_uv(server->loop), &server->signals[i]);
+        server->signals[i].data = server;
+        uv_signal_start(&server->signals[i], on_stop_signal, stop_signals[i]);
+    }
+}
+
+static size_t http_memory_budget(const hf_settings *settings)
+{
+    return (size_t)settings->memory_bytes / 4;
+}
+
+static bool open_broker(process *server, hf_err *err)
+{
+    const hf_settings *settings = server->settings;
+    if (!(server->disk = hf_disk_open(settings->data, err)))
+        return false;
+    hf_broker_conf conf = {
+        .runtime = hf_loop_runtime(server->loop),
+        .disk = server->disk,
+        .memory_budget = (size_t)settings->memory_bytes - http_memory_budget(settings),
+    };
+    if (!(server->broker = hf_broker_open(&conf, err)))
+        return hf_wrap(err, "cannot open %s", settings->data);
+    server->access = hf_access_new(server->broker);
+    return hf_bootstrap(server->loop, server->broker, server->access, settings, err);
+}
+
+static void close_broker(process *server)
+{
+    hf_broker_close(server->broker);
+    while (!hf_broker_is_closed(server->broker) ||
+           hf_runtime_is_working(hf_loop_runtime(server->loop)))
+        hf_loop_run_once(server->loop);
+    hf_access_free(server->access);
+    hf_broker_free(server->broker);
+}
+
+static bool choose_certificate(process *server, hf_err *err)
+{
+    const hf_settings *settings = server->settings;
+    if (hf_address_is_off(&settings->https)) {
+        if (settings->tls_certificate)
+            hf_log(HF_LOG_WARNING, "tls-cert has no effect while https is off");
+        return true;
+    }
+    if (settings->tls_certificate) {
+        server->tls = (hf_tls_files){settings->tls_certificate, settings->tls_key};
+        return true;
+    }
+    server->self_signed_certificate =
+        g_build_filename(settings->data, HF_SELF_SIGNED_CERTIFICATE_FILE, NULL);
+    server->self_signed_key = g_build_filename(settings->data, HF_SELF_SIGNED_KEY_FILE, NULL);
+    server->tls = (hf_tls_files){server->self_signed_certificate, server->self_signed_key};
+    if (!hf_tls_ensure_self_signed(&server->tls, err))
+        return false;
+    hf_log(HF_LOG_INFO, "HTTPS uses the self-signed certificate %s", server->tls.certificate);
+    return true;
+}
+
+typedef struct {
+    const char *scheme; /* Also the name of its setting. */
+    const struct sockaddr_storage *address;
+    const hf_tls_files *tls;
+    struct sockaddr_storage bound;
+} listener;
+
+static void announce(const listener *bound)
+{
+    g_autofree char *address = hf_address_format(&bound->bound);
+    if (!bound->tls && !hf_address_is_loopback(&bound->bound))
+        hf_log(HF_LOG_WARNING,
+               "plain HTTP on %s reaches beyond this machine, and carries passwords and messages "
+               "unencrypted; use https",
+               address);
+    hf_log(HF_LOG_INFO, "listening on %s://%s", bound->scheme, address);
+}
+
+/* Announces none unless it has them all. */
+static bool listen_everywhere(process *server, hf_err *err)
+{
+    listener listeners[] = {
+        {.scheme = "http", .address = &server->settings->http},
+        {.scheme = "https", .address = &server->settings->https, .tls = &server->tls},
+    };
+    const listener *end = listeners + G_N_ELEMENTS(listeners);
+    for (listener *each = listeners; each < end; each++)
+        if (!hf_address_is_off(each->address) &&
+            !hf_http_server_listen(server->http, (const struct sockaddr *)each->address, each->tls,
+                                   &each->bound, err))
+            return hf_wrap(err, "--%s", each->scheme);
+    for (const listener *each = listeners; each < end; each++)
+        if (!hf_address_is_off(each->address))
+            announce(each);
+    return true;
+}
+
+static bool start_http(process *server, size_t max_connections, hf_err *err)
+{
+    const hf_settings *settings = server->settings;
+    server->apis[0] = &hf_native_api; /* The first one also answers for paths that none serves. */
+    server->apis[1] = &hf_health_api;
+    server->apis[2] = settings->ibm_api ? &hf_ibm_api : NULL;
+    server->http = hf_http_server_new(&(hf_http_conf){
+        .loop = hf_loop_uv(server->loop),
+        .broker = server->broker,
+        .access = server->access,
+        .apis = server->apis,
+        .allowed_origins = (const char *const *)settings->allowed_origins,
+        .max_connections = max_connections,
+        .memory_budget = http_memory_budget(settings),
+        .idle_timeout_ms = settings->idle_timeout_ms,
+    });
+    return choose_certificate(server, err) && listen_everywhere(server, err);
+}
+
+static void on_http_stopped(void *context)
+{
+    process *server = context;
+    hf_loop_signal(server->loop, &server->http_stopped);
+}
+
+static void stop_http(process *server)
+{
+    hf_http_server_stop(server->http, on_http_stopped, server);
+    hf_loop_run_until(server->loop, &server->http_stopped);
+    hf_http_server_free(server->http);
+    g_free(server->self_signed_certificate);
+    g_free(server->self_signed_key);
+}
+
+bool hf_serve(const hf_settings *settings, hf_err *err)
+{
+    size_t max_connections = hf_machine_allow_connections((size_t)settings->max_connections);
+    process server = {.settings = settings, .loop = hf_loop_new(err)};
+    if (!server.loop)
+        return false;
+    watch_signals(&server);
+
+    bool started = open_broker(&server, err) && start_http(&server, max_connections, err);
+    if (started) {
+        g_autofree char *budget =
+            g_format_size_full((guint64)settings->memory_bytes, G_FORMAT_SIZE_IEC_UNITS);
+        hf_log(HF_LOG_INFO, "ready: Holdfast " HF_VERSION ", data in %s, memory budget %s",
+               settings->data, budget);
+        hf_loop_run_until(server.loop, &server.told_to_stop);
+    }
+
+    stop_watching_signals(&server);
+    if (started)
+        hf_log(HF_LOG_INFO, "stopping; a second signal exits at once");
+    if (server.http)
+        stop_http(&server);
+    if (server.broker)
+        close_broker(&server);
+    if (server.disk)
+        hf_disk_free(server.disk);
+    hf_loop_free(server.loop);
+    if (started)
+        hf_log(HF_LOG_INFO, "stopped");
+    return started;
+}

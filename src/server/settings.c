@@ -1,0 +1,270 @@
+#include "server/settings.h"
+
+#include "base/text.h"
+#include "server/config_file.h"
+#include "server/files.h"
+#include "server/machine.h"
+#include "server/units.h"
+
+/* A value on its way into hf_settings. */
+typedef struct {
+    const char *text;
+    const char *directory; /* Where a relative path starts; NULL for the working directory. */
+    bool again;            /* The same source has given this setting before. */
+    void *field;
+} assignment;
+
+typedef struct {
+    hf_option option;
+    bool (*parse)(const assignment *value, hf_err *err);
+    size_t offset;
+    const char *fallback;       /* The default as it would be typed, */
+    const char *fallback_words; /* or else in words. */
+    bool repeats;
+} setting;
+
+static bool parse_text(const assignment *value, G_GNUC_UNUSED hf_err *err)
+{
+    char **text = value->field;
+    g_free(*text);
+    *text = g_strstrip(g_strdup(value->text));
+    return true;
+}
+
+static bool parse_path(const assignment *value, hf_err *err)
+{
+    if (!*value->text)
+        return hf_fail(err, HF_E_INVALID, "the path is empty");
+    char **path = value->field;
+    g_free(*path);
+    *path = hf_resolve_path(value->text, value->directory);
+    return true;
+}
+
+static bool parse_address(const assignment *value, hf_err *err)
+{
+    return hf_address_parse(value->text, value->field, err);
+}
+
+static bool parse_switch(const assignment *value, hf_err *err)
+{
+    return hf_parse_switch(value->text, value->field, err);
+}
+
+static bool parse_memory(const assignment *value, hf_err *err)
+{
+    int64_t *bytes = value->field;
+    return hf_parse_size(value->text, bytes, err) &&
+           (*bytes >= (int64_t)HF_MIB ||
+            hf_fail(err, HF_E_INVALID, "'%s' is less than 1MiB; give a unit, as in 512MiB",
+                    value->text));
+}
+
+static bool parse_connections(const assignment *value, hf_err *err)
+{
+    return hf_parse_integer(hf_text(value->text), "the limit", 1, 10000000, value->field, err);
+}
+
+static bool parse_timeout(const assignment *value, hf_err *err)
+{
+    int64_t *milliseconds = value->field;
+    return hf_parse_duration(value->text, milliseconds, err) &&
+           (*milliseconds > 0 || hf_fail(err, HF_E_INVALID, "it must be at least 1ms"));
+}
+
+/* The Origin header that pages of this site send, or NULL if site says more or less than that. */
+static char *origin_of(const char *site)
+{
+    g_autoptr(GUri) uri = g_uri_parse(site, G_URI_FLAGS_SCHEME_NORMALIZE, NULL);
+    const char *host = uri ? g_uri_get_host(uri) : NULL;
+    if (!host || !*host || strchr(host, '*') || strlen(g_uri_get_path(uri)) > 1 ||
+        g_uri_get_userinfo(uri) || g_uri_get_query(uri) || g_uri_get_fragment(uri))
+        return NULL;
+
+    const char *scheme = g_uri_get_scheme(uri);
+    int port = g_uri_get_port(uri);
+    if (port == (g_str_equal(scheme, "https") ? 443 : 80))
+        port = -1;
+    g_autofree char *origin =
+        g_uri_join(G_URI_FLAGS_NONE, scheme, NULL, host, port, "", NULL, NULL);
+    return g_ascii_strdown(origin, -1);
+}
+
+static bool parse_origins(const assignment *value, hf_err *err)
+{
+    char ***origins = value->field;
+    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+    if (value->again)
+        g_strv_builder_addv(builder, (const char **)*origins);
+
+    g_auto(GStrv) sites = g_strsplit_set(value->text, ", \t", -1);
+    for (char **site = sites; *site; site++) {
+        if (!**site)
+            continue;
+        g_autofree char *origin = origin_of(*site);
+        if (!origin)
+            return hf_fail(err, HF_E_INVALID,
+                           "'%.100s' is not an origin such as https://app.example.com:8443; "
+                           "it has no path and no wildcard",
+                           *site);
+        g_strv_builder_add(builder, origin);
+    }
+    g_strfreev(*origins);
+    *origins = g_strv_builder_end(builder);
+    return true;
+}
+
+#define INTO(field, parser) .offset = offsetof(hf_settings, field), .parse = (parser)
+
+/* "config" comes first: it says where the others may be found. */
+static const setting table[] = {
+    {{"config", "FILE", "Read settings from this file"}, INTO(config, parse_path)},
+    {{"data", "DIR", "Where all is stored"},
+     INTO(data, parse_path),
+     .fallback_words = "$XDG_DATA_HOME/holdfast"},
+    {{"tenant", "NAME", "A tenant to create if it is missing; on a first start, admin's"},
+     INTO(tenant, parse_text),
+     .fallback_words = HF_DEFAULT_TENANT},
+    {{"http", "ADDR", "Where to serve HTTP"},
+     INTO(http, parse_address),
+     .fallback = HF_DEFAULT_HTTP_ADDRESS},
+    {{"https", "ADDR", "Where to serve HTTPS"}, INTO(https, parse_address), .fallback = "off"},
+    {{"tls-cert", "FILE", "The PEM certificate chain for HTTPS"},
+     INTO(tls_certificate, parse_path),
+     .fallback_words = "self-signed"},
+    {{"tls-key", "FILE", "The PEM key of that certificate"}, INTO(tls_key, parse_path)},
+    {{"allow-origin", "ORIGIN", "A site whose pages may call the server; repeatable"},
+     INTO(allowed_origins, parse_origins),
+     .repeats = true},
+    {{"ibm-api", "on|off", "Whether to serve IBM MQ's REST API"},
+     INTO(ibm_api, parse_switch),
+     .fallback = "on"},
+    {{"memory", "SIZE", "The memory budget"},
+     INTO(memory_bytes, parse_memory),
+     .fallback_words = "half of RAM or of the cgroup's limit"},
+    {{"max-connections", "N", "The most connections at a time"},
+     INTO(max_connections, parse_connections),
+     .fallback = "10000"},
+    {{"idle-timeout", "DURATION", "How long a silent peer keeps its connection"},
+     INTO(idle_timeout_ms, parse_timeout),
+     .fallback = "60s"},
+};
+static const setting *const config_row = table;
+static const setting *const table_end = table + G_N_ELEMENTS(table);
+
+void hf_settings_declare(hf_options *flags)
+{
+    for (const setting *row = table; row < table_end; row++) {
+        const char *fallback = row->fallback ? row->fallback : row->fallback_words;
+        g_autofree char *help =
+            fallback ? g_strdup_printf("%s (default: %s)", row->option.help, fallback)
+                     : g_strdup(row->option.help);
+        hf_options_declare(flags, &(hf_option){row->option.name, row->option.argument, help});
+    }
+}
+
+const char *hf_variable(const char *name)
+{
+    const char *value = g_getenv(name);
+    return value && *value ? value : NULL;
+}
+
+static bool assign(hf_settings *settings, const setting *row, assignment value, hf_err *err)
+{
+    value.field = (char *)settings + row->offset;
+    return row->parse(&value, err);
+}
+
+static bool read_variable_and_flags(hf_settings *settings, const setting *row,
+                                    const hf_options *flags, hf_err *err)
+{
+    const char *const *given = hf_options_all(flags, row->option.name);
+    for (size_t i = 0; given[i]; i++)
+        if (!assign(settings, row, (assignment){.text = given[i], .again = i > 0}, err))
+            return hf_wrap(err, "--%s", row->option.name);
+
+    g_autofree char *upper = g_strdelimit(g_ascii_strup(row->option.name, -1), "-", '_');
+    g_autofree char *variable = g_strconcat("HOLDFAST_", upper, NULL);
+    const char *text = hf_variable(variable);
+    if (given[0] || !text)
+        return true;
+    return assign(settings, row, (assignment){.text = text}, err) || hf_wrap(err, "%s", variable);
+}
+
+typedef struct {
+    hf_settings *settings;
+    const char *directory;
+    bool seen[G_N_ELEMENTS(table)];
+} config_reading;
+
+static bool read_config_entry(void *context, const char *key, const char *text, hf_err *err)
+{
+    config_reading *reading = context;
+    const setting *row = table;
+    while (row < table_end && !g_str_equal(row->option.name, key))
+        row++;
+    if (row == table_end)
+        return hf_fail(err, HF_E_INVALID,
+                       "unknown setting '%.100s'; `holdfast serve --help` lists them", key);
+    if (row == config_row)
+        return hf_fail(err, HF_E_INVALID, "one config file cannot name another");
+
+    bool again = reading->seen[row - table];
+    if (again && !row->repeats)
+        return hf_fail(err, HF_E_INVALID, "%s is set twice", key);
+    reading->seen[row - table] = true;
+    assignment value = {.text = text, .directory = reading->directory, .again = again};
+    return assign(reading->settings, row, value, err) || hf_wrap(err, "%s", key);
+}
+
+static bool read_all_sources(hf_settings *settings, const hf_options *flags, hf_err *err)
+{
+    for (const setting *row = table; row < table_end; row++)
+        if (row->fallback && !assign(settings, row, (assignment){.text = row->fallback}, err))
+            return false;
+
+    if (!read_variable_and_flags(settings, config_row, flags, err))
+        return false;
+    if (settings->config) {
+        g_autofree char *directory = g_path_get_dirname(settings->config);
+        config_reading reading = {.settings = settings, .directory = directory};
+        if (!hf_config_file_read(settings->config, read_config_entry, &reading, err))
+            return false;
+    }
+
+    for (const setting *row = config_row + 1; row < table_end; row++)
+        if (!read_variable_and_flags(settings, row, flags, err))
+            return false;
+    return true;
+}
+
+static bool check_together(const hf_settings *settings, hf_err *err)
+{
+    if (hf_address_is_off(&settings->http) && hf_address_is_off(&settings->https))
+        return hf_fail(err, HF_E_INVALID, "http and https are both off; turn one of them on");
+    if (!settings->tls_certificate != !settings->tls_key)
+        return hf_fail(err, HF_E_INVALID, "tls-cert and tls-key go together; give both or neither");
+    return true;
+}
+
+hf_settings *hf_settings_load(const hf_options *flags, hf_err *err)
+{
+    g_autoptr(hf_settings) settings = g_new0(hf_settings, 1);
+    settings->data = hf_default_data_directory();
+    settings->allowed_origins = g_new0(char *, 1);
+    settings->memory_bytes = (int64_t)(hf_machine_memory_bytes() / 2);
+    if (!read_all_sources(settings, flags, err) || !check_together(settings, err))
+        return NULL;
+    return g_steal_pointer(&settings);
+}
+
+void hf_settings_free(hf_settings *settings)
+{
+    g_free(settings->config);
+    g_free(settings->data);
+    g_free(settings->tenant);
+    g_free(settings->tls_certificate);
+    g_free(settings->tls_key);
+    g_strfreev(settings->allowed_origins);
+    g_free(settings);
+}

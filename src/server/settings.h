@@ -1,0 +1,32 @@
+/* settings.h: the server's settings. One table in settings.c makes each of them a flag, a
+ * HOLDFAST_* variable and a key of the config file, which win in that order. */
+#pragma once
+
+#include "server/address.h"
+#include "server/options.h"
+
+#define HF_DEFAULT_HTTP_ADDRESS "127.0.0.1:8470"
+#define HF_DEFAULT_TENANT "default"
+
+/* Paths are absolute. A string that was not given and has no default is NULL. */
+typedef struct {
+    char *config;
+    char *data;
+    char *tenant;
+    struct sockaddr_storage http, https;
+    char *tls_certificate, *tls_key; /* Both or neither. */
+    char **allowed_origins;          /* As browsers spell them. Ends with NULL. */
+    bool ibm_api;
+    int64_t memory_bytes;
+    int64_t max_connections;
+    int64_t idle_timeout_ms;
+} hf_settings;
+
+void hf_settings_declare(hf_options *flags);
+/* An error says where the bad value came from. The caller owns the result. */
+hf_settings *hf_settings_load(const hf_options *flags, hf_err *err);
+void hf_settings_free(hf_settings *settings);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(hf_settings, hf_settings_free)
+
+/* The value of an environment variable, or NULL if it is unset or empty. */
+const char *hf_variable(const char *name);
