@@ -1,0 +1,135 @@
+/* errors.c: each failure as IBM MQ reports it. Where IBM's id for a case is not published, the row
+ * has the nearest one that is. */
+#include "api/ibm/dialect.h"
+
+#include <inttypes.h>
+
+enum { COMPLETION_OK = 0, COMPLETION_FAILED = 2 };
+
+typedef struct {
+    int status;
+    const char *id;
+    int reason; /* An MQRC_* number, or 0 where IBM refuses without asking the queue manager. */
+    const char *explanation;
+    const char *action;
+} error_row;
+
+/* clang-format off */
+#define NOT_AUTHORIZED {403, "MQWB0103E", 2035,                                        \
+    "The user may not do this on this queue.",                                         \
+    "Ask an administrator for the role, or for the queue to be put within reach."}
+#define RESOURCE_PROBLEM {500, "MQWB0303E", 2102,                                      \
+    "The broker is short of space or memory, or could not use its storage.",           \
+    "See the server's log, and try again once the cause is removed."}
+#define NOT_AVAILABLE {503, "MQWB0300E", 2059,                                         \
+    "The queue manager is not serving at the moment.",                                 \
+    "Try again shortly. If this lasts, see the server's log."}
+
+static const error_row rows[HF_CODE_COUNT] = {
+    [HF_E_INVALID] = {400, "MQWB0302E", 0,
+        "A header, a parameter or the body has a value that cannot be used.",
+        "Correct the value that the message names."},
+    [HF_E_NO_CREDENTIALS] = {401, "MQWB0104E", 0,
+        "The request does not say who is calling.",
+        "Use HTTP Basic authentication, or log in and send the cookie."},
+    [HF_E_BAD_TOKEN] = {401, "MQWB0104E", 0,
+        "The login has expired, was ended, or was not made here.",
+        "Log in again."},
+    [HF_E_BAD_CREDENTIALS] = {401, "MQWB0105E", 0,
+        "No user has this name and password.",
+        "Check the name and the password."},
+    [HF_E_THROTTLED] = {429, "MQWB0105E", 0,
+        "Too many logins have failed.",
+        "Check the name and the password, and wait before trying again."},
+    [HF_E_MISSING_ROLE] = NOT_AUTHORIZED,
+    [HF_E_FORBIDDEN] = NOT_AUTHORIZED,
+    [HF_E_NO_TENANT] = {404, "MQWB0009E", 2058,
+        "The user has no queue manager of this name.",
+        "Use the name of the user's tenant, in the same letter case."},
+    [HF_E_NO_QUEUE] = {404, "MQWB0037E", 2085,
+        "The queue does not exist, and a put never creates one.",
+        "Check the name and its letter case, or create the queue."},
+    [HF_E_SEND_DISABLED] = {405, "MQWB0303E", 2051,
+        "Puts to the queue are inhibited.",
+        "Set sendEnabled in the queue's policy."},
+    [HF_E_DELIVER_DISABLED] = {405, "MQWB0303E", 2016,
+        "Gets from the queue are inhibited.",
+        "Set deliverEnabled in the queue's policy."},
+    [HF_E_MEDIA_TYPE] = {415, "MQWB0306E", 0,
+        "This call does not take a body of that media type.",
+        "Set Content-Type to a type that the message names."},
+    [HF_E_CHARSET] = {415, "MQWB0305E", 0,
+        "Text must be encoded in UTF-8.",
+        "Convert the body to UTF-8."},
+    [HF_E_QUEUE_FULL] = {500, "MQWB0303E", 2053,
+        "The queue holds as many messages as it may.",
+        "Take some messages off it, or raise maxDepth in its policy."},
+    [HF_E_TOO_LARGE] = {500, "MQWB0303E", 2030,
+        "The message is larger than the queue allows.",
+        "Send a smaller message, or raise maxMessageBytes in the queue's policy."},
+    [HF_E_DAMAGED] = {500, "MQWB0303E", 2102,
+        "Stored data could not be read back as it was written.",
+        "See the server's log."},
+    [HF_E_IO] = RESOURCE_PROBLEM,
+    [HF_E_DISK_FULL] = RESOURCE_PROBLEM,
+    [HF_E_MEMORY_FULL] = RESOURCE_PROBLEM,
+    [HF_E_WRONG_KIND] = {501, "MQWB0309E", 0,
+        "This API carries only text. The message is still on the queue.",
+        "Receive it through the native API, or pick another message by its id."},
+    [HF_E_UNAVAILABLE] = NOT_AVAILABLE,
+    [HF_E_AGAIN] = NOT_AVAILABLE,
+};
+
+static const error_row no_csrf_token = {400, "MQWB0100E", 0,
+    "The header shows that the request was not forged by a page of another site.",
+    "Add the header, with any value."};
+
+static const error_row not_a_web_user = {403, "MQWB0108E", 0,
+    "The user has none of the roles that stand for MQWebUser.",
+    "Ask an administrator for the role send, receive, read or payload."};
+/* clang-format on */
+
+/* For what concerns HTTP alone, such as an unknown path. */
+static error_row general_row(hf_code code)
+{
+    return (error_row){hf_code_status(code), "MQWB0000E", 0, "The request cannot be served.",
+                       "Correct the request as the message says."};
+}
+
+/* IBM tells apart a few cases that share a code here. */
+static error_row find_row(hf_call *call, hf_code code)
+{
+    const hf_route *route = hf_call_route(call);
+    const hf_user *user = hf_call_user(call);
+    hf_err ignored;
+    if (code == HF_E_INVALID && user && route && !hf_ibm_check_csrf(call, &ignored))
+        return no_csrf_token;
+    if (code == HF_E_MISSING_ROLE && user && !hf_user_has_role(user, HF_IBM_MESSAGING_ROLES))
+        return not_a_web_user;
+    if (code == HF_E_TOO_LARGE && !(route && route->handler == hf_ibm_put))
+        return general_row(code);
+    return rows[code].id ? rows[code] : general_row(code);
+}
+
+bool hf_ibm_check_intact(const hf_queued *queued, hf_err *err)
+{
+    return !queued->damaged ||
+           hf_fail(err, HF_E_DAMAGED, "message %" PRIu64 " of queue '%s' is damaged on disk",
+                   queued->id, queued->queue);
+}
+
+void hf_ibm_refuse(hf_call *call, const hf_err *failure)
+{
+    error_row row = find_row(call, failure->code);
+    g_autofree char *message = g_strconcat(row.id, ": ", failure->message, NULL);
+    json_object *error = json_object_new_object();
+    hf_json_add(error, "type", json_object_new_string("rest"));
+    hf_json_add(error, "msgId", json_object_new_string(row.id));
+    hf_json_add(error, "message", json_object_new_string(message));
+    hf_json_add(error, "explanation", json_object_new_string(row.explanation));
+    hf_json_add(error, "action", json_object_new_string(row.action));
+    hf_json_add(error, "completionCode",
+                json_object_new_int(row.reason ? COMPLETION_FAILED : COMPLETION_OK));
+    hf_json_add(error, "reasonCode", json_object_new_int(row.reason));
+    hf_ibm_reply_item(call, row.status, "error", error);
+}

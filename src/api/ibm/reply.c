@@ -1,0 +1,34 @@
+/* reply.c: the framing that all answers share. */
+#include "api/ibm/dialect.h"
+
+#include <inttypes.h>
+
+void hf_ibm_reply_number(hf_call *call, const char *name, int64_t value)
+{
+    char text[sizeof "-9223372036854775808"];
+    g_snprintf(text, sizeof text, "%" PRId64, value);
+    hf_reply_header(call, name, hf_text(text));
+}
+
+void hf_ibm_reply(hf_call *call, int status, const char *content_type, hf_bytes body)
+{
+    hf_reply_header(call, "Cache-Control", HF_LITERAL("no-cache, no-store, must-revalidate"));
+    hf_reply_header(call, "Content-Language", HF_LITERAL("en-GB"));
+    hf_reply_header(call, "X-Content-Type-Options", HF_LITERAL("nosniff"));
+    hf_reply(call, status, content_type, body);
+}
+
+void hf_ibm_reply_resolved(hf_call *call, int status, const char *content_type, hf_bytes body)
+{
+    hf_reply_header(call, "ibm-mq-resolved-qmgr", hf_text(hf_tenant_name(hf_call_tenant(call))));
+    hf_ibm_reply(call, status, content_type, body);
+}
+
+void hf_ibm_reply_item(hf_call *call, int status, const char *name, json_object *item)
+{
+    json_object *items = json_object_new_array();
+    json_object_array_add(items, item);
+    g_autoptr(json_object) answer = json_object_new_object();
+    hf_json_add(answer, name, items);
+    hf_ibm_reply(call, status, HF_IBM_JSON, hf_json_text(answer));
+}
