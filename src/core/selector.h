@@ -9,7 +9,8 @@ enum { HF_SELECTOR_MAX_BYTES = 64 * 1024, HF_SELECTOR_MAX_DEPTH = 64 };
 
 typedef struct hf_selector hf_selector;
 
-/* The value of the header or property called name; HF_NULL if subject has none. */
+/* The value of the header or property called name; HF_NULL if subject has none. A string must
+ * stay valid, whatever else is looked up, until hf_selector_matches returns. */
 typedef hf_value hf_lookup(const void *subject, hf_bytes name);
 
 /* Fails with HF_E_BAD_SELECTOR, giving the position in characters from 1. Blank text fails too:
@@ -33,7 +34,8 @@ typedef struct {
     hf_value value;
 } hf_requirement;
 
-/* The equalities among the top-level AND terms, in order, borrowed from selector. */
+/* The equalities among the top-level AND terms, in order, borrowed from selector. A value has
+ * the literal's type, whatever the name's is: 5 is HF_INT, and 5.0, which equals it, HF_DOUBLE. */
 const hf_requirement *hf_selector_requirements(const hf_selector *selector, size_t *count);
 
 /* For building a selector from a dialect's filters: adds the term `name = literal` to text, after
