@@ -6,16 +6,22 @@
 #include "access/user.h"
 #include "core/broker.h"
 
+enum { HF_MAX_USERS = 10000, HF_MAX_PASSWORD_BYTES = 1024, HF_MAX_REVOKED_TOKENS = 1000 };
+
 typedef struct hf_access hf_access;
 
 /* Borrows broker. */
 hf_access *hf_access_new(hf_broker *broker);
-/* Only when the runtime has no work outstanding. */
+/* Only when every operation has ended or been cancelled, and the runtime has no work outstanding.
+ * The runtime must not turn between freeing the broker and this. */
 void hf_access_free(hf_access *access);
 
 /* Whether no user exists yet. */
 bool hf_access_is_empty(const hf_access *access);
-/* For the first start: creates the owner `admin` and the token key. Blocks while it hashes. */
+/* A random password, of the form that guessers cannot lock out. The caller wipes and frees it. */
+char *hf_access_make_password(hf_access *access);
+/* For the first start: creates the owner `admin`, the token key and, if it is missing, the tenant.
+ * Blocks while it hashes. */
 bool hf_access_bootstrap(hf_access *access, const char *tenant, hf_bytes password, hf_err *err);
 
 /* Whether user, found earlier, is still unchanged. Cheap enough for every request. */
@@ -27,15 +33,17 @@ bool hf_access_is_current(hf_access *access, const hf_user *user);
 typedef struct hf_access_op hf_access_op;
 struct hf_access_op {
     void (*done)(hf_access_op *op, hf_user *user, const hf_err *failure);
-    bool created;  /* After hf_access_put_user: the user is new. */
-    void *pending; /* This layer's. */
+    bool created;      /* After hf_access_put_user: the user is new. */
+    int retry_after_s; /* After HF_E_THROTTLED: how long to wait. */
+    void *pending;     /* This layer's. */
 };
 
 /* No callback follows. Accepts an operation that has ended or never began. */
 void hf_access_cancel(hf_access_op *op);
 
 /* Checks a password; a login that succeeded before is answered from a cache. peer, the client's
- * address, is what guessing is throttled by. Fails with HF_E_BAD_CREDENTIALS or HF_E_THROTTLED. */
+ * IP address without a port, is what guessing is throttled by. Fails with HF_E_BAD_CREDENTIALS or
+ * HF_E_THROTTLED, or with HF_E_UNAVAILABLE if the password could not be checked. */
 void hf_access_login(hf_access *access, hf_bytes name, hf_bytes password, const char *peer,
                      hf_access_op *op);
 
@@ -43,6 +51,7 @@ void hf_access_login(hf_access *access, hf_bytes name, hf_bytes password, const 
 char *hf_access_issue_token(hf_access *access, const hf_user *user, int64_t lifetime_ms);
 /* The caller owns the result. Fails with HF_E_BAD_TOKEN. */
 hf_user *hf_access_check_token(hf_access *access, hf_bytes token, hf_err *err);
+/* Past HF_MAX_REVOKED_TOKENS unexpired ones for a user, that user's oldest tokens end early. */
 bool hf_access_revoke_token(hf_access *access, hf_bytes token, hf_err *err);
 
 /* Managing users. actor manages those of tenant, and can never hand out or take over more than

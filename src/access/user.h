@@ -26,6 +26,8 @@ enum { HF_ROLES(HF_AS_BIT) };
 /* HF_ROLE_* bits. Where it states a need, any one of them is enough, and 0 needs none. */
 typedef unsigned hf_roles;
 
+enum { HF_MAX_USER_NAME_BYTES = 255, HF_MAX_PATTERNS = 100, HF_MAX_PATTERN_BYTES = 255 };
+
 typedef struct hf_user hf_user;
 
 hf_user *hf_user_ref(hf_user *user);
@@ -45,3 +47,6 @@ bool hf_user_reaches(const hf_user *user, hf_bytes destination);
 /* The one check of rights. Fails with HF_E_MISSING_ROLE, naming the role, or with HF_E_FORBIDDEN
  * if destination is present and out of the user's reach. */
 bool hf_user_may(const hf_user *user, hf_roles any_of, hf_bytes destination, hf_err *err);
+/* Whether user may see and change the users of tenant: an owner, or an admin of that tenant who is
+ * not narrowed by patterns. */
+bool hf_user_may_manage(const hf_user *user, const char *tenant, hf_err *err);
