@@ -48,6 +48,10 @@ add_layer(api http)
 add_layer(server api)
 add_layer(cli server PkgConfig::curl)
 
+set(openapi ${PROJECT_SOURCE_DIR}/src/api/native/openapi.json)
+set_source_files_properties(src/api/native/openapi.c PROPERTIES
+                            COMPILE_DEFINITIONS HF_OPENAPI_PATH="${openapi}" OBJECT_DEPENDS ${openapi})
+
 if(EXISTS ${PROJECT_SOURCE_DIR}/src/main.c)
 add_executable(holdfast src/main.c)
 target_link_libraries(holdfast PRIVATE cli warnings)
