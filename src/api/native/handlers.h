@@ -1,0 +1,30 @@
+/* handlers.h: what the route table in native.c points to. openapi.json gives each one's contract.
+ */
+#pragma once
+
+#include "http/call.h"
+
+/* queues.c */
+hf_handler hf_native_list_queues, hf_native_get_queue, hf_native_put_queue, hf_native_patch_queue,
+    hf_native_delete_queue;
+/* send.c and batch.c */
+hf_handler hf_native_send, hf_native_send_batch;
+/* receive.c and settle.c */
+hf_handler hf_native_receive, hf_native_ack, hf_native_nack, hf_native_extend;
+/* browse.c and lookup.c */
+hf_handler hf_native_browse, hf_native_get_message, hf_native_get_body;
+/* users.c */
+hf_handler hf_native_get_me, hf_native_list_users, hf_native_get_user, hf_native_put_user,
+    hf_native_delete_user;
+/* tokens.c */
+hf_handler hf_native_create_token, hf_native_revoke_token;
+/* tenants.c */
+hf_handler hf_native_list_tenants, hf_native_put_tenant, hf_native_delete_tenant,
+    hf_native_get_health;
+/* openapi.c */
+hf_handler hf_native_get_openapi;
+
+#define HF_NATIVE_TENANT_HEADER "Holdfast-Tenant"
+
+/* Either role shows a user the bodies of messages. */
+enum { HF_NATIVE_BODY_ROLES = HF_ROLE_PAYLOAD | HF_ROLE_RECEIVE };

@@ -1,0 +1,118 @@
+/* native.c: the routes, and the form that every failure takes. */
+#include "api/native/native.h"
+
+#include "api/native/handlers.h"
+#include "api/native/request.h"
+#include "core/send.h"
+
+enum { BROWSE_ROLES = HF_ROLE_READ | HF_NATIVE_BODY_ROLES };
+
+/* A route's data names its query parameters. */
+/* clang-format off */
+static const hf_route routes[] = {
+    {HF_POST,   "/queues/{queue}/messages",           hf_native_send,          .needs = HF_ROLE_SEND,
+     .max_body = HF_MAX_BODY_BYTES},
+    {HF_POST,   "/queues/{queue}/batch",              hf_native_send_batch,    .needs = HF_ROLE_SEND,
+     .max_body = HF_MAX_BATCH_BYTES},
+
+    {HF_POST,   "/queues/{queue}/receive",            hf_native_receive,       .needs = HF_ROLE_RECEIVE},
+    {HF_POST,   "/queues/{queue}/ack",                hf_native_ack,           .needs = HF_ROLE_RECEIVE},
+    {HF_POST,   "/queues/{queue}/nack",               hf_native_nack,          .needs = HF_ROLE_RECEIVE},
+    {HF_POST,   "/queues/{queue}/extend",             hf_native_extend,        .needs = HF_ROLE_RECEIVE},
+
+    {HF_GET,    "/queues/{queue}/messages",           hf_native_browse,        .needs = BROWSE_ROLES,
+     .data = HF_NAMES("selector", "correlationId", "contains", "state", "limit", "cursor")},
+    {HF_GET,    "/queues/{queue}/messages/{id}",      hf_native_get_message,   .needs = BROWSE_ROLES},
+    {HF_GET,    "/queues/{queue}/messages/{id}/body", hf_native_get_body,      .needs = HF_NATIVE_BODY_ROLES},
+
+    {HF_GET,    "/queues",         hf_native_list_queues,  .needs = HF_ROLE_READ,
+     .data = HF_NAMES("prefix", "limit", "cursor")},
+    {HF_GET,    "/queues/{queue}", hf_native_get_queue,    .needs = HF_ROLE_READ},
+    {HF_PUT,    "/queues/{queue}", hf_native_put_queue,    .needs = HF_ROLE_ADMIN},
+    {HF_PATCH,  "/queues/{queue}", hf_native_patch_queue,  .needs = HF_ROLE_ACTIVATE},
+    {HF_DELETE, "/queues/{queue}", hf_native_delete_queue, .needs = HF_ROLE_ADMIN,
+     .data = HF_NAMES("force")},
+
+    {HF_GET,    "/users",          hf_native_list_users,    .serverwide = true, .needs = HF_ROLE_ADMIN,
+     .data = HF_NAMES("limit", "cursor")},
+    {HF_GET,    "/users/{name}",   hf_native_get_user,      .serverwide = true, .needs = HF_ROLE_ADMIN},
+    {HF_PUT,    "/users/{name}",   hf_native_put_user,      .serverwide = true, .needs = HF_ROLE_ADMIN},
+    {HF_DELETE, "/users/{name}",   hf_native_delete_user,   .serverwide = true, .needs = HF_ROLE_ADMIN},
+
+    {HF_GET,    "/tenants",        hf_native_list_tenants,  .serverwide = true, .needs = HF_ROLE_OWNER},
+    {HF_PUT,    "/tenants/{name}", hf_native_put_tenant,    .serverwide = true, .needs = HF_ROLE_OWNER},
+    {HF_DELETE, "/tenants/{name}", hf_native_delete_tenant, .serverwide = true, .needs = HF_ROLE_OWNER},
+
+    {HF_GET,    "/me",             hf_native_get_me,        .serverwide = true},
+    {HF_POST,   "/tokens",         hf_native_create_token,  .serverwide = true},
+    {HF_DELETE, "/tokens/current", hf_native_revoke_token,  .serverwide = true},
+    {HF_GET,    "/openapi.json",   hf_native_get_openapi,   .serverwide = true},
+};
+/* clang-format on */
+
+static const hf_route health_route = {
+    .method = HF_GET, .path = "", .handler = hf_native_get_health, .anonymous = true};
+
+static bool is_among(hf_bytes name, const char *const *names)
+{
+    while (*names && !hf_bytes_equal(name, hf_text(*names)))
+        names++;
+    return *names != NULL;
+}
+
+/* A mistyped parameter must not pass for one that was left out. */
+static bool check_queries(hf_call *call, hf_err *err)
+{
+    size_t count = 0;
+    const hf_field *queries = hf_call_queries(call, &count);
+    for (size_t i = 0; i < count; i++) {
+        const char *const *known = hf_call_route(call)->data;
+        hf_bytes name = queries[i].name;
+        if (!known || !is_among(name, known)) {
+            g_autofree char *names = known ? g_strjoinv(", ", (char **)known) : g_strdup("none");
+            return hf_fail(err, HF_E_INVALID, "unknown query parameter '%.*s'; this call takes %s",
+                           HF_SHOW(name), names);
+        }
+        for (size_t earlier = 0; earlier < i; earlier++) {
+            if (hf_bytes_equal(name, queries[earlier].name))
+                return hf_fail(err, HF_E_INVALID, "the query parameter '%.*s' is given twice",
+                               HF_SHOW(name));
+        }
+    }
+    return true;
+}
+
+/* RFC 9457. */
+static void reply_problem(hf_call *call, const hf_err *failure)
+{
+    const char *code = hf_code_name(failure->code);
+    int status = hf_code_status(failure->code);
+    g_autofree char *type = g_strconcat("urn:holdfast:problem:", code, NULL);
+    g_autofree char *title = g_strdelimit(g_strdup(code), "-", ' ');
+    title[0] = g_ascii_toupper(title[0]);
+
+    g_autoptr(json_object) problem = json_object_new_object();
+    hf_json_add(problem, "type", json_object_new_string(type));
+    hf_json_add(problem, "title", json_object_new_string(title));
+    hf_json_add(problem, "status", json_object_new_int(status));
+    hf_json_add(problem, "detail", json_object_new_string(failure->message));
+    hf_json_add(problem, "code", json_object_new_string(code));
+    hf_reply(call, status, "application/problem+json", hf_json_text(problem));
+}
+
+const hf_api hf_native_api = {
+    .prefix = "/v1",
+    .routes = routes,
+    .route_count = G_N_ELEMENTS(routes),
+    .tenant_header = HF_NATIVE_TENANT_HEADER,
+    .admit = check_queries,
+    .refuse = reply_problem,
+};
+
+const hf_api hf_health_api = {
+    .prefix = "/healthz",
+    .routes = &health_route,
+    .route_count = 1,
+    .admit = check_queries,
+    .refuse = reply_problem,
+};

@@ -1,0 +1,29 @@
+/* request.h: the parts of a request that several routes share. */
+#pragma once
+
+#include "base/text.h"
+#include "core/selector.h"
+#include "http/call.h"
+
+/* A list of names that ends with NULL. */
+#define HF_NAMES(...) ((const char *const[]){__VA_ARGS__, NULL})
+
+static inline bool hf_begins_ignoring_case(hf_bytes text, hf_bytes prefix)
+{
+    return hf_equal_ignoring_case((hf_bytes){text.data, MIN(text.size, prefix.size)}, prefix);
+}
+
+bool hf_native_has_body(const hf_call *call);
+/* The body as a JSON object, whatever its Content-Type; no body reads as {}. Unless fields is NULL,
+ * any other member is refused. The caller owns the result. */
+json_object *hf_native_read_body(const hf_call *call, const char *const *fields, hf_err *err);
+
+/* A query parameter. An empty one, as a form sends for a field left blank, is absent. */
+hf_bytes hf_native_query(const hf_call *call, const char *name);
+/* The same as a string, which is empty if the parameter is absent. The caller frees it. */
+char *hf_native_query_text(const hf_call *call, const char *name, hf_err *err);
+/* The parameter `limit`: the most that a page holds. */
+bool hf_native_read_limit(const hf_call *call, size_t *limit, hf_err *err);
+
+/* Blank text means no selector, and leaves *selector as it is. The caller owns the result. */
+bool hf_native_read_selector(hf_bytes text, hf_selector **selector, hf_err *err);

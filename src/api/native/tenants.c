@@ -1,0 +1,73 @@
+/* tenants.c: the server's tenants, and whether they are serving. */
+#include "api/native/handlers.h"
+
+#include "api/native/request.h"
+
+static hf_tenant *next_tenant(const hf_call *call, const hf_tenant *after)
+{
+    return hf_broker_next_tenant(hf_call_broker(call), after ? hf_tenant_name(after) : "");
+}
+
+static json_object *tenant_to_json(const hf_tenant *tenant)
+{
+    hf_err reason;
+    bool serving = hf_tenant_check(tenant, &reason);
+    json_object *json = json_object_new_object();
+    hf_json_add(json, "name", json_object_new_string(hf_tenant_name(tenant)));
+    hf_json_add(json, "serving", json_object_new_boolean(serving));
+    if (!serving)
+        hf_json_add(json, "reason", json_object_new_string(reason.message));
+    return json;
+}
+
+bool hf_native_list_tenants(hf_call *call, G_GNUC_UNUSED hf_err *err)
+{
+    json_object *tenants = json_object_new_array();
+    for (hf_tenant *tenant = NULL; (tenant = next_tenant(call, tenant));)
+        json_object_array_add(tenants, tenant_to_json(tenant));
+    json_object *reply = json_object_new_object();
+    hf_json_add(reply, "tenants", tenants);
+    hf_reply_json(call, 200, reply);
+    return true;
+}
+
+bool hf_native_put_tenant(hf_call *call, hf_err *err)
+{
+    g_autoptr(json_object) request = hf_native_read_body(call, NULL, err);
+    if (!request)
+        return false;
+    if (json_object_object_length(request) > 0)
+        return hf_fail(err, HF_E_INVALID, "a tenant has no fields; send no body");
+
+    hf_broker *broker = hf_call_broker(call);
+    hf_bytes name = hf_call_parameter(call, "name");
+    bool created = false;
+    if (!hf_broker_add_tenant(broker, name, &created, err))
+        return false;
+    hf_tenant *tenant = hf_broker_tenant(broker, name, err);
+    if (!tenant)
+        return false;
+    hf_reply_json(call, created ? 201 : 200, tenant_to_json(tenant));
+    return true;
+}
+
+bool hf_native_delete_tenant(hf_call *call, hf_err *err)
+{
+    if (!hf_access_remove_tenant(hf_call_access(call), hf_call_parameter(call, "name"), err))
+        return false;
+    hf_reply(call, 204, NULL, (hf_bytes){0});
+    return true;
+}
+
+/* Anyone may ask, so the reasons, which name tenants and files, are left out. */
+bool hf_native_get_health(hf_call *call, hf_err *err)
+{
+    if (!hf_registry_check(hf_broker_registry(hf_call_broker(call)), err))
+        return hf_fail(err, HF_E_UNAVAILABLE, "the registry is not serving; see the server's log");
+    for (hf_tenant *tenant = NULL; (tenant = next_tenant(call, tenant));) {
+        if (!hf_tenant_check(tenant, err))
+            return hf_fail(err, HF_E_UNAVAILABLE, "a tenant is not serving; see GET /v1/tenants");
+    }
+    hf_reply(call, 200, "application/json", HF_LITERAL("{\"status\":\"ok\"}"));
+    return true;
+}
