@@ -118,12 +118,15 @@ static const char *integer_value(const char *digits, hf_numeral numeral, bool ne
 
 const char *hf_numeral_value(hf_numeral numeral, bool negative, hf_value *value)
 {
-    g_autofree char *digits = g_malloc0(numeral.digits.size + 1);
+    char *digits = g_malloc0(numeral.digits.size + 1);
     for (size_t from = 0, to = 0; from < numeral.digits.size; from++)
         if (numeral.digits.data[from] != '_')
             digits[to++] = numeral.digits.data[from];
-    return numeral.type >= HF_FLOAT ? real_value(digits, numeral.type, negative, value)
-                                    : integer_value(digits, numeral, negative, value);
+    const char *problem = numeral.type >= HF_FLOAT
+                              ? real_value(digits, numeral.type, negative, value)
+                              : integer_value(digits, numeral, negative, value);
+    g_free(digits);
+    return problem;
 }
 
 /* hf_type lists the numbers from narrow to wide. */
