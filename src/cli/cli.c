@@ -9,8 +9,9 @@
 #include <unistd.h>
 
 static const hf_command *const commands[] = {
-    &hf_serve_command,
-    NULL,
+    &hf_serve_command,      &hf_send_command,         &hf_receive_command,
+    &hf_queue_list_command, &hf_queue_create_command, &hf_queue_show_command,
+    &hf_queue_set_command,  &hf_queue_delete_command, NULL,
 };
 
 enum { EXIT_OK, EXIT_FAILED, EXIT_BAD_INPUT, EXIT_NO_MESSAGE, EXIT_UNAVAILABLE, EXIT_DENIED };

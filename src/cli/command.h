@@ -15,3 +15,10 @@ typedef struct {
 } hf_command;
 
 extern const hf_command hf_serve_command;
+extern const hf_command hf_send_command;
+extern const hf_command hf_receive_command;
+extern const hf_command hf_queue_list_command;
+extern const hf_command hf_queue_create_command;
+extern const hf_command hf_queue_show_command;
+extern const hf_command hf_queue_set_command;
+extern const hf_command hf_queue_delete_command;

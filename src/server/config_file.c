@@ -2,8 +2,6 @@
 
 #include "server/files.h"
 
-#define BYTE_ORDER_MARK "\xEF\xBB\xBF"
-
 /* Cuts, in place, the quotes and the comment from what follows the "=". NULL if it is malformed. */
 static char *bare_value(char *text)
 {
@@ -44,13 +42,9 @@ static bool read_line(char *line, hf_config_entry *entry, void *context, hf_err 
 
 bool hf_config_file_read(const char *path, hf_config_entry *entry, void *context, hf_err *err)
 {
-    g_autoptr(GString) text = hf_read_file(path, HF_MIB, err);
+    g_autoptr(GString) text = hf_read_text_file(path, HF_MIB, err);
     if (!text)
         return false;
-    if (!g_utf8_validate_len(text->str, text->len, NULL))
-        return hf_fail(err, HF_E_INVALID, "%s is not UTF-8 text; save it as UTF-8", path);
-    if (g_str_has_prefix(text->str, BYTE_ORDER_MARK))
-        g_string_erase(text, 0, strlen(BYTE_ORDER_MARK));
 
     g_auto(GStrv) lines = g_regex_split_simple("\r\n|\n|\r", text->str, G_REGEX_RAW, 0);
     for (size_t i = 0; lines[i]; i++)

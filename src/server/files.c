@@ -20,6 +20,11 @@ char *hf_resolve_path(const char *path, const char *directory)
     return g_build_filename(directory ? directory : working, path, NULL);
 }
 
+static const char *describe(const char *path)
+{
+    return path ? path : "standard input";
+}
+
 static bool read_to_end(int descriptor, size_t limit, GString *contents, hf_err *err)
 {
     char chunk[64 * HF_KIB];
@@ -42,8 +47,23 @@ GString *hf_read_file(const char *path, size_t limit, hf_err *err)
     }
     g_autoptr(GString) contents = g_string_new(NULL);
     bool whole = read_to_end(descriptor, limit, contents, err) ||
-                 hf_wrap(err, "cannot read %s", path ? path : "standard input");
+                 hf_wrap(err, "cannot read %s", describe(path));
     if (path)
         close(descriptor);
     return whole ? g_steal_pointer(&contents) : NULL;
+}
+
+GString *hf_read_text_file(const char *path, size_t limit, hf_err *err)
+{
+    static const char byte_order_mark[] = "\xEF\xBB\xBF";
+    g_autoptr(GString) text = hf_read_file(path, limit, err);
+    if (!text)
+        return NULL;
+    if (!g_utf8_validate_len(text->str, text->len, NULL)) {
+        hf_err_set(err, HF_E_INVALID, "%s is not UTF-8 text; save it as UTF-8", describe(path));
+        return NULL;
+    }
+    if (g_str_has_prefix(text->str, byte_order_mark))
+        g_string_erase(text, 0, sizeof byte_order_mark - 1);
+    return g_steal_pointer(&text);
 }

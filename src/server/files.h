@@ -18,3 +18,5 @@ char *hf_resolve_path(const char *path, const char *directory);
 
 /* All of a file or pipe, or of standard input if path is NULL. Fails past limit bytes. */
 GString *hf_read_file(const char *path, size_t limit, hf_err *err);
+/* The same for UTF-8 text, without its byte order mark. */
+GString *hf_read_text_file(const char *path, size_t limit, hf_err *err);

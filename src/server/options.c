@@ -58,6 +58,12 @@ void hf_options_declare(hf_options *options, const hf_option *option)
     g_option_context_add_main_entries(options->context, entries, NULL);
 }
 
+void hf_options_declare_all(hf_options *options, const hf_option *table)
+{
+    for (; table->name; table++)
+        hf_options_declare(options, table);
+}
+
 char *hf_options_help(hf_options *options)
 {
     return g_option_context_get_help(options->context, true, NULL);
@@ -90,6 +96,11 @@ const char *hf_options_get(const hf_options *options, const char *name)
     return values ? values[g_strv_length(values) - 1] : NULL;
 }
 
+const char *hf_options_get_or_variable(const hf_options *options, const char *name)
+{
+    return hf_options_has(options, name) ? hf_options_get(options, name) : hf_variable(name);
+}
+
 const char *const *hf_options_all(const hf_options *options, const char *name)
 {
     static const char *const none[] = {NULL};
@@ -107,4 +118,17 @@ const char *hf_options_operand(const hf_options *options, size_t index)
     if (index >= hf_options_operand_count(options))
         return NULL;
     return hf_options_all(options, G_OPTION_REMAINING)[index];
+}
+
+char *hf_variable_name(const char *option_name)
+{
+    g_autofree char *upper = g_strdelimit(g_ascii_strup(option_name, -1), "-", '_');
+    return g_strconcat("HOLDFAST_", upper, NULL);
+}
+
+const char *hf_variable(const char *option_name)
+{
+    g_autofree char *name = hf_variable_name(option_name);
+    const char *value = g_getenv(name);
+    return value && *value ? value : NULL;
 }

@@ -18,6 +18,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(hf_options, hf_options_free)
 
 /* Copies the help; the other strings must be static. The switch "help" is always declared. */
 void hf_options_declare(hf_options *options, const hf_option *option);
+/* The same for each row of a table that ends with a NULL name. */
+void hf_options_declare_all(hf_options *options, const hf_option *table);
 /* The caller frees it. */
 char *hf_options_help(hf_options *options);
 
@@ -29,8 +31,15 @@ bool hf_options_parse(hf_options *options, char **arguments, hf_err *err);
 bool hf_options_has(const hf_options *options, const char *name);
 /* The last value given, or NULL. */
 const char *hf_options_get(const hf_options *options, const char *name);
+/* The same, or else the environment variable that goes with the option. */
+const char *hf_options_get_or_variable(const hf_options *options, const char *name);
 /* All values given, then NULL. */
 const char *const *hf_options_all(const hf_options *options, const char *name);
 size_t hf_options_operand_count(const hf_options *options);
 /* NULL past the last one. */
 const char *hf_options_operand(const hf_options *options, size_t index);
+
+/* The variable that goes with an option: HOLDFAST_TLS_CERT for "tls-cert". The caller frees it. */
+char *hf_variable_name(const char *option_name);
+/* Its value, or NULL if it is unset or empty. */
+const char *hf_variable(const char *option_name);

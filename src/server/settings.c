@@ -163,12 +163,6 @@ void hf_settings_declare(hf_options *flags)
     }
 }
 
-const char *hf_variable(const char *name)
-{
-    const char *value = g_getenv(name);
-    return value && *value ? value : NULL;
-}
-
 static bool assign(hf_settings *settings, const setting *row, assignment value, hf_err *err)
 {
     value.field = (char *)settings + row->offset;
@@ -183,11 +177,10 @@ static bool read_variable_and_flags(hf_settings *settings, const setting *row,
         if (!assign(settings, row, (assignment){.text = given[i], .again = i > 0}, err))
             return hf_wrap(err, "--%s", row->option.name);
 
-    g_autofree char *upper = g_strdelimit(g_ascii_strup(row->option.name, -1), "-", '_');
-    g_autofree char *variable = g_strconcat("HOLDFAST_", upper, NULL);
-    const char *text = hf_variable(variable);
+    const char *text = hf_variable(row->option.name);
     if (given[0] || !text)
         return true;
+    g_autofree char *variable = hf_variable_name(row->option.name);
     return assign(settings, row, (assignment){.text = text}, err) || hf_wrap(err, "%s", variable);
 }
 

@@ -27,6 +27,3 @@ void hf_settings_declare(hf_options *flags);
 hf_settings *hf_settings_load(const hf_options *flags, hf_err *err);
 void hf_settings_free(hf_settings *settings);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(hf_settings, hf_settings_free)
-
-/* The value of an environment variable, or NULL if it is unset or empty. */
-const char *hf_variable(const char *name);

@@ -1,0 +1,221 @@
+#include "cli/client.h"
+
+#include "base/text.h"
+#include "core/policy.h"
+
+#include <curl/curl.h>
+
+enum { CONNECT_SECONDS = 10, SILENCE_SECONDS = 60 };
+
+/* Room for the largest message with every byte of it escaped. */
+static const size_t max_reply_bytes = 640 * HF_MIB;
+
+typedef struct curl_slist header_list;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(header_list, curl_slist_free_all)
+
+struct hf_client {
+    hf_target *target;
+    CURL *curl;
+    GString *reply;
+    long status;
+    char reason[CURL_ERROR_SIZE];
+};
+
+static size_t collect(char *data, size_t size, size_t count, void *context)
+{
+    GString *reply = context;
+    if (reply->len + size * count > max_reply_bytes)
+        return 0;
+    hf_append(reply, (hf_bytes){data, size * count});
+    return size * count;
+}
+
+hf_client *hf_client_new(const hf_options *options, hf_err *err)
+{
+    hf_target *target = hf_target_load(options, err);
+    if (!target)
+        return NULL;
+    hf_client *client = g_new0(hf_client, 1);
+    client->target = target;
+    client->reply = g_string_new(NULL);
+    client->curl = curl_easy_init();
+    HF_ASSERT(client->curl);
+    return client;
+}
+
+void hf_client_free(hf_client *client)
+{
+    curl_easy_cleanup(client->curl);
+    g_string_free(client->reply, true);
+    hf_target_free(client->target);
+    g_free(client);
+}
+
+long hf_client_status(const hf_client *client)
+{
+    return client->status;
+}
+
+/* Forgets the last request, but not its connection. Redirects are never followed. */
+static void reset(hf_client *client)
+{
+    const hf_target *target = client->target;
+    CURL *curl = client->curl;
+    curl_easy_reset(curl);
+    g_string_truncate(client->reply, 0);
+    curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, collect);
+    curl_easy_setopt(curl, CURLOPT_WRITEDATA, client->reply);
+    curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, client->reason);
+    curl_easy_setopt(curl, CURLOPT_USERAGENT, "holdfast/" HF_VERSION);
+    curl_easy_setopt(curl, CURLOPT_USERNAME, target->user);
+    curl_easy_setopt(curl, CURLOPT_PASSWORD, target->password);
+    curl_easy_setopt(curl, CURLOPT_PATH_AS_IS, 1L); /* ".." is a queue's name. */
+    curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
+    curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, (long)CONNECT_SECONDS);
+    if (target->is_loopback)
+        curl_easy_setopt(curl, CURLOPT_PROXY, "");
+    if (target->self_signed)
+        curl_easy_setopt(curl, CURLOPT_CAINFO, target->self_signed);
+    if (target->authorities) {
+        curl_easy_setopt(curl, CURLOPT_CAINFO, target->authorities);
+        curl_easy_setopt(curl, CURLOPT_CAPATH, NULL);
+    }
+}
+
+static bool add_header(header_list **list, const char *name, const char *value, hf_err *err)
+{
+    hf_bytes text = hf_text(value ? value : "");
+    bool fits = hf_trim(text).size == text.size;
+    for (size_t i = 0; i < text.size; i++)
+        fits = fits && !g_ascii_iscntrl(text.data[i]);
+    if (!fits)
+        return hf_fail(err, HF_E_INVALID,
+                       "%s cannot be '%.*s': a header has no control characters, and no blanks at "
+                       "its ends",
+                       name, HF_SHOW(text));
+
+    /* An empty one tells libcurl to send none, not even its own. */
+    g_autofree char *line = g_strconcat(name, text.size > 0 ? ": " : ":", value, NULL);
+    *list = curl_slist_append(*list, line);
+    return true;
+}
+
+static bool add_headers(header_list **list, const hf_client *client, const hf_request *request,
+                        hf_err *err)
+{
+    for (const hf_header *header = request->headers; header && header->name; header++)
+        if (!add_header(list, header->name, header->value, err))
+            return false;
+    return (!request->json || add_header(list, "Content-Type", "application/json", err)) &&
+           add_header(list, "Holdfast-Tenant", client->target->tenant, err);
+}
+
+static bool fail_in_transit(const hf_client *client, CURLcode result, hf_err *err)
+{
+    const char *url = client->target->url;
+    const char *reason = *client->reason ? client->reason : curl_easy_strerror(result);
+    switch (result) {
+    case CURLE_PEER_FAILED_VERIFICATION:
+    case CURLE_SSL_CACERT_BADFILE:
+        return hf_fail(err, HF_E_IO,
+                       "cannot trust %s (%s); give its certificate with --ca or HOLDFAST_CA", url,
+                       reason);
+    case CURLE_SSL_CONNECT_ERROR:
+        return hf_fail(err, HF_E_UNAVAILABLE,
+                       "no TLS handshake with %s (%s); is that the server's HTTPS port?", url,
+                       reason);
+    default:
+        break;
+    }
+    long sent_bytes = 0;
+    curl_easy_getinfo(client->curl, CURLINFO_REQUEST_SIZE, &sent_bytes);
+    if (sent_bytes == 0 || result == CURLE_COULDNT_CONNECT)
+        return hf_fail(err, HF_E_UNAVAILABLE,
+                       "cannot reach %s (%s); start a server with `holdfast serve`, or say where "
+                       "it is with --url or HOLDFAST_URL",
+                       url, reason);
+    return hf_fail(err, HF_E_UNAVAILABLE,
+                   "no reply from %s (%s); the request may or may not have taken effect", url,
+                   reason);
+}
+
+static bool perform(hf_client *client, const hf_request *request, hf_err *err)
+{
+    g_autoptr(header_list) headers = NULL;
+    if ((request->queue && !hf_check_name(hf_text(request->queue), "a queue's name", err)) ||
+        !add_headers(&headers, client, request, err))
+        return false;
+
+    g_autoptr(GString) url = g_string_new(client->target->url);
+    g_string_append(url, request->queue ? "/v1/queues/" : "/v1/queues");
+    g_string_append_uri_escaped(url, request->queue ? request->queue : "", NULL, false);
+    hf_append(url, hf_text(request->suffix));
+
+    reset(client);
+    CURL *curl = client->curl;
+    curl_easy_setopt(curl, CURLOPT_URL, url->str);
+    curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, request->method);
+    curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers);
+    curl_easy_setopt(curl, CURLOPT_LOW_SPEED_LIMIT, 1L);
+    curl_easy_setopt(curl, CURLOPT_LOW_SPEED_TIME,
+                     (long)(SILENCE_SECONDS + request->wait_ms / 1000));
+    hf_bytes body = request->json ? hf_json_text(request->json) : request->body;
+    if (body.data) {
+        curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)body.size);
+        curl_easy_setopt(curl, CURLOPT_POSTFIELDS, body.data);
+    }
+
+    CURLcode result = curl_easy_perform(curl);
+    curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &client->status);
+    return result == CURLE_OK || fail_in_transit(client, result, err);
+}
+
+static hf_code code_named(const char *name)
+{
+    for (hf_code code = HF_OK + 1; code < HF_CODE_COUNT; code++)
+        if (g_strcmp0(hf_code_name(code), name) == 0)
+            return code;
+    return HF_E_IO;
+}
+
+/* problem is NULL if the reply was not JSON. */
+static void explain_refusal(const hf_client *client, json_object *problem, hf_err *err)
+{
+    const hf_target *target = client->target;
+    const char *detail = json_object_get_string(json_object_object_get(problem, "detail"));
+    hf_code code = code_named(json_object_get_string(json_object_object_get(problem, "code")));
+    bool gateway_failed = client->status >= 502 && client->status <= 504;
+    if (!detail)
+        hf_err_set(err, gateway_failed ? HF_E_UNAVAILABLE : HF_E_IO,
+                   "%s answered with HTTP status %ld, and not as Holdfast would; check the URL",
+                   target->url, client->status);
+    else if (code == HF_E_BAD_CREDENTIALS && target->password_path)
+        hf_err_set(err, code, "%s (the password came from %s; HOLDFAST_PASSWORD gives another)",
+                   detail, target->password_path);
+    else
+        hf_err_set(err, code, "%s", detail);
+}
+
+json_object *hf_client_call(hf_client *client, const hf_request *request, hf_err *err)
+{
+    if (!perform(client, request, err))
+        return NULL;
+    if (client->status == 204)
+        return json_object_new_object();
+
+    g_autoptr(json_object) reply = hf_json_parse_object(hf_bytes_of(client->reply), err);
+    if (reply && client->status / 100 == 2)
+        return g_steal_pointer(&reply);
+    explain_refusal(client, reply, err);
+    return NULL;
+}
+
+json_object *hf_reply_member(json_object *object, const char *name, json_type type, hf_err *err)
+{
+    json_object *member = json_object_object_get(object, name);
+    if (json_object_is_type(member, type))
+        return member;
+    hf_err_set(err, HF_E_IO, "the server's reply lacks the %s '%s'; check the URL",
+               json_type_to_name(type), name);
+    return NULL;
+}

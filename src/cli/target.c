@@ -1,0 +1,128 @@
+#include "cli/target.h"
+
+#include "server/files.h"
+#include "server/settings.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+#define DEFAULT_URL "http://" HF_DEFAULT_HTTP_ADDRESS
+
+enum { MAX_PASSWORD_FILE_BYTES = 4096 };
+
+void hf_target_declare(hf_options *options)
+{
+    static const hf_option table[] = {
+        {"url", "URL", "The server (HOLDFAST_URL; default: " DEFAULT_URL ")"},
+        {"user", "NAME", "Who to be (HOLDFAST_USER; default: admin)"},
+        {"password-file", "FILE", "Has the password, in place of HOLDFAST_PASSWORD"},
+        {"tenant", "NAME", "An owner's choice of tenant (HOLDFAST_TENANT)"},
+        {"ca", "FILE", "The PEM certificates to trust (HOLDFAST_CA)"},
+        {"data", "DIR", "A local server's data, for admin's password (HOLDFAST_DATA)"},
+        {0},
+    };
+    hf_options_declare_all(options, table);
+}
+
+/* The URL is put together again from its parts, so that libcurl sees the host that was judged. */
+static bool read_url(hf_target *target, const char *given, hf_err *err)
+{
+    g_autofree char *trimmed = g_strstrip(g_strdup(given));
+    g_autofree char *text = g_strconcat(strstr(trimmed, "://") ? "" : "http://", trimmed, NULL);
+    if (strchr(text, '@'))
+        return hf_fail(err, HF_E_INVALID,
+                       "the URL cannot hold credentials; set HOLDFAST_USER and HOLDFAST_PASSWORD");
+
+    g_autoptr(GUri) uri = g_uri_parse(text, G_URI_FLAGS_ENCODED_PATH, NULL);
+    const char *scheme = uri ? g_uri_get_scheme(uri) : "";
+    const char *host = uri ? g_uri_get_host(uri) : NULL;
+    if (!(g_str_equal(scheme, "http") || g_str_equal(scheme, "https")) || !host || !*host ||
+        g_uri_get_query(uri) || g_uri_get_fragment(uri))
+        return hf_fail(err, HF_E_INVALID, "'%.100s' is not a URL such as " DEFAULT_URL, given);
+
+    /* A path is where a proxy has put the server. People also paste the API's own root. */
+    g_autoptr(GRegex) ending = g_regex_new("(/v1)?/*$", G_REGEX_RAW, 0, NULL);
+    g_autofree char *path = g_regex_replace(ending, g_uri_get_path(uri), -1, 0, "", 0, NULL);
+    target->url = g_uri_join(G_URI_FLAGS_ENCODED_PATH, scheme, NULL, host, g_uri_get_port(uri),
+                             path, NULL, NULL);
+    target->is_loopback = hf_host_is_loopback(host);
+    return true;
+}
+
+static bool read_password_file(hf_target *target, const char *path, hf_err *err)
+{
+    g_autoptr(GString) text = hf_read_text_file(path, MAX_PASSWORD_FILE_BYTES, err);
+    if (!text)
+        return false;
+    target->password = g_strndup(text->str, strcspn(text->str, "\r\n"));
+    target->password_path = g_strdup(path);
+    return true;
+}
+
+static bool find_password(hf_target *target, const hf_options *options, const char *data,
+                          hf_err *err)
+{
+    if (hf_options_has(options, "password-file"))
+        return read_password_file(target, hf_options_get(options, "password-file"), err);
+    if ((target->password = g_strdup(hf_variable("password"))))
+        return true;
+
+    if (!g_str_equal(target->user, "admin"))
+        return hf_fail(err, HF_E_NO_CREDENTIALS, "no password for %s; set HOLDFAST_PASSWORD",
+                       target->user);
+    if (!target->is_loopback)
+        return hf_fail(err, HF_E_NO_CREDENTIALS,
+                       "no password for %s; set HOLDFAST_PASSWORD (the one saved in a data "
+                       "directory is only sent to loopback)",
+                       target->url);
+    g_autofree char *path = g_build_filename(data, HF_ADMIN_PASSWORD_FILE, NULL);
+    return read_password_file(target, path, err) ||
+           hf_fail(err, HF_E_NO_CREDENTIALS,
+                   "no password: %s; start a server with `holdfast serve`, give its directory "
+                   "with --data, or set HOLDFAST_PASSWORD",
+                   err->message);
+}
+
+static bool find_certificates(hf_target *target, const hf_options *options, const char *data,
+                              hf_err *err)
+{
+    target->authorities = g_strdup(hf_options_get_or_variable(options, "ca"));
+    if (target->authorities)
+        return access(target->authorities, R_OK) == 0 ||
+               hf_fail(err, HF_E_IO, "cannot read %s: %s", target->authorities, g_strerror(errno));
+
+    g_autofree char *path = g_build_filename(data, HF_SELF_SIGNED_CERTIFICATE_FILE, NULL);
+    if (access(path, R_OK) == 0)
+        target->self_signed = g_steal_pointer(&path);
+    return true;
+}
+
+hf_target *hf_target_load(const hf_options *options, hf_err *err)
+{
+    const char *url = hf_options_get_or_variable(options, "url");
+    const char *user = hf_options_get_or_variable(options, "user");
+    const char *given_data = hf_options_get_or_variable(options, "data");
+    g_autofree char *data =
+        given_data ? hf_resolve_path(given_data, NULL) : hf_default_data_directory();
+
+    g_autoptr(hf_target) target = g_new0(hf_target, 1);
+    target->user = g_strdup(user ? user : "admin");
+    target->tenant = g_strdup(hf_options_get_or_variable(options, "tenant"));
+    if (!read_url(target, url ? url : DEFAULT_URL, err) ||
+        !find_password(target, options, data, err) ||
+        !find_certificates(target, options, data, err))
+        return NULL;
+    return g_steal_pointer(&target);
+}
+
+void hf_target_free(hf_target *target)
+{
+    g_free(target->url);
+    g_free(target->user);
+    g_free(target->password);
+    g_free(target->password_path);
+    g_free(target->tenant);
+    g_free(target->authorities);
+    g_free(target->self_signed);
+    g_free(target);
+}

@@ -1,0 +1,22 @@
+/* target.h: which server a command talks to, and as whom. */
+#pragma once
+
+#include "server/options.h"
+
+typedef struct {
+    char *url; /* With a scheme, and without a slash at its end. */
+    bool is_loopback;
+    char *user;
+    char *password;
+    char *password_path; /* The file that password came from, or NULL. */
+    char *tenant;        /* NULL for the user's own. */
+    char *authorities;   /* A PEM file to trust in place of the system's, or NULL. */
+    char *self_signed;   /* One to trust beside the system's, or NULL. */
+} hf_target;
+
+void hf_target_declare(hf_options *options);
+/* From options, the environment and the data directory. The password saved there is only ever
+ * used for a loopback URL. The caller owns the result. */
+hf_target *hf_target_load(const hf_options *options, hf_err *err);
+void hf_target_free(hf_target *target);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(hf_target, hf_target_free)
