@@ -1,0 +1,112 @@
+# shellcheck shell=bash
+# What the scripts share: installing what is missing, and building. It keeps the working directory,
+# and writes only to standard error.
+set -euo pipefail
+
+root=$(dirname "$(dirname "$(realpath "${BASH_SOURCE[0]}")")")
+venv=$root/build/venv
+
+say() {
+    echo "$*" >&2
+}
+
+# Runs a command, and shows its output only if it fails.
+quietly() {
+    local output
+    output=$("$@" 2>&1 </dev/null) || {
+        say "$output"
+        say "failed: $*"
+        return 1
+    }
+}
+
+# Whether the machine has what a package provides, from that package or from anywhere else.
+has() {
+    case $1 in
+    gcc) command -v "${CC:-cc}" ;;
+    libc6-dev) "${CC:-cc}" -E -x c - <<<'#include <stdio.h>' ;;
+    ninja-build) command -v ninja ;;
+    pkgconf) command -v pkg-config ;;
+    libglib2.0-dev) pkg-config --exists glib-2.0 ;;
+    libjson-c-dev) pkg-config --exists json-c ;;
+    libxxhash-dev) pkg-config --exists libxxhash ;;
+    libsodium-dev) pkg-config --exists libsodium ;;
+    libuv1-dev) pkg-config --exists libuv ;;
+    libgnutls28-dev) pkg-config --exists gnutls ;;
+    libcurl4-gnutls-dev) pkg-config --exists libcurl ;;
+    libllhttp-dev) pkg-config --exists libllhttp || test -f /usr/share/llhttp/llhttp.c ;;
+    python3-venv) python3 -c 'import ensurepip, venv' ;;
+    *) command -v "$1" ;;
+    esac &>/dev/null
+}
+
+# Prints those of the packages that the machine lacks.
+lacking() {
+    local package
+    for package; do
+        has "$package" || echo "$package"
+    done
+}
+
+apt_get() {
+    local sudo=()
+    ((EUID == 0)) || sudo=(sudo)
+    quietly "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive \
+        apt-get --yes --no-install-recommends -o DPkg::Lock::Timeout=300 "$@"
+}
+
+install_packages() {
+    local missing
+    mapfile -t missing < <(lacking "$@")
+    ((${#missing[@]} > 0)) || return 0
+    if ! has apt-get || { ((EUID != 0)) && ! has sudo; }; then
+        say "Install these Debian packages, or their equivalents, and try again: ${missing[*]}"
+        return 1
+    fi
+
+    say "Installing ${missing[*]}"
+    # One broken source fails the update, though the others may have all that is needed.
+    apt_get update || true
+    # Older releases have llhttp only as C sources.
+    [[ $(apt-cache show libllhttp-dev 2>/dev/null) ]] ||
+        missing=("${missing[@]/#libllhttp-dev/node-llhttp}")
+    apt_get install "${missing[@]}"
+}
+
+# Installs what a build needs, and any other packages that are named.
+install_build_tools() {
+    install_packages pkgconf # It tells which libraries are there.
+    install_packages gcc libc6-dev cmake ninja-build libglib2.0-dev libjson-c-dev libxxhash-dev \
+        libsodium-dev libuv1-dev libgnutls28-dev libcurl4-gnutls-dev libllhttp-dev "$@"
+}
+
+# Makes $venv match tests/requirements.txt.
+install_python_tools() {
+    local wanted=$root/tests/requirements.txt
+    cmp -s "$wanted" "$venv/requirements.txt" && "$venv/bin/python" -c 'import pytest' &>/dev/null && return
+    install_packages python3-venv
+    say "Installing the Python tools in $venv"
+    quietly python3 -m venv --clear "$venv"
+    quietly "$venv/bin/python" -m pip install --requirement "$wanted"
+    cp "$wanted" "$venv/requirements.txt"
+}
+
+# configure DIRECTORY [CMAKE OPTION...]
+configure() {
+    local command=(cmake -S "$root" -G Ninja -B "$@")
+    mkdir -p "$1"
+    # The cache goes stale when the checkout moves or a library is replaced.
+    flock "$1" "${command[@]}" &>/dev/null || quietly flock "$1" "${command[@]}" --fresh
+}
+
+# build DIRECTORY [TARGET...]. The lock lets several scripts start at once.
+build() {
+    [[ -e $1/holdfast ]] || say "Building in $1"
+    quietly flock "$1" ninja -C "$@"
+}
+
+# Configures build/test, which the tests run from and the linter reads.
+configure_checked_build() {
+    configure "$root/build/test" -DHOLDFAST_TESTS=ON -DHOLDFAST_WERROR=ON \
+        -DHOLDFAST_SANITIZE=address,undefined
+}
