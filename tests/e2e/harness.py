@@ -51,6 +51,30 @@ def environment(overrides: Mapping[str, str] | None = None) -> dict[str, str]:
     return {**inherited, **checks, **(overrides or {})}
 
 
+def holdfast(
+    *arguments: object,
+    env: Mapping[str, str] | None = None,
+    input: bytes = b"",
+    stdout: Any = subprocess.PIPE,
+    status: int = 0,
+    **options: Any,
+) -> subprocess.CompletedProcess[bytes]:
+    """Runs a command to its end, and expects that exit status and no sanitizer report."""
+    result = subprocess.run(
+        [BINARY, *map(str, arguments)],
+        env=environment(env),
+        input=input,
+        stdout=stdout,
+        stderr=subprocess.PIPE,
+        timeout=PATIENCE_SECONDS,
+        **options,
+    )
+    errors = result.stderr.decode(errors="replace")
+    assert not SANITIZER_REPORT.search(errors), errors
+    assert result.returncode == status, f"exit status {result.returncode}: {errors}"
+    return result
+
+
 class Client(requests.Session):
     """A session that takes a path on its server as well as a whole URL."""
 
