@@ -73,11 +73,10 @@ install_packages() {
     apt_get install "${missing[@]}"
 }
 
-# Installs what a build needs, and any other packages that are named.
 install_build_tools() {
     install_packages pkgconf # It tells which libraries are there.
     install_packages gcc libc6-dev cmake ninja-build libglib2.0-dev libjson-c-dev libxxhash-dev \
-        libsodium-dev libuv1-dev libgnutls28-dev libcurl4-gnutls-dev libllhttp-dev "$@"
+        libsodium-dev libuv1-dev libgnutls28-dev libcurl4-gnutls-dev libllhttp-dev
 }
 
 # Makes $venv match tests/requirements.txt.

@@ -20,7 +20,7 @@ bool hf_print_table(json_object *rows, const hf_column *columns, size_t count, h
                                                                columns[column].member)));
 
     HF_ASSERT(count > 0);
-    g_autofree int *widths = g_new0(int, count);
+    int *widths = g_new0(int, count);
     for (size_t i = 0; i < cells->len; i++)
         widths[i % count] = MAX(widths[i % count], (int)strlen(cells->pdata[i]));
 
@@ -30,6 +30,7 @@ bool hf_print_table(json_object *rows, const hf_column *columns, size_t count, h
         g_string_append_printf(text, "%*s%s", column == 0 ? -widths[column] : widths[column],
                                (const char *)cells->pdata[i], column == count - 1 ? "\n" : "  ");
     }
+    g_free(widths);
     return hf_write(hf_bytes_of(text), err);
 }
 

@@ -105,14 +105,14 @@ hf_target *hf_target_load(const hf_options *options, hf_err *err)
     g_autofree char *data =
         given_data ? hf_resolve_path(given_data, NULL) : hf_default_data_directory();
 
-    g_autoptr(hf_target) target = g_new0(hf_target, 1);
+    hf_target *target = g_new0(hf_target, 1);
     target->user = g_strdup(user ? user : "admin");
     target->tenant = g_strdup(hf_options_get_or_variable(options, "tenant"));
-    if (!read_url(target, url ? url : DEFAULT_URL, err) ||
-        !find_password(target, options, data, err) ||
-        !find_certificates(target, options, data, err))
-        return NULL;
-    return g_steal_pointer(&target);
+    if (read_url(target, url ? url : DEFAULT_URL, err) &&
+        find_password(target, options, data, err) && find_certificates(target, options, data, err))
+        return target;
+    hf_target_free(target);
+    return NULL;
 }
 
 void hf_target_free(hf_target *target)

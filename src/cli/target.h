@@ -19,4 +19,3 @@ void hf_target_declare(hf_options *options);
  * used for a loopback URL. The caller owns the result. */
 hf_target *hf_target_load(const hf_options *options, hf_err *err);
 void hf_target_free(hf_target *target);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(hf_target, hf_target_free)

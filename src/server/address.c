@@ -16,7 +16,7 @@ static bool resolve(const char *host, const char *port, struct sockaddr_storage 
                        gai_strerror(status));
 
     const struct addrinfo *chosen = found;
-    for (const struct addrinfo *other = found; other; other = other->ai_next)
+    for (const struct addrinfo *other = found->ai_next; other; other = other->ai_next)
         if (other->ai_family == AF_INET && chosen->ai_family != AF_INET)
             chosen = other;
     memcpy(address, chosen->ai_addr, chosen->ai_addrlen);

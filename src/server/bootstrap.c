@@ -9,8 +9,6 @@
 
 #define PASSWORD_VARIABLE "HOLDFAST_ADMIN_PASSWORD"
 
-enum { PASSWORD_RANDOM_BYTES = 16 };
-
 typedef struct {
     hf_loop *loop;
     hf_broker *broker;
@@ -67,24 +65,30 @@ static bool add_admin(bootstrap *boot, hf_err *err)
     return hf_access_bootstrap(boot->access, boot->tenant, hf_text(boot->password), err);
 }
 
+static void free_secret(char *secret)
+{
+    sodium_memzero(secret, strlen(secret));
+    g_free(secret);
+}
+
+static bool save_password(const char *password, const char *path, hf_err *err)
+{
+    char *line = g_strconcat(password, "\n", NULL);
+    g_autoptr(GError) error = NULL;
+    bool saved = g_file_set_contents_full(
+        path, line, -1, G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_DURABLE, 0600, &error);
+    free_secret(line);
+    return saved || hf_fail(err, HF_E_IO, "%s", error->message);
+}
+
 /* The file is durable before the user is, so no crash leaves an admin whose password is lost. */
 static bool add_admin_with_random_password(bootstrap *boot, const char *path, hf_err *err)
 {
-    uint8_t random[PASSWORD_RANDOM_BYTES];
-    hf_random(hf_loop_runtime(boot->loop), random, sizeof random);
-    char password[2 * sizeof random + 1];
-    sodium_bin2hex(password, sizeof password, random, sizeof random);
-
-    g_autofree char *line = g_strconcat(password, "\n", NULL);
-    g_autoptr(GError) error = NULL;
-    if (!g_file_set_contents_full(path, line, -1,
-                                  G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_DURABLE,
-                                  0600, &error))
-        return hf_fail(err, HF_E_IO, "cannot save admin's password: %s", error->message);
-
+    char *password = hf_access_make_password(boot->access);
     boot->password = password;
-    bool added = commit(boot, add_admin, err);
+    bool added = save_password(password, path, err) && commit(boot, add_admin, err);
     boot->password = NULL;
+    free_secret(password);
     return added;
 }
 

@@ -242,13 +242,14 @@ static bool check_together(const hf_settings *settings, hf_err *err)
 
 hf_settings *hf_settings_load(const hf_options *flags, hf_err *err)
 {
-    g_autoptr(hf_settings) settings = g_new0(hf_settings, 1);
+    hf_settings *settings = g_new0(hf_settings, 1);
     settings->data = hf_default_data_directory();
     settings->allowed_origins = g_new0(char *, 1);
     settings->memory_bytes = (int64_t)(hf_machine_memory_bytes() / 2);
-    if (!read_all_sources(settings, flags, err) || !check_together(settings, err))
-        return NULL;
-    return g_steal_pointer(&settings);
+    if (read_all_sources(settings, flags, err) && check_together(settings, err))
+        return settings;
+    hf_settings_free(settings);
+    return NULL;
 }
 
 void hf_settings_free(hf_settings *settings)
