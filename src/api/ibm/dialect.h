@@ -40,7 +40,7 @@ bool hf_ibm_query_integer(const hf_call *call, const char *name, int64_t min, in
 
 /* hf_reply_header for a number. */
 void hf_ibm_reply_number(hf_call *call, const char *name, int64_t value);
-/* hf_reply with the headers that all answers have. */
+/* hf_reply with the language that all answers name. */
 void hf_ibm_reply(hf_call *call, int status, const char *content_type, hf_bytes body);
 /* The same for a messaging call, whose answer also names the queue manager. */
 void hf_ibm_reply_resolved(hf_call *call, int status, const char *content_type, hf_bytes body);

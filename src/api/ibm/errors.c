@@ -7,84 +7,84 @@
 enum { COMPLETION_OK = 0, COMPLETION_FAILED = 2 };
 
 typedef struct {
-    int status;
     const char *id;
+    int status;
     int reason; /* An MQRC_* number, or 0 where IBM refuses without asking the queue manager. */
     const char *explanation;
     const char *action;
 } error_row;
 
 /* clang-format off */
-#define NOT_AUTHORIZED {403, "MQWB0103E", 2035,                                        \
+#define NOT_AUTHORIZED {"MQWB0103E", 403, 2035,                                        \
     "The user may not do this on this queue.",                                         \
     "Ask an administrator for the role, or for the queue to be put within reach."}
-#define RESOURCE_PROBLEM {500, "MQWB0303E", 2102,                                      \
+#define RESOURCE_PROBLEM {"MQWB0303E", 500, 2102,                                      \
     "The broker is short of space or memory, or could not use its storage.",           \
     "See the server's log, and try again once the cause is removed."}
-#define NOT_AVAILABLE {503, "MQWB0300E", 2059,                                         \
+#define NOT_AVAILABLE {"MQWB0300E", 503, 2059,                                         \
     "The queue manager is not serving at the moment.",                                 \
     "Try again shortly. If this lasts, see the server's log."}
 
 static const error_row rows[HF_CODE_COUNT] = {
-    [HF_E_INVALID] = {400, "MQWB0302E", 0,
+    [HF_E_INVALID] = {"MQWB0302E", 400, 0,
         "A header, a parameter or the body has a value that cannot be used.",
         "Correct the value that the message names."},
-    [HF_E_NO_CREDENTIALS] = {401, "MQWB0104E", 0,
+    [HF_E_NO_CREDENTIALS] = {"MQWB0104E", 401, 0,
         "The request does not say who is calling.",
         "Use HTTP Basic authentication, or log in and send the cookie."},
-    [HF_E_BAD_TOKEN] = {401, "MQWB0104E", 0,
+    [HF_E_BAD_TOKEN] = {"MQWB0104E", 401, 0,
         "The login has expired, was ended, or was not made here.",
         "Log in again."},
-    [HF_E_BAD_CREDENTIALS] = {401, "MQWB0105E", 0,
+    [HF_E_BAD_CREDENTIALS] = {"MQWB0105E", 401, 0,
         "No user has this name and password.",
         "Check the name and the password."},
-    [HF_E_THROTTLED] = {429, "MQWB0105E", 0,
+    [HF_E_THROTTLED] = {"MQWB0105E", 429, 0,
         "Too many logins have failed.",
         "Check the name and the password, and wait before trying again."},
     [HF_E_MISSING_ROLE] = NOT_AUTHORIZED,
     [HF_E_FORBIDDEN] = NOT_AUTHORIZED,
-    [HF_E_NO_TENANT] = {404, "MQWB0009E", 2058,
+    [HF_E_NO_TENANT] = {"MQWB0009E", 404, 2058,
         "The user has no queue manager of this name.",
         "Use the name of the user's tenant, in the same letter case."},
-    [HF_E_NO_QUEUE] = {404, "MQWB0037E", 2085,
+    [HF_E_NO_QUEUE] = {"MQWB0037E", 404, 2085,
         "The queue does not exist, and a put never creates one.",
         "Check the name and its letter case, or create the queue."},
-    [HF_E_SEND_DISABLED] = {405, "MQWB0303E", 2051,
+    [HF_E_SEND_DISABLED] = {"MQWB0303E", 405, 2051,
         "Puts to the queue are inhibited.",
         "Set sendEnabled in the queue's policy."},
-    [HF_E_DELIVER_DISABLED] = {405, "MQWB0303E", 2016,
+    [HF_E_DELIVER_DISABLED] = {"MQWB0303E", 405, 2016,
         "Gets from the queue are inhibited.",
         "Set deliverEnabled in the queue's policy."},
-    [HF_E_MEDIA_TYPE] = {415, "MQWB0306E", 0,
+    [HF_E_MEDIA_TYPE] = {"MQWB0306E", 415, 0,
         "This call does not take a body of that media type.",
         "Set Content-Type to a type that the message names."},
-    [HF_E_CHARSET] = {415, "MQWB0305E", 0,
+    [HF_E_CHARSET] = {"MQWB0305E", 415, 0,
         "Text must be encoded in UTF-8.",
         "Convert the body to UTF-8."},
-    [HF_E_QUEUE_FULL] = {500, "MQWB0303E", 2053,
+    [HF_E_QUEUE_FULL] = {"MQWB0303E", 500, 2053,
         "The queue holds as many messages as it may.",
         "Take some messages off it, or raise maxDepth in its policy."},
-    [HF_E_TOO_LARGE] = {500, "MQWB0303E", 2030,
+    [HF_E_TOO_LARGE] = {"MQWB0303E", 500, 2030,
         "The message is larger than the queue allows.",
         "Send a smaller message, or raise maxMessageBytes in the queue's policy."},
-    [HF_E_DAMAGED] = {500, "MQWB0303E", 2102,
+    [HF_E_DAMAGED] = {"MQWB0303E", 500, 2102,
         "Stored data could not be read back as it was written.",
         "See the server's log."},
     [HF_E_IO] = RESOURCE_PROBLEM,
     [HF_E_DISK_FULL] = RESOURCE_PROBLEM,
     [HF_E_MEMORY_FULL] = RESOURCE_PROBLEM,
-    [HF_E_WRONG_KIND] = {501, "MQWB0309E", 0,
+    [HF_E_WRONG_KIND] = {"MQWB0309E", 501, 0,
         "This API carries only text. The message is still on the queue.",
         "Receive it through the native API, or pick another message by its id."},
     [HF_E_UNAVAILABLE] = NOT_AVAILABLE,
     [HF_E_AGAIN] = NOT_AVAILABLE,
 };
 
-static const error_row no_csrf_token = {400, "MQWB0100E", 0,
+static const error_row no_csrf_token = {"MQWB0100E", 400, 0,
     "The header shows that the request was not forged by a page of another site.",
     "Add the header, with any value."};
 
-static const error_row not_a_web_user = {403, "MQWB0108E", 0,
+static const error_row not_a_web_user = {"MQWB0108E", 403, 0,
     "The user has none of the roles that stand for MQWebUser.",
     "Ask an administrator for the role send, receive, read or payload."};
 /* clang-format on */
@@ -92,7 +92,7 @@ static const error_row not_a_web_user = {403, "MQWB0108E", 0,
 /* For what concerns HTTP alone, such as an unknown path. */
 static error_row general_row(hf_code code)
 {
-    return (error_row){hf_code_status(code), "MQWB0000E", 0, "The request cannot be served.",
+    return (error_row){"MQWB0000E", hf_code_status(code), 0, "The request cannot be served.",
                        "Correct the request as the message says."};
 }
 

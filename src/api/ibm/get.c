@@ -162,7 +162,6 @@ typedef struct {
     answer reply;
     hf_tenant *tenant;
     hf_receipt receipt; /* Once reply.found. */
-    bool refused;       /* Whatever went out, the message did not. */
 } taking;
 
 static void on_delivered(hf_receiver *receiver, const hf_queued *queued, hf_receipt receipt)
@@ -174,16 +173,14 @@ static void on_delivered(hf_receiver *receiver, const hf_queued *queued, hf_rece
 
 static void on_received(hf_receiver *receiver, const hf_err *failure)
 {
-    taking *take = HF_OWNER(receiver, taking, receiver);
-    take->refused = failure != NULL;
-    send_answer(&take->reply, failure);
+    send_answer(&HF_OWNER(receiver, taking, receiver)->reply, failure);
 }
 
 static void hurry_take(void *state)
 {
     taking *take = state;
     hf_receive_cancel(&take->receiver);
-    on_received(&take->receiver, NULL);
+    send_answer(&take->reply, NULL);
 }
 
 static void end_take(void *state, hf_reply_fate fate)
@@ -196,8 +193,7 @@ static void end_take(void *state, hf_reply_fate fate)
     taking *take = state;
     hf_receive_cancel(&take->receiver);
     if (take->reply.found)
-        hf_settle_unattended(take->tenant, take->refused ? HF_RECALL : outcomes[fate],
-                             take->receipt);
+        hf_settle_unattended(take->tenant, outcomes[fate], take->receipt);
     hf_tenant_unref(take->tenant);
     g_free(take->reply.body);
     g_free(take);

@@ -24,7 +24,9 @@ static void on_checked(hf_access_op *op, hf_user *user, const hf_err *failure)
 {
     hf_call *call = HF_OWNER(op, login, op)->call;
     if (failure) {
-        hf_refuse(call, failure);
+        if (failure->code == HF_E_THROTTLED)
+            hf_ibm_reply_number(call, "Retry-After", op->retry_after_s);
+        hf_ibm_refuse(call, failure);
         return;
     }
     g_autofree char *token = hf_access_issue_token(hf_call_access(call), user, LOGIN_LIFETIME_MS);

@@ -12,9 +12,7 @@ void hf_ibm_reply_number(hf_call *call, const char *name, int64_t value)
 
 void hf_ibm_reply(hf_call *call, int status, const char *content_type, hf_bytes body)
 {
-    hf_reply_header(call, "Cache-Control", HF_LITERAL("no-cache, no-store, must-revalidate"));
     hf_reply_header(call, "Content-Language", HF_LITERAL("en-GB"));
-    hf_reply_header(call, "X-Content-Type-Options", HF_LITERAL("nosniff"));
     hf_reply(call, status, content_type, body);
 }
 
