@@ -43,7 +43,9 @@ typedef struct {
     const char *tenant_parameter;
     const char *tenant_header;
     const char *token_cookie; /* A cookie that may carry a token, or NULL. */
-    /* Optional. Runs after the credentials are checked and before the role is. */
+    /* Optional. Runs after the credentials are checked and before the role is, for anonymous
+     * routes too, and perhaps more than once. It returns true to let the call go on, and never
+     * replies. */
     hf_handler *admit;
     /* Replies with the dialect's form of failure. call may have no route, user or tenant. */
     void (*refuse)(hf_call *call, const hf_err *failure);
@@ -51,6 +53,7 @@ typedef struct {
 
 /* The request. All results are borrowed from call, and absent bytes mean "not given". */
 
+/* HF_GET for HEAD. In a refusal it may be HF_METHOD_COUNT, for a method that no route can have. */
 hf_method hf_call_method(const hf_call *call);
 const hf_route *hf_call_route(const hf_call *call);
 bool hf_call_is_secure(const hf_call *call);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "http/call.h"
+#include "http/tls.h"
 
 #include <uv.h>
 
@@ -21,12 +22,6 @@ typedef struct {
 
 hf_http_server *hf_http_server_new(const hf_http_conf *conf);
 
-/* The paths of PEM files. */
-typedef struct {
-    const char *certificate;
-    const char *key;
-} hf_tls_files;
-
 /* Listens on address, with TLS unless tls is NULL. Stores the address that it got in *bound. */
 bool hf_http_server_listen(hf_http_server *server, const struct sockaddr *address,
                            const hf_tls_files *tls, struct sockaddr_storage *bound, hf_err *err);
@@ -36,7 +31,3 @@ bool hf_http_server_listen(hf_http_server *server, const struct sockaddr *addres
 void hf_http_server_stop(hf_http_server *server, void (*stopped)(void *context), void *context);
 /* Only once it has stopped. */
 void hf_http_server_free(hf_http_server *server);
-
-/* Writes a self-signed certificate for localhost, the loopback addresses and this host's name,
- * and its key, unless both files exist and the certificate has not expired. */
-bool hf_tls_ensure_self_signed(const hf_tls_files *files, hf_err *err);

@@ -1,0 +1,68 @@
+#include "http/admission.h"
+
+static bool fail_unrouted(const hf_call *call, hf_err *err)
+{
+    if (call->now.match.other_methods)
+        return hf_fail(err, HF_E_BAD_METHOD, "'%.*s' does not take %s; see the Allow header",
+                       HF_SHOW(call->target.path), hf_request_method_name(&call->request));
+    return hf_fail(err, HF_E_NO_ROUTE, "there is nothing at '%.*s'", HF_SHOW(call->target.path));
+}
+
+static bool find_tenant(hf_call *call, const hf_api *api, hf_err *err)
+{
+    hf_bytes own = hf_text(hf_user_tenant(call->now.user));
+    hf_bytes name = {0};
+    if (api->tenant_parameter)
+        name = hf_call_parameter(call, api->tenant_parameter);
+    if (name.size == 0 && api->tenant_header)
+        name = hf_call_header(call, api->tenant_header);
+    if (name.size == 0)
+        name = own;
+    else if (!hf_bytes_equal(name, own) && !hf_user_has_role(call->now.user, HF_ROLE_OWNER))
+        return hf_fail(err, HF_E_NO_TENANT, "there is no tenant '%.*s'; yours is '%s'",
+                       HF_SHOW(name), own.data);
+
+    hf_tenant *tenant = hf_broker_tenant(hf_call_broker(call), name, err);
+    if (!tenant || !(hf_call_route(call)->serverwide || hf_tenant_check(tenant, err)))
+        return false;
+    call->now.tenant = hf_tenant_ref(tenant);
+    return true;
+}
+
+static bool check_rights(hf_call *call, const hf_endpoint *endpoint, hf_err *err)
+{
+    hf_bytes queue = hf_endpoint_parameter(endpoint, &call->target, HF_LITERAL("queue"));
+    return hf_user_may(call->now.user, endpoint->route->needs, (hf_bytes){0}, err) &&
+           find_tenant(call, endpoint->api, err) && hf_user_may(call->now.user, 0, queue, err);
+}
+
+static bool check_encoding(const hf_request *request, hf_err *err)
+{
+    hf_bytes encoding = hf_request_header(request, HF_LITERAL("Content-Encoding"));
+    return encoding.size == 0 || hf_equal_ignoring_case(encoding, HF_LITERAL("identity")) ||
+           hf_fail(err, HF_E_MEDIA_TYPE,
+                   "the Content-Encoding '%.*s' is not supported; send the body without one",
+                   HF_SHOW(encoding));
+}
+
+bool hf_admit_body(hf_call *call, uint64_t size, hf_err *err)
+{
+    const hf_route *route = hf_call_route(call);
+    size_t limit = route->max_body ? route->max_body : HF_SMALL_BODY_BYTES;
+    if (size > limit)
+        return hf_fail(err, HF_E_TOO_LARGE, "the body of this request may have at most %zu bytes",
+                       limit);
+    return hf_call_try_hold(call, call->request.head->len + size, err);
+}
+
+bool hf_admit(hf_call *call, hf_err *err)
+{
+    const hf_endpoint *endpoint = call->now.match.endpoint;
+    const hf_request *request = &call->request;
+    if (!endpoint->route)
+        return fail_unrouted(call, err);
+    return (!endpoint->api->admit || endpoint->api->admit(call, err)) &&
+           (endpoint->route->anonymous || check_rights(call, endpoint, err)) &&
+           check_encoding(request, err) &&
+           hf_admit_body(call, request->body->len + request->unread, err);
+}

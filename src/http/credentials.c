@@ -1,0 +1,140 @@
+#include "http/credentials.h"
+
+#include "http/list.h"
+
+#include <sodium.h>
+
+/* Room for the longest name and password. */
+enum { MAX_LOGIN_BYTES = 2 * HF_MAX_PASSWORD_BYTES };
+
+typedef struct {
+    hf_bytes secret;
+    bool is_token;
+} offer;
+
+static hf_bytes find_cookie(const hf_request *request, const char *name)
+{
+    hf_bytes value = {0};
+    for (guint i = 0; i < request->headers->len && !value.data; i++) {
+        const hf_field *header = &g_array_index(request->headers, hf_field, i);
+        if (hf_equal_ignoring_case(header->name, HF_LITERAL("Cookie")))
+            value = hf_list_value(header->value, hf_text(name));
+    }
+    return value;
+}
+
+static bool find_offer(const hf_request *request, const char *cookie, offer *found, hf_err *err)
+{
+    hf_bytes header = hf_request_header(request, HF_LITERAL("Authorization"));
+    if (header.size == 0) {
+        *found = (offer){cookie ? find_cookie(request, cookie) : (hf_bytes){0}, true};
+        return found->secret.size > 0 ||
+               hf_fail(err, HF_E_NO_CREDENTIALS,
+                       "credentials are needed: a user and password (Basic) or a token (Bearer)");
+    }
+    hf_bytes scheme = hf_cut(&header, ' ');
+    *found = (offer){hf_trim(header), hf_equal_ignoring_case(scheme, HF_LITERAL("Bearer"))};
+    if (found->secret.size > 0 &&
+        (found->is_token || hf_equal_ignoring_case(scheme, HF_LITERAL("Basic"))))
+        return true;
+    return hf_fail(err, HF_E_BAD_CREDENTIALS,
+                   "the Authorization header must be 'Basic' or 'Bearer', and then credentials");
+}
+
+static bool is_remembered(const hf_credentials *credentials, offer given)
+{
+    return credentials->user && credentials->is_token == given.is_token &&
+           credentials->secret->len == given.secret.size &&
+           sodium_memcmp(credentials->secret->str, given.secret.data, given.secret.size) == 0;
+}
+
+static uint64_t registry_version(const hf_credentials *credentials)
+{
+    return hf_registry_version(hf_broker_registry(credentials->broker));
+}
+
+static bool still_holds(hf_credentials *credentials)
+{
+    uint64_t version = registry_version(credentials);
+    bool unchanged = version == credentials->registry_version;
+    if (credentials->is_token) /* Any change may have been its revocation. */
+        return unchanged &&
+               hf_now_ms(hf_broker_runtime(credentials->broker)) < credentials->expires_ms;
+    if (!unchanged && !hf_access_is_current(credentials->access, credentials->user))
+        return false;
+    credentials->registry_version = version;
+    return true;
+}
+
+static void remember(hf_credentials *credentials, offer given)
+{
+    credentials->secret = g_string_new_len(given.secret.data, (gssize)given.secret.size);
+    credentials->is_token = given.is_token;
+    credentials->registry_version = registry_version(credentials);
+}
+
+static hf_caller check_token(hf_credentials *credentials, offer given, hf_err *err)
+{
+    credentials->user = hf_access_check_token(credentials->access, given.secret, err);
+    if (!credentials->user)
+        return HF_CALLER_REFUSED;
+    remember(credentials, given);
+    return HF_CALLER_KNOWN;
+}
+
+static void on_login(hf_access_op *login, hf_user *user, const hf_err *failure)
+{
+    hf_credentials *credentials = HF_OWNER(login, hf_credentials, login);
+    credentials->hashing = false;
+    credentials->user = user ? hf_user_ref(user) : NULL;
+    credentials->checked(credentials, failure);
+}
+
+static hf_caller check_password(hf_credentials *credentials, offer given, const char *peer,
+                                hf_err *err)
+{
+    char plain[MAX_LOGIN_BYTES];
+    hf_bytes password = {plain, 0};
+    bool decoded = sodium_base642bin((unsigned char *)plain, sizeof plain, given.secret.data,
+                                     given.secret.size, "=", &password.size, NULL,
+                                     sodium_base64_VARIANT_ORIGINAL_NO_PADDING) == 0;
+    hf_bytes name = hf_cut(&password, ':');
+    bool valid = decoded && password.data && given.secret.size <= 2 * sizeof plain;
+    if (valid) {
+        remember(credentials, given);
+        credentials->hashing = true;
+        credentials->login = (hf_access_op){.done = on_login};
+        hf_access_login(credentials->access, name, password, peer, &credentials->login);
+    } else {
+        hf_err_set(err, HF_E_BAD_CREDENTIALS, "Basic credentials must be user:password in base64");
+    }
+    sodium_memzero(plain, sizeof plain);
+    return valid ? HF_CALLER_PENDING : HF_CALLER_REFUSED;
+}
+
+hf_caller hf_credentials_check(hf_credentials *credentials, const hf_request *request,
+                               const char *cookie, const char *peer, hf_err *err)
+{
+    offer given;
+    if (!find_offer(request, cookie, &given, err))
+        return HF_CALLER_REFUSED;
+    if (is_remembered(credentials, given) && still_holds(credentials))
+        return HF_CALLER_KNOWN;
+    hf_credentials_forget(credentials);
+    /* A registry that is recovering reads as empty, which would make good credentials look bad. */
+    if (!hf_registry_check(hf_broker_registry(credentials->broker), err))
+        return HF_CALLER_REFUSED;
+    return given.is_token ? check_token(credentials, given, err)
+                          : check_password(credentials, given, peer, err);
+}
+
+void hf_credentials_forget(hf_credentials *credentials)
+{
+    hf_access_cancel(&credentials->login);
+    credentials->hashing = false;
+    g_clear_pointer(&credentials->user, hf_user_unref);
+    if (credentials->secret) {
+        sodium_memzero(credentials->secret->str, credentials->secret->len);
+        g_string_free(g_steal_pointer(&credentials->secret), true);
+    }
+}

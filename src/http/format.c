@@ -1,0 +1,166 @@
+#include "http/format.h"
+
+#include "http/buffer.h"
+#include "http/list.h"
+#include "http/origin.h"
+
+#include <time.h>
+
+enum { HEAD_ROOM_BYTES = 384 }; /* For the lines that the dialect did not give. */
+
+/* clang-format off */
+#define STATUSES(X)                                                                             \
+    X(200, "OK") X(201, "Created") X(202, "Accepted") X(204, "No Content")                      \
+    X(301, "Moved Permanently") X(302, "Found") X(303, "See Other") X(304, "Not Modified")      \
+    X(307, "Temporary Redirect") X(308, "Permanent Redirect")                                   \
+    X(400, "Bad Request") X(401, "Unauthorized") X(403, "Forbidden") X(404, "Not Found")        \
+    X(405, "Method Not Allowed") X(406, "Not Acceptable") X(408, "Request Timeout")             \
+    X(409, "Conflict") X(410, "Gone") X(412, "Precondition Failed") X(413, "Content Too Large") \
+    X(415, "Unsupported Media Type") X(422, "Unprocessable Content")                            \
+    X(429, "Too Many Requests") X(431, "Request Header Fields Too Large")                       \
+    X(500, "Internal Server Error") X(501, "Not Implemented") X(502, "Bad Gateway")             \
+    X(503, "Service Unavailable") X(504, "Gateway Timeout") X(507, "Insufficient Storage")
+/* clang-format on */
+
+static void append_status_line(GString *out, int status)
+{
+#define AS_CASE(number, reason)                                            \
+    case number:                                                           \
+        hf_append(out, HF_LITERAL("HTTP/1.1 " #number " " reason "\r\n")); \
+        break;
+    switch (status) {
+        STATUSES(AS_CASE)
+    default:
+        g_string_append_printf(out, "HTTP/1.1 %d \r\n", status);
+    }
+#undef AS_CASE
+}
+
+static hf_bytes common_headers(hf_service *service)
+{
+    time_t now_s = hf_now_ms(service->runtime) / 1000;
+    if (now_s != service->date_s) {
+        /* strftime would name these in the locale's language. */
+        const char *days = "SunMonTueWedThuFriSat";
+        const char *months = "JanFebMarAprMayJunJulAugSepOctNovDec";
+        struct tm utc;
+        gmtime_r(&now_s, &utc);
+        g_string_printf(service->common_headers,
+                        "Date: %.3s, %02d %.3s %d %02d:%02d:%02d GMT\r\n"
+                        "Cache-Control: no-cache, no-store, must-revalidate\r\n"
+                        "X-Content-Type-Options: nosniff\r\n",
+                        days + 3 * utc.tm_wday, utc.tm_mday, months + 3 * utc.tm_mon,
+                        1900 + utc.tm_year, utc.tm_hour, utc.tm_min, utc.tm_sec);
+        service->date_s = now_s;
+    }
+    return hf_bytes_of(service->common_headers);
+}
+
+/* Ends the line with value, in which nothing can begin another. */
+static void append_value(GString *out, hf_bytes value)
+{
+    hf_append(out, value);
+    char *copy = out->str + out->len - value.size;
+    for (size_t i = 0; i < value.size; i++)
+        if ((unsigned char)copy[i] < ' ' || copy[i] == 0x7f)
+            copy[i] = ' ';
+    hf_append(out, HF_LITERAL("\r\n"));
+}
+
+void hf_reply_header(hf_call *call, const char *name, hf_bytes value)
+{
+    GString *out = call->reply_headers;
+    size_t start = out->len;
+    hf_append(out, hf_text(name));
+    for (char *at = out->str + start; *at; at++)
+        if (!g_ascii_isgraph(*at) || *at == ':')
+            *at = '-';
+    hf_append(out, HF_LITERAL(": "));
+    append_value(out, value);
+}
+
+static void append_length(GString *out, size_t length)
+{
+    char digits[20];
+    char *first = digits + sizeof digits;
+    do
+        *--first = (char)('0' + length % 10);
+    while (length /= 10);
+    hf_append(out, HF_LITERAL("Content-Length: "));
+    hf_append(out, (hf_bytes){first, (size_t)(digits + sizeof digits - first)});
+    hf_append(out, HF_LITERAL("\r\n"));
+}
+
+static bool lacks_header(const hf_call *call, const char *name)
+{
+    for (hf_bytes lines = hf_bytes_of(call->reply_headers); lines.size > 0;) {
+        hf_bytes line = hf_cut(&lines, '\n');
+        if (hf_equal_ignoring_case(hf_cut(&line, ':'), hf_text(name)))
+            return false;
+    }
+    return true;
+}
+
+static void add_allow(hf_call *call)
+{
+    g_autoptr(GString) methods = g_string_new(NULL);
+    for (hf_method method = HF_GET; method < HF_METHOD_COUNT; method++)
+        if (call->now.match.other_methods & (1U << method))
+            g_string_append_printf(methods, "%s%s%s", methods->len ? ", " : "",
+                                   hf_method_name(method), method == HF_GET ? ", HEAD" : "");
+    hf_reply_header(call, "Allow", hf_bytes_of(methods));
+}
+
+static void add_retry_after(hf_call *call, int status)
+{
+    char seconds[HF_NUMBER_TEXT_SIZE];
+    g_snprintf(seconds, sizeof seconds, "%d",
+               status == 429 ? MAX(call->credentials.login.retry_after_s, 1) : 1);
+    hf_reply_header(call, "Retry-After", hf_text(seconds));
+}
+
+/* What a status calls for, unless the dialect has seen to it. */
+static void add_advice(hf_call *call, int status)
+{
+    if (status == 401 && lacks_header(call, "WWW-Authenticate")) {
+        hf_reply_header(call, "WWW-Authenticate",
+                        HF_LITERAL("Basic realm=\"Holdfast\", charset=\"UTF-8\""));
+        hf_reply_header(call, "WWW-Authenticate", HF_LITERAL("Bearer realm=\"Holdfast\""));
+    }
+    if (status == 405 && lacks_header(call, "Allow"))
+        add_allow(call);
+    if ((status == 429 || status == 503 || status == 507) && lacks_header(call, "Retry-After"))
+        add_retry_after(call, status);
+}
+
+void hf_reply_format(hf_call *call, int status, const char *content_type, hf_bytes body)
+{
+    add_advice(call, status);
+    if (call->now.guest.data)
+        hf_origin_share(call->now.guest, call->reply_headers);
+
+    bool has_content = status != 204 && status != 304;
+    GString *out = g_string_truncate(call->reply, 0);
+    hf_buffer_reserve(out, HEAD_ROOM_BYTES + call->reply_headers->len + body.size);
+    append_status_line(out, status);
+    hf_append(out, common_headers(call->service));
+    hf_append(out, hf_bytes_of(call->reply_headers));
+    if (has_content && content_type) {
+        hf_append(out, HF_LITERAL("Content-Type: "));
+        append_value(out, hf_text(content_type));
+    }
+    if (has_content)
+        append_length(out, body.size);
+    hf_append(out, HF_LITERAL("\r\n"));
+    if (has_content && !call->request.head_only)
+        hf_append(out, body);
+}
+
+void hf_reply_set_connection(hf_call *call, bool keep_alive)
+{
+    if (keep_alive && !call->request.legacy)
+        return;
+    size_t status_line_size = strcspn(call->reply->str, "\n") + 1;
+    g_string_insert(call->reply, (gssize)status_line_size,
+                    keep_alive ? "Connection: keep-alive\r\n" : "Connection: close\r\n");
+}

@@ -1,0 +1,128 @@
+/* reply.c: what stands between a reply and the wire: the memory budget and the durability gate.
+ *
+ * This is the one place that keeps the promise that a client hears of nothing that a crash could
+ * undo. Even a refusal waits: "no such queue" may rest on a deletion that is not synced yet. */
+#include "http/format.h"
+
+/* A call this small is never refused for memory, so that a full server can still be drained. */
+enum { SMALL_CALL_BYTES = 64 * 1024 };
+
+static size_t held_by_others(const hf_call *call)
+{
+    return call->service->bytes_in_flight - call->now.held_bytes;
+}
+
+void hf_call_hold(hf_call *call, size_t bytes)
+{
+    call->service->bytes_in_flight = held_by_others(call) + bytes;
+    call->now.held_bytes = bytes;
+}
+
+bool hf_call_try_hold(hf_call *call, size_t bytes, hf_err *err)
+{
+    size_t budget = call->service->conf.memory_budget;
+    if (bytes > SMALL_CALL_BYTES && held_by_others(call) + bytes > budget)
+        return hf_fail(err, HF_E_MEMORY_FULL,
+                       "this call needs %zu bytes, and others hold %zu of the %zu for requests and "
+                       "replies; try again, or raise the memory budget",
+                       bytes, held_by_others(call), budget);
+    hf_call_hold(call, bytes);
+    return true;
+}
+
+/* A reply can give way to a refusal only if the call then leaves no trace. One that has the server
+ * to itself always fits, or a message larger than the budget could never leave. */
+static bool make_room(hf_call *call, size_t body_size, hf_err *err)
+{
+    size_t bytes = call->now.held_bytes + body_size;
+    bool undoable =
+        !call->now.refused && (call->request.method == HF_GET || hf_call_needs_listener(call));
+    if (undoable && held_by_others(call) > SMALL_CALL_BYTES)
+        return hf_call_try_hold(call, bytes, err);
+    hf_call_hold(call, bytes);
+    return true;
+}
+
+static void release(hf_call *call)
+{
+    call->now.phase = HF_CALL_REPLYING;
+    hf_task_soon(call->service->runtime, call->wake);
+}
+
+static void on_awaited(hf_call *call, const hf_err *failure)
+{
+    if (!failure) {
+        if (--call->now.pending_awaits == 0)
+            release(call);
+        return;
+    }
+    hf_reply_cancel(call);
+    call->now.gate_failed = true;
+    call->now.phase = HF_CALL_HANDLING;
+    hf_err err;
+    hf_err_set(&err, HF_E_UNAVAILABLE,
+               "the outcome of this request is unknown, because it could not be synced: %s",
+               failure->message);
+    hf_refuse(call, &err);
+}
+
+static void on_registry_synced(hf_waiter *waiter, const hf_err *failure)
+{
+    on_awaited(HF_OWNER(waiter, hf_call, registry_waiter), failure);
+}
+
+static void on_tenant_synced(hf_waiter *waiter, const hf_err *failure)
+{
+    on_awaited(HF_OWNER(waiter, hf_call, tenant_waiter), failure);
+}
+
+/* Both waits begin now. Were the tenant's to follow the registry's, the tenant could lose the
+ * call's changes and recover in between, and then report success. */
+static void enter_gate(hf_call *call)
+{
+    hf_exchange *now = &call->now;
+    if (!now->user || now->gate_failed) {
+        release(call);
+        return;
+    }
+    bool with_tenant = now->tenant && !hf_call_route(call)->serverwide;
+    now->phase = HF_CALL_GATED;
+    now->pending_awaits = with_tenant ? 2 : 1;
+    call->registry_waiter.done = on_registry_synced;
+    call->tenant_waiter.done = on_tenant_synced;
+    hf_registry_await(hf_broker_registry(hf_call_broker(call)), &call->registry_waiter);
+    if (with_tenant && !now->gate_failed)
+        hf_tenant_await(now->tenant, &call->tenant_waiter);
+}
+
+void hf_reply_cancel(hf_call *call)
+{
+    hf_waiter_cancel(&call->registry_waiter);
+    hf_waiter_cancel(&call->tenant_waiter);
+}
+
+void hf_reply(hf_call *call, int status, const char *content_type, hf_bytes body)
+{
+    HF_ASSERT(call->now.phase < HF_CALL_GATED);
+    hf_err err;
+    if (make_room(call, body.size, &err)) {
+        hf_reply_format(call, status, content_type, body);
+        enter_gate(call);
+    } else {
+        hf_refuse(call, &err);
+    }
+}
+
+void hf_reply_json(hf_call *call, int status, json_object *value)
+{
+    hf_reply(call, status, "application/json", hf_json_text(value));
+    json_object_put(value);
+}
+
+void hf_refuse(hf_call *call, const hf_err *failure)
+{
+    call->now.refused = true;
+    g_string_truncate(call->reply_headers, 0);
+    call->now.match.endpoint->api->refuse(call, failure);
+    HF_ASSERT(call->now.phase >= HF_CALL_GATED);
+}
