@@ -5,10 +5,9 @@
 bool hf_parse_integer(hf_bytes text, const char *what, int64_t min, int64_t max, int64_t *value,
                       hf_err *err)
 {
-    char digits[32] = "";
-    if (text.size > 0 && text.size < sizeof digits && !memchr(text.data, '\0', text.size))
-        memcpy(digits, text.data, text.size);
-    if (g_ascii_string_to_signed(digits, 10, min, max, value, NULL))
+    char digits[32];
+    if (hf_copy_text(digits, sizeof digits, text) &&
+        g_ascii_string_to_signed(digits, 10, min, max, value, NULL))
         return true;
     return hf_fail(err, HF_E_INVALID,
                    "%s must be a whole number from %" PRId64 " to %" PRId64 ", not '%.*s'", what,
@@ -47,6 +46,32 @@ bool hf_is_utf8(hf_bytes text)
     return true;
 }
 
+void hf_format_hex64(uint64_t value, char *out)
+{
+    for (int i = HF_HEX64_LENGTH; i-- > 0; value >>= 4)
+        out[i] = "0123456789abcdef"[value & 0xf];
+    out[HF_HEX64_LENGTH] = '\0';
+}
+
+bool hf_parse_hex64(const char *digits, uint64_t *value)
+{
+    *value = 0;
+    for (int i = 0; i < HF_HEX64_LENGTH; i++) {
+        if (!g_ascii_isxdigit(digits[i]))
+            return false;
+        *value = *value << 4 | (uint64_t)g_ascii_xdigit_value(digits[i]);
+    }
+    return true;
+}
+
+bool hf_copy_text(char *out, size_t size, hf_bytes text)
+{
+    if (text.size >= size || (text.size > 0 && memccpy(out, text.data, '\0', text.size)))
+        return false;
+    out[text.size] = '\0';
+    return true;
+}
+
 hf_bytes hf_trim(hf_bytes text)
 {
     while (text.size > 0 && g_ascii_isspace(text.data[0]))
@@ -54,4 +79,14 @@ hf_bytes hf_trim(hf_bytes text)
     while (text.size > 0 && g_ascii_isspace(text.data[text.size - 1]))
         text.size--;
     return text;
+}
+
+static int compare_names(const void *a, const void *b, G_GNUC_UNUSED void *unused)
+{
+    return strcmp(a, b);
+}
+
+GTree *hf_name_tree_new(GDestroyNotify free_key, GDestroyNotify free_value)
+{
+    return g_tree_new_full(compare_names, NULL, free_key, free_value);
 }

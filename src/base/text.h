@@ -22,5 +22,18 @@ static inline bool hf_equal_ignoring_case(hf_bytes text, hf_bytes other)
            (text.size == 0 || g_ascii_strncasecmp(text.data, other.data, text.size) == 0);
 }
 
+enum { HF_HEX64_LENGTH = 16 };
+
+/* Writes that many digits and a NUL. */
+void hf_format_hex64(uint64_t value, char *out);
+/* Reads that many digits. */
+bool hf_parse_hex64(const char *digits, uint64_t *value);
+
+/* Makes a C string of text; false if it does not fit in size or holds a NUL. */
+bool hf_copy_text(char *out, size_t size, hf_bytes text);
+
 /* text without the blanks around it. */
 hf_bytes hf_trim(hf_bytes text);
+
+/* A tree whose keys are C strings, in byte order. Either function may be NULL. */
+GTree *hf_name_tree_new(GDestroyNotify free_key, GDestroyNotify free_value);
