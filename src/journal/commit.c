@@ -1,0 +1,293 @@
+/* Group commit has no timer: one batch is written while the next fills. */
+#include "journal/internal.h"
+
+enum {
+    /* Waking the writer and being woken by it costs more than a fast disk's sync, so a small batch
+     * is written on the loop for as long as the disk stays this quick. */
+    QUICK_WRITE_US = 1000,
+    QUICK_BATCH_BYTES = 256 * 1024,
+
+    IDLE_MS = 500,
+    BUSY_BUFFER_BYTES = 32 * 1024 * 1024, /* A larger buffer is given back after its write. */
+    ID_BITS_PER_MS = 20,
+};
+
+static void flush(hf_task *task);
+static void on_idle(hf_task *task);
+static void write_sealed(hf_work *work);
+static void on_written(hf_work *work);
+
+static void empty(GString **buffer, size_t keep_bytes)
+{
+    if ((*buffer)->allocated_len > keep_bytes) {
+        g_string_free(*buffer, true);
+        *buffer = g_string_new(NULL);
+    }
+    g_string_truncate(*buffer, 0);
+}
+
+static void begin_batch(hf_batch *batch, uint64_t offset, size_t keep_bytes)
+{
+    empty(&batch->bytes, keep_bytes);
+    empty(&batch->records, keep_bytes);
+    g_string_set_size(batch->bytes, HF_MARKER_BYTES);
+    batch->offset = offset;
+    batch->dirty = false;
+}
+
+static hf_batch new_batch(void)
+{
+    return (hf_batch){
+        .bytes = g_string_new(NULL), .records = g_string_new(NULL), .waiters = g_queue_new()};
+}
+
+static void free_batch(hf_batch *batch)
+{
+    g_string_free(batch->bytes, true);
+    g_string_free(batch->records, true);
+    g_queue_free(batch->waiters);
+}
+
+void hf_commit_init(hf_commit *commit)
+{
+    *commit = (hf_commit){.open = new_batch(),
+                          .sealed = new_batch(),
+                          .usual_write_us = QUICK_WRITE_US,
+                          .flush.run = flush,
+                          .idle.run = on_idle,
+                          .work = {write_sealed, on_written}};
+}
+
+void hf_commit_clear(hf_commit *commit)
+{
+    free_batch(&commit->open);
+    free_batch(&commit->sealed);
+}
+
+static void make_dirty(hf_journal *journal)
+{
+    hf_commit *commit = &journal->commit;
+    if (!commit->open.dirty && !commit->busy)
+        hf_task_last(journal->conf.runtime, &commit->flush);
+    commit->open.dirty = true;
+}
+
+void hf_commit_start(hf_journal *journal, uint64_t end, bool needs_successor)
+{
+    hf_commit *commit = &journal->commit;
+    commit->synced_end = end;
+    begin_batch(&commit->open, end, 0);
+    if (needs_successor)
+        make_dirty(journal);
+}
+
+uint64_t hf_commit_end(const hf_commit *commit, size_t bytes)
+{
+    const hf_batch *open = &commit->open;
+    return open->offset +
+           hf_batch_size(open->bytes->len - HF_MARKER_BYTES + bytes, open->records->len);
+}
+
+uint64_t hf_journal_position(const hf_journal *journal)
+{
+    return journal->commit.open.offset;
+}
+
+/* Ids follow the clock where they can, so that they stay unique even after a restore from a backup.
+ */
+uint64_t hf_journal_next_id(hf_journal *journal)
+{
+    uint64_t from_clock = (uint64_t)hf_now_ms(journal->conf.runtime) << ID_BITS_PER_MS;
+    journal->commit.last_id = MAX(journal->commit.last_id + 1, from_clock);
+    return journal->commit.last_id;
+}
+
+uint64_t hf_journal_last_id(const hf_journal *journal)
+{
+    return journal->commit.last_id;
+}
+
+GString *hf_journal_records(hf_journal *journal)
+{
+    HF_ASSERT(journal->state == HF_JOURNAL_SERVING);
+    make_dirty(journal);
+    return journal->commit.open.records;
+}
+
+size_t hf_blob_size(size_t head_size, size_t body_size)
+{
+    return HF_BLOB_FRAME_BYTES + head_size + body_size;
+}
+
+/* Makes room for a blob of that size at the end of the open batch. */
+static char *extend(hf_journal *journal, size_t size, hf_blob *blob)
+{
+    hf_batch *open = &journal->commit.open;
+    size_t at = open->bytes->len;
+    *blob = (hf_blob){open->offset + at, (uint32_t)size};
+    return g_string_set_size(open->bytes, at + size)->str + at;
+}
+
+hf_blob hf_journal_add_blob(hf_journal *journal, hf_bytes head, hf_bytes body)
+{
+    hf_blob blob;
+    char *bytes = extend(journal, hf_blob_size(head.size, body.size), &blob);
+    memcpy(bytes + HF_BLOB_FRAME_BYTES, head.data, head.size);
+    if (body.size > 0)
+        memcpy(bytes + HF_BLOB_FRAME_BYTES + head.size, body.data, body.size);
+    hf_blob_seal(journal->salt, blob.offset, bytes, head.size, body.size);
+    return blob;
+}
+
+bool hf_journal_copy_blob(hf_journal *journal, hf_blob *blob, hf_err *err)
+{
+    hf_blob old = *blob;
+    HF_ASSERT(old.offset < journal->commit.open.offset); /* Or extending would move the source. */
+    const char *source = hf_reader_fetch(journal, old.offset, old.size, err);
+    if (!source)
+        return false;
+    char *copy = memcpy(extend(journal, old.size, blob), source, old.size);
+    hf_blob_move(journal->salt, old.offset, blob->offset, copy, old.size);
+    return true;
+}
+
+void hf_journal_await(hf_journal *journal, hf_waiter *waiter)
+{
+    hf_commit *commit = &journal->commit;
+    if (journal->state != HF_JOURNAL_SERVING && journal->state != HF_JOURNAL_FLUSHING) {
+        waiter->done(waiter, &journal->reason);
+        return;
+    }
+    if (commit->open.records->len > 0) {
+        waiter->list = commit->open.waiters;
+    } else if (commit->busy && commit->marker.record_bytes > 0) {
+        waiter->list = commit->sealed.waiters;
+    } else {
+        waiter->done(waiter, NULL);
+        return;
+    }
+    waiter->link.data = waiter;
+    g_queue_push_tail_link(waiter->list, &waiter->link);
+}
+
+static void call_waiters(GQueue *waiters, const hf_err *failure)
+{
+    while (waiters->head) {
+        hf_waiter *waiter = waiters->head->data;
+        hf_waiter_cancel(waiter);
+        waiter->done(waiter, failure);
+    }
+}
+
+static void seal(hf_journal *journal)
+{
+    hf_commit *commit = &journal->commit;
+    uint64_t end = hf_commit_end(commit, 0);
+    hf_batch batch = commit->open;
+    commit->marker = (hf_marker){.offset = batch.offset,
+                                 .last_id = commit->last_id,
+                                 .blob_bytes = batch.bytes->len - HF_MARKER_BYTES,
+                                 .record_bytes = batch.records->len};
+    hf_append(batch.bytes, hf_bytes_of(batch.records));
+    size_t used = batch.bytes->len;
+    g_string_set_size(batch.bytes, end - batch.offset);
+    memset(batch.bytes->str + used, 0, batch.bytes->len - used);
+
+    commit->open = commit->sealed;
+    commit->sealed = batch;
+    begin_batch(&commit->open, end, BUSY_BUFFER_BYTES);
+    hf_spans_advance(&journal->spans, end, journal->space.segment_bytes);
+    hf_space_keep_pace(journal);
+}
+
+static void flush(hf_task *task)
+{
+    hf_journal *journal = HF_OWNER(task, hf_journal, commit.flush);
+    hf_commit *commit = &journal->commit;
+    seal(journal);
+    commit->busy = true;
+    if (commit->usual_write_us < QUICK_WRITE_US && commit->sealed.bytes->len <= QUICK_BATCH_BYTES) {
+        write_sealed(&commit->work);
+        on_written(&commit->work);
+        return;
+    }
+    hf_offload(journal->conf.runtime, HF_LANE_COMMIT, &commit->work);
+    hf_task_wake_all(journal->conf.runtime, &journal->stalled); /* The open batch has room again. */
+}
+
+static void write_sealed(hf_work *work)
+{
+    hf_journal *journal = HF_OWNER(work, hf_journal, commit.work);
+    hf_commit *commit = &journal->commit;
+    int64_t started_us = hf_monotonic_us(journal->conf.runtime);
+    hf_batch_seal(journal->salt, &commit->marker, commit->sealed.bytes->str);
+    commit->failure.code = HF_OK;
+    hf_segments_write(journal->segments, commit->marker.offset, hf_bytes_of(commit->sealed.bytes),
+                      &commit->failure);
+    commit->write_us = hf_monotonic_us(journal->conf.runtime) - started_us;
+}
+
+static void watch_for_idleness(hf_journal *journal)
+{
+    journal->commit.end_when_idle_began = journal->commit.synced_end;
+    hf_task_after(journal->conf.runtime, &journal->commit.idle, IDLE_MS);
+}
+
+static void on_written(hf_work *work)
+{
+    hf_journal *journal = HF_OWNER(work, hf_journal, commit.work);
+    hf_commit *commit = &journal->commit;
+    commit->busy = false;
+    hf_journal_progressed(journal);
+    if (commit->failure.code != HF_OK) {
+        hf_journal_fail(journal, &commit->failure);
+        call_waiters(commit->sealed.waiters, &journal->reason);
+        return;
+    }
+
+    commit->synced_end = hf_batch_end(&commit->marker);
+    if (commit->marker.record_bytes > 0)
+        commit->confirmed_end = commit->synced_end;
+    if (commit->sealed.bytes->len <= QUICK_BATCH_BYTES)
+        commit->usual_write_us += (commit->write_us - commit->usual_write_us) / 8;
+    empty(&commit->sealed.bytes, BUSY_BUFFER_BYTES);
+    if (commit->open.dirty)
+        hf_task_last(journal->conf.runtime, &commit->flush);
+    if (journal->state == HF_JOURNAL_SERVING && !hf_task_is_scheduled(&commit->idle))
+        watch_for_idleness(journal);
+    call_waiters(commit->sealed.waiters, NULL);
+}
+
+/* Recovery takes a bad last batch for a torn write, so records are not left in the last batch. */
+bool hf_commit_finish(hf_journal *journal)
+{
+    hf_commit *commit = &journal->commit;
+    hf_task_cancel(&commit->idle);
+    if (commit->busy || commit->open.dirty)
+        return false;
+    if (commit->marker.record_bytes == 0)
+        return true;
+    make_dirty(journal);
+    return false;
+}
+
+static void on_idle(hf_task *task)
+{
+    hf_journal *journal = HF_OWNER(task, hf_journal, commit.idle);
+    hf_commit *commit = &journal->commit;
+    if (commit->synced_end != commit->end_when_idle_began) {
+        watch_for_idleness(journal);
+    } else if (hf_commit_finish(journal)) {
+        begin_batch(&commit->open, commit->open.offset, 0);
+        begin_batch(&commit->sealed, 0, 0);
+    }
+}
+
+void hf_commit_abort(hf_journal *journal, const hf_err *failure)
+{
+    hf_commit *commit = &journal->commit;
+    hf_task_cancel(&commit->flush);
+    hf_task_cancel(&commit->idle);
+    begin_batch(&commit->open, commit->open.offset, 0);
+    call_waiters(commit->open.waiters, failure);
+}

@@ -1,0 +1,210 @@
+#include "journal/disk.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+/* A larger write may be cached as one large page, all of which each later sync would then write. */
+enum { FILL_WRITE_BYTES = 4096 };
+
+typedef struct {
+    hf_disk disk;
+    char *root;
+    int root_fd; /* Holds the lock. */
+} real_disk;
+
+static real_disk *real(hf_disk *disk)
+{
+    return HF_OWNER(disk, real_disk, disk);
+}
+
+static bool failed(hf_err *err, const char *action, const char *object)
+{
+    int cause = errno;
+    return hf_fail(err, cause == ENOSPC || cause == EDQUOT ? HF_E_DISK_FULL : HF_E_IO,
+                   "cannot %s %s: %s", action, object, g_strerror(cause));
+}
+
+static bool make_directory(hf_disk *disk, const char *path, hf_err *err)
+{
+    return mkdirat(real(disk)->root_fd, path, 0700) == 0 || errno == EEXIST ||
+           failed(err, "create", path);
+}
+
+static bool sync_directory(hf_disk *disk, const char *path, hf_err *err)
+{
+    int fd = openat(real(disk)->root_fd, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (fd < 0)
+        return failed(err, "open", path);
+    bool synced = fsync(fd) == 0 || failed(err, "sync", path);
+    close(fd);
+    return synced;
+}
+
+static bool list(hf_disk *disk, const char *path, GPtrArray *names, hf_err *err)
+{
+    g_autofree char *full_path = g_build_filename(real(disk)->root, path, NULL);
+    g_autoptr(GError) error = NULL;
+    g_autoptr(GDir) directory = g_dir_open(full_path, 0, &error);
+    if (!directory)
+        return error->code == G_FILE_ERROR_NOENT || hf_fail(err, HF_E_IO, "%s", error->message);
+    for (const char *name; (name = g_dir_read_name(directory));)
+        g_ptr_array_add(names, g_strdup(name));
+    return true;
+}
+
+static bool rename_file(hf_disk *disk, const char *from, const char *to, hf_err *err)
+{
+    int root = real(disk)->root_fd;
+    return renameat(root, from, root, to) == 0 || failed(err, "rename", from);
+}
+
+static bool remove_file(hf_disk *disk, const char *path, hf_err *err)
+{
+    int root = real(disk)->root_fd;
+    return unlinkat(root, path, 0) == 0 ||
+           (errno == EISDIR && unlinkat(root, path, AT_REMOVEDIR) == 0) ||
+           failed(err, "remove", path);
+}
+
+static bool create(hf_disk *disk, const char *path, hf_file *file, hf_err *err)
+{
+    *file = openat(real(disk)->root_fd, path, O_RDWR | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+    return *file >= 0 || failed(err, "create", path);
+}
+
+static bool open_file(hf_disk *disk, const char *path, hf_file *file, uint64_t *size, hf_err *err)
+{
+    *file = openat(real(disk)->root_fd, path, O_RDWR | O_CLOEXEC);
+    if (*file < 0)
+        return failed(err, "open", path);
+    struct stat status;
+    if (fstat(*file, &status) != 0) {
+        failed(err, "examine", path);
+        close(*file);
+        return false;
+    }
+    *size = (uint64_t)status.st_size;
+    return true;
+}
+
+static void close_file(G_GNUC_UNUSED hf_disk *disk, hf_file file)
+{
+    close(file);
+}
+
+static bool write_all(G_GNUC_UNUSED hf_disk *disk, hf_file file, uint64_t offset, hf_bytes bytes,
+                      hf_err *err)
+{
+    for (size_t done = 0; done < bytes.size;) {
+        ssize_t count = TEMP_FAILURE_RETRY(
+            pwrite(file, bytes.data + done, bytes.size - done, (off_t)(offset + done)));
+        if (count < 0)
+            return failed(err, "write to", "the file");
+        done += (size_t)count;
+    }
+    return true;
+}
+
+static bool fill(hf_disk *disk, hf_file file, uint64_t size, hf_err *err)
+{
+    static const char zeros[FILL_WRITE_BYTES];
+    errno = posix_fallocate(file, 0, (off_t)size); /* Fails at once if the space is not there. */
+    if (errno != 0)
+        return failed(err, "allocate", "the file");
+    for (uint64_t at = 0; at < size; at += sizeof zeros) {
+        if (!write_all(disk, file, at, (hf_bytes){zeros, MIN(sizeof zeros, size - at)}, err))
+            return false;
+    }
+    return true;
+}
+
+static bool sync_file(G_GNUC_UNUSED hf_disk *disk, hf_file file, hf_err *err)
+{
+    return fdatasync(file) == 0 || failed(err, "sync", "the file");
+}
+
+static bool read_all(G_GNUC_UNUSED hf_disk *disk, hf_file file, uint64_t offset, char *out,
+                     size_t size, hf_err *err)
+{
+    for (size_t done = 0; done < size;) {
+        ssize_t count =
+            TEMP_FAILURE_RETRY(pread(file, out + done, size - done, (off_t)(offset + done)));
+        if (count < 0)
+            return failed(err, "read", "the file");
+        if (count == 0)
+            return hf_fail(err, HF_E_IO, "the file ends too early");
+        done += (size_t)count;
+    }
+    return true;
+}
+
+static bool read_cached(G_GNUC_UNUSED hf_disk *disk, hf_file file, uint64_t offset, char *out,
+                        size_t size)
+{
+    struct iovec buffer = {out, size};
+    return preadv2(file, &buffer, 1, (off_t)offset, RWF_NOWAIT) == (ssize_t)size;
+}
+
+/* Makes path and its missing parents, each durable before anything is stored below it. */
+static bool make_root(hf_disk *disk, const char *path, hf_err *err) /* NOLINT(misc-no-recursion) */
+{
+    if (g_file_test(path, G_FILE_TEST_EXISTS))
+        return true;
+    g_autofree char *parent = g_path_get_dirname(path);
+    return make_root(disk, parent, err) && make_directory(disk, path, err) &&
+           sync_directory(disk, parent, err);
+}
+
+static bool lock_root(real_disk *self, hf_err *err)
+{
+    self->root_fd = open(self->root, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (self->root_fd < 0)
+        return failed(err, "open", self->root);
+    if (flock(self->root_fd, LOCK_EX | LOCK_NB) == 0)
+        return true;
+    if (errno != EWOULDBLOCK)
+        return failed(err, "lock", self->root);
+    return hf_fail(err, HF_E_CONFLICT,
+                   "another Holdfast process is using %s; stop it, or choose another --data",
+                   self->root);
+}
+
+hf_disk *hf_disk_open(const char *root, hf_err *err)
+{
+    real_disk *self = g_new(real_disk, 1);
+    *self = (real_disk){
+        .disk = {.make_directory = make_directory,
+                 .sync_directory = sync_directory,
+                 .list = list,
+                 .rename = rename_file,
+                 .remove = remove_file,
+                 .create = create,
+                 .open = open_file,
+                 .close = close_file,
+                 .fill = fill,
+                 .write = write_all,
+                 .sync = sync_file,
+                 .read = read_all,
+                 .read_cached = read_cached},
+        .root = g_canonicalize_filename(root, NULL),
+        .root_fd = AT_FDCWD,
+    };
+    if (make_root(&self->disk, self->root, err) && lock_root(self, err))
+        return &self->disk;
+    hf_disk_free(&self->disk);
+    return NULL;
+}
+
+void hf_disk_free(hf_disk *disk)
+{
+    real_disk *self = real(disk);
+    if (self->root_fd >= 0)
+        close(self->root_fd);
+    g_free(self->root);
+    g_free(self);
+}

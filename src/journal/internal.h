@@ -1,0 +1,174 @@
+/* internal.h: the state that the parts of the journal share. */
+#pragma once
+
+#include "journal/journal.h"
+#include "journal/replay.h"
+
+/* commit.c: filling, writing and syncing batches. */
+
+typedef struct {
+    uint64_t offset;
+    GString *bytes; /* Room for the marker, then blobs; once sealed, the whole batch. */
+    GString *records;
+    GQueue *waiters;
+    bool dirty; /* To be written, even if it is empty. */
+} hf_batch;
+
+typedef struct {
+    hf_batch open;
+    hf_batch sealed; /* Being written, while busy. */
+    bool busy;
+    uint64_t synced_end;    /* Of all batches. */
+    uint64_t confirmed_end; /* Of the last that had records. */
+    uint64_t last_id;
+    int64_t usual_write_us; /* A moving average. */
+    hf_task flush, idle;
+    uint64_t end_when_idle_began;
+
+    hf_work work; /* The writer owns what follows while busy. */
+    hf_marker marker;
+    int64_t write_us;
+    hf_err failure;
+} hf_commit;
+
+void hf_commit_init(hf_commit *commit);
+void hf_commit_clear(hf_commit *commit);
+/* Continues the stream at end. */
+void hf_commit_start(hf_journal *journal, uint64_t end, bool needs_successor);
+/* Discards the open batch and fails its waiters. */
+void hf_commit_abort(hf_journal *journal, const hf_err *failure);
+/* Arranges for all records to be synced and followed by a batch; true once they are. */
+bool hf_commit_finish(hf_journal *journal);
+/* The offset after the open batch, were bytes added to it. */
+uint64_t hf_commit_end(const hf_commit *commit, size_t bytes);
+
+/* reader.c: fetching blobs without blocking. */
+
+typedef struct {
+    GString *window; /* The latest read from the page cache. */
+    uint64_t window_offset;
+    uint64_t previous_end;
+    GQueue loads; /* By threads, oldest first. */
+    size_t loads_running;
+    hf_task evict;
+} hf_blob_reader;
+
+void hf_reader_init(hf_blob_reader *reader);
+/* Drops all that it holds. Only when no load is running. */
+void hf_reader_reset(hf_blob_reader *reader);
+void hf_reader_clear(hf_blob_reader *reader);
+/* The bytes at offset, valid until the next fetch or append. */
+const char *hf_reader_fetch(hf_journal *journal, uint64_t offset, size_t size, hf_err *err);
+
+/* spans.c: how much of each stretch of the journal is retained. */
+
+typedef struct {
+    uint64_t start; /* The offset of a batch. */
+    uint64_t live_bytes;
+} hf_span;
+
+typedef struct {
+    GArray *list; /* Of hf_span, never empty; the last is open-ended. */
+    uint64_t live_bytes;
+    uint64_t largest_bytes; /* Of all but the last. */
+} hf_spans;
+
+static inline hf_span *hf_span_at(const hf_spans *spans, size_t index)
+{
+    return &g_array_index(spans->list, hf_span, index);
+}
+
+void hf_spans_reset(hf_spans *spans, uint64_t start);
+void hf_spans_clear(hf_spans *spans);
+/* A batch begins at offset: starts a span there if the last is long enough. */
+void hf_spans_advance(hf_spans *spans, uint64_t offset, uint64_t segment_bytes);
+uint64_t hf_spans_live_before(const hf_spans *spans, uint64_t horizon);
+void hf_spans_drop_before(hf_spans *spans, uint64_t horizon);
+
+/* space.c: keeping pre-written room ahead of the writer. */
+
+typedef struct {
+    hf_extent extent;
+    uint64_t segment_bytes; /* For the next one. */
+    uint64_t demand;        /* Room that a caller is waiting for. */
+    uint64_t last_change;   /* Where anyone but compaction last appended. */
+    bool full;              /* The disk has just refused to give more. */
+    bool reported_full;
+    uint64_t paced_offset; /* Where and when the pace of writing was last judged. */
+    int64_t paced_us;
+    hf_task tend, retry;
+
+    bool busy;
+    hf_work work; /* The thread owns what follows while busy. */
+    uint64_t grow_bytes, trim_to, wanted_limit, least_reused_bytes, confirmed_end;
+    hf_err failure;
+} hf_space;
+
+typedef struct {
+    uint64_t room;    /* Pre-written and unused; 0 if the open batch does not fit. */
+    uint64_t compact; /* Of room, what only compaction may take. */
+    uint64_t drain;   /* And what only draining may take besides. */
+} hf_budget;
+
+/* Before replay. */
+void hf_space_reset(hf_journal *journal);
+void hf_space_start(hf_journal *journal);
+void hf_space_stop(hf_space *space);
+/* A batch was sealed: suits the size of new segments to how fast they fill. */
+void hf_space_keep_pace(hf_journal *journal);
+/* As it would be with bytes more in the open batch. */
+hf_budget hf_space_budget(const hf_journal *journal, size_t bytes);
+
+/* compaction.c: emptying the oldest segments. */
+
+typedef enum { HF_RESTING, HF_COPYING, HF_SYNCING, HF_READY_TO_TRIM } hf_compaction_phase;
+
+typedef struct {
+    hf_compaction_phase phase;
+    uint64_t horizon;
+    bool first_slice;
+    int64_t rest_until_us;
+    hf_task copy;
+    hf_waiter copied;
+} hf_compaction;
+
+/* Begins a pass if none is under way and one is worth its cost. */
+void hf_compaction_consider(hf_journal *journal);
+void hf_compaction_stop(hf_compaction *compaction);
+
+/* journal.c: opening, failing, recovering and closing. */
+
+typedef enum {
+    HF_JOURNAL_SUSPENDED,
+    HF_JOURNAL_RECOVERING,
+    HF_JOURNAL_SERVING,
+    HF_JOURNAL_FLUSHING, /* Closing, with records still to sync. */
+    HF_JOURNAL_CLOSING_FILES,
+    HF_JOURNAL_CLOSED,
+} hf_journal_state;
+
+struct hf_journal {
+    hf_journal_conf conf; /* Owns its strings. */
+    hf_journal_state state;
+    hf_err reason; /* Why it is not serving. */
+    bool closing, destroy, flushed;
+    hf_task supervise;
+    GQueue stalled; /* Tasks to wake on any progress. */
+
+    hf_segments *segments;
+    uint64_t salt;
+    hf_commit commit;
+    hf_blob_reader reader;
+    hf_spans spans;
+    hf_space space;
+    hf_compaction compaction;
+
+    hf_work work; /* While it recovers or closes, its thread owns these and the group above. */
+    hf_replayed replayed;
+    hf_err failure;
+};
+
+/* Stops all writing. */
+void hf_journal_fail(hf_journal *journal, const hf_err *cause);
+/* Some work has ended: wakes whoever may be waiting for that. */
+void hf_journal_progressed(hf_journal *journal);

@@ -1,0 +1,20 @@
+/* replay.h: reading a journal from its start, and telling a torn end from damage. Blocks.
+ *
+ * A batch is written only after the one before it is synced. So any trace of a later batch proves
+ * that a bad one was once whole: that is damage. A bad batch with nothing after it is a write that
+ * a crash cut short, and was never confirmed. */
+#pragma once
+
+#include "journal/segments.h"
+
+typedef bool hf_replay_batch(void *context, const hf_marker *marker, hf_bytes records, hf_err *err);
+
+typedef struct {
+    uint64_t end;         /* Where the next batch goes. */
+    bool needs_successor; /* Nothing yet proves that the last records were synced. */
+} hf_replayed;
+
+/* Passes each batch to visit in order, and makes sure that the last is really on disk. Only the
+ * last batch's blobs are read. Fails with HF_E_DAMAGED. */
+bool hf_replay(hf_segments *segments, const char *name, hf_replay_batch *visit, void *context,
+               hf_replayed *result, hf_err *err);
