@@ -4,14 +4,12 @@
 #pragma once
 
 #include "core/queue.h"
+#include "core/rank.h"
 #include "core/selector.h"
 
 /* A place in delivery order. It stays valid whatever leaves or joins the queue, and across a
  * restart. Zeroed, it lies before the first message. */
-typedef struct {
-    uint64_t major;
-    uint64_t minor;
-} hf_cursor;
+typedef hf_rank hf_cursor;
 
 enum { HF_CURSOR_TEXT_SIZE = 18 };
 
@@ -44,6 +42,7 @@ struct hf_browser {
     hf_queue *queue;
     GList link;
     hf_task task;
+    hf_err *failure;
     uint64_t horizon;
 };
 

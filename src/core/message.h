@@ -76,5 +76,6 @@ typedef struct {
     hf_bytes error;
 } hf_attempt;
 
+void hf_attempts_add(GString *attempts, hf_attempt attempt);
 /* Takes the oldest failed attempt off the front of *attempts; false at the end. */
 bool hf_attempts_next(hf_bytes *attempts, hf_attempt *attempt);

@@ -32,7 +32,8 @@ struct hf_receiver {
     /* The core's. */
     hf_view *view;
     GList link;
-    hf_task timer;
+    hf_task task;
+    hf_err *failure;
     uint64_t ticket;
     size_t messages, bytes;
     bool patient;

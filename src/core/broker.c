@@ -1,0 +1,233 @@
+#include "core/broker.h"
+
+#include "base/text.h"
+#include "core/registry_owner.h"
+#include "core/state.h"
+
+#include <inttypes.h>
+#include <sodium.h>
+
+#define TENANT_PREFIX "tenant/"
+#define TENANTS_DIRECTORY "tenants"
+#define SYSTEM_DIRECTORY "system"
+
+struct hf_broker {
+    hf_broker_conf conf;
+    hf_memory memory;
+    hf_registry *registry;
+    GTree *listed;     /* Name to tenant, as the registry has them. */
+    GTree *open;       /* Directory to tenant, listed or not. Holds a reference. */
+    hf_waiter removal; /* A tenant's files go only once its removal is durable. */
+};
+
+static hf_journal_conf journal_conf(const hf_broker *broker, const char *path, const char *name)
+{
+    return (hf_journal_conf){.runtime = broker->conf.runtime,
+                             .disk = broker->conf.disk,
+                             .path = path,
+                             .name = name,
+                             .segment_bytes = broker->conf.segment_bytes};
+}
+
+static hf_tenant *open_tenant(hf_broker *broker, const char *name, const char *directory)
+{
+    g_autofree char *title = g_strdup_printf("tenant '%s'", name);
+    hf_tenant *tenant =
+        hf_tenant_new(name, journal_conf(broker, directory, title), &broker->memory);
+    g_tree_insert(broker->open, g_strdup(directory), tenant);
+    hf_err logged;
+    hf_journal_open(tenant->journal, &logged);
+    return tenant;
+}
+
+static void destroy_unlisted(hf_waiter *waiter, const hf_err *failure)
+{
+    hf_broker *broker = HF_OWNER(waiter, hf_broker, removal);
+    for (GTreeNode *node = g_tree_node_first(broker->open); node && !failure;
+         node = g_tree_node_next(node)) {
+        hf_tenant *tenant = g_tree_node_value(node);
+        if (tenant->unlisted)
+            hf_journal_close(tenant->journal, true);
+    }
+}
+
+static void free_closed(hf_broker *broker)
+{
+    g_autoptr(GPtrArray) closed = g_ptr_array_new();
+    for (GTreeNode *node = g_tree_node_first(broker->open); node; node = g_tree_node_next(node)) {
+        if (hf_journal_is_closed(((hf_tenant *)g_tree_node_value(node))->journal))
+            g_ptr_array_add(closed, g_tree_node_key(node));
+    }
+    for (guint i = 0; i < closed->len; i++)
+        g_tree_remove(broker->open, closed->pdata[i]);
+}
+
+/* Makes the tenants in memory those of the registry. */
+static void follow_registry(void *context)
+{
+    hf_broker *broker = context;
+    g_tree_remove_all(broker->listed);
+    free_closed(broker);
+    for (GTreeNode *node = g_tree_node_first(broker->open); node; node = g_tree_node_next(node))
+        ((hf_tenant *)g_tree_node_value(node))->unlisted = true;
+
+    for (const char *key = NULL; (key = hf_registry_next(broker->registry, TENANT_PREFIX, key));) {
+        const char *directory = json_object_get_string(
+            json_object_object_get(hf_registry_get(broker->registry, key), "directory"));
+        hf_tenant *tenant = g_tree_lookup(broker->open, directory);
+        if (!tenant)
+            tenant = open_tenant(broker, key + strlen(TENANT_PREFIX), directory);
+        tenant->unlisted = false;
+        g_tree_insert(broker->listed, tenant->name, tenant);
+    }
+    hf_waiter_cancel(&broker->removal);
+    hf_registry_await(broker->registry, &broker->removal);
+}
+
+/* Tenants come after the system journal, so with any of them there it is lost, not new. */
+static bool create_if_new(const hf_journal_conf *conf, hf_err *err)
+{
+    g_autoptr(GPtrArray) tenants = g_ptr_array_new_with_free_func(g_free);
+    return conf->disk->list(conf->disk, TENANTS_DIRECTORY, tenants, err) &&
+           (tenants->len > 0 || hf_journal_create(conf, err)) &&
+           conf->disk->sync_directory(conf->disk, ".", err);
+}
+
+hf_broker *hf_broker_open(const hf_broker_conf *conf, hf_err *err)
+{
+    HF_ASSERT(sodium_init() >= 0);
+    hf_broker *broker = g_new(hf_broker, 1);
+    *broker = (hf_broker){.conf = *conf,
+                          .memory.budget = conf->memory_budget,
+                          .listed = hf_name_tree_new(NULL, NULL),
+                          .open = hf_name_tree_new(g_free, (GDestroyNotify)hf_tenant_unref),
+                          .removal.done = destroy_unlisted};
+    hf_journal_conf system = journal_conf(broker, SYSTEM_DIRECTORY, "the system journal");
+    broker->registry = hf_registry_new(system, follow_registry, broker);
+    if (create_if_new(&system, err) && hf_journal_open(hf_registry_journal(broker->registry), err))
+        return broker;
+    hf_broker_free(broker);
+    return NULL;
+}
+
+void hf_broker_close(hf_broker *broker)
+{
+    hf_waiter_cancel(&broker->removal);
+    hf_journal_close(hf_registry_journal(broker->registry), false);
+    for (GTreeNode *node = g_tree_node_first(broker->open); node; node = g_tree_node_next(node))
+        hf_journal_close(((hf_tenant *)g_tree_node_value(node))->journal, false);
+}
+
+bool hf_broker_is_closed(const hf_broker *broker)
+{
+    for (GTreeNode *node = g_tree_node_first(broker->open); node; node = g_tree_node_next(node)) {
+        if (!hf_journal_is_closed(((hf_tenant *)g_tree_node_value(node))->journal))
+            return false;
+    }
+    return hf_journal_is_closed(hf_registry_journal(broker->registry));
+}
+
+void hf_broker_free(hf_broker *broker)
+{
+    g_tree_unref(broker->listed);
+    g_tree_unref(broker->open);
+    hf_registry_free(broker->registry);
+    g_free(broker);
+}
+
+hf_runtime *hf_broker_runtime(const hf_broker *broker)
+{
+    return broker->conf.runtime;
+}
+
+hf_registry *hf_broker_registry(const hf_broker *broker)
+{
+    return broker->registry;
+}
+
+hf_tenant *hf_broker_tenant(const hf_broker *broker, hf_bytes name, hf_err *err)
+{
+    char key[HF_MAX_TENANT_NAME_LENGTH + 1];
+    hf_tenant *tenant =
+        hf_copy_text(key, sizeof key, name) ? g_tree_lookup(broker->listed, key) : NULL;
+    if (!tenant)
+        hf_err_set(err, HF_E_NO_TENANT, "there is no tenant '%.*s'", HF_SHOW(name));
+    return tenant;
+}
+
+hf_tenant *hf_broker_next_tenant(const hf_broker *broker, const char *after)
+{
+    GTreeNode *node = g_tree_upper_bound(broker->listed, after);
+    return node ? g_tree_node_value(node) : NULL;
+}
+
+static bool check_tenant_name(hf_bytes name, hf_err *err)
+{
+    /* Some APIs begin their paths with the tenant's name. */
+    static const char *const top_level_paths[] = {"v1",      "api",     "oauth",   "ibmmq",
+                                                  "console", "metrics", "healthz", NULL};
+    char text[HF_MAX_TENANT_NAME_LENGTH + 1];
+    bool valid = hf_copy_text(text, sizeof text, name) && g_ascii_isalnum(text[0]);
+    for (size_t i = 0; valid && i < name.size; i++)
+        valid = g_ascii_isalnum(text[i]) || strchr("._-", text[i]);
+    if (!valid)
+        return hf_fail(err, HF_E_INVALID,
+                       "a tenant's name must be 1 to %d of A-Z a-z 0-9 . _ - and begin with a "
+                       "letter or digit, not '%.*s'",
+                       HF_MAX_TENANT_NAME_LENGTH, HF_SHOW(name));
+    return !g_strv_contains(top_level_paths, text) ||
+           hf_fail(err, HF_E_INVALID, "a tenant cannot be called '%s': the server uses that path",
+                   text);
+}
+
+static char *registry_key(hf_bytes name)
+{
+    return g_strdup_printf(TENANT_PREFIX "%.*s", (int)name.size, name.data);
+}
+
+/* The journal exists before the registry names it, so a listed tenant without one is damaged. Its
+ * directory's name is new each time, so it never inherits the files of a namesake. */
+bool hf_broker_add_tenant(hf_broker *broker, hf_bytes name, bool *created, hf_err *err)
+{
+    if (!hf_registry_check(broker->registry, err) || !check_tenant_name(name, err))
+        return false;
+    g_autofree char *key = registry_key(name);
+    *created = !hf_registry_get(broker->registry, key);
+    if (!*created)
+        return true;
+    if (g_tree_nnodes(broker->listed) >= HF_MAX_TENANTS)
+        return hf_fail(err, HF_E_CONFLICT, "there are %d tenants, which is the limit",
+                       HF_MAX_TENANTS);
+
+    uint32_t mark = 0;
+    hf_random(broker->conf.runtime, &mark, sizeof mark);
+    g_autofree char *directory =
+        g_strdup_printf(TENANTS_DIRECTORY "/%.*s.%08" PRIx32, (int)name.size, name.data, mark);
+    g_autoptr(json_object) entry = json_object_new_object();
+    hf_json_add(entry, "directory", json_object_new_string(directory));
+
+    hf_disk *disk = broker->conf.disk;
+    hf_journal_conf conf = journal_conf(broker, directory, key);
+    if (!hf_journal_reserve(hf_registry_journal(broker->registry), HF_CLAIM_GROW, HF_KIB, err) ||
+        !disk->make_directory(disk, TENANTS_DIRECTORY, err) ||
+        !disk->sync_directory(disk, ".", err) || !hf_journal_create(&conf, err) ||
+        !hf_registry_put(broker->registry, key, entry, err))
+        return false;
+    follow_registry(broker);
+    return true;
+}
+
+bool hf_broker_remove_tenant(hf_broker *broker, hf_bytes name, hf_err *err)
+{
+    hf_tenant *tenant = hf_broker_tenant(broker, name, err);
+    if (!tenant || !hf_tenant_check(tenant, err))
+        return false;
+    if (g_tree_nnodes(tenant->queues) > 0)
+        return hf_fail(err, HF_E_CONFLICT, "tenant '%s' still has queues; delete them first",
+                       tenant->name);
+    g_autofree char *key = registry_key(name);
+    if (!hf_registry_put(broker->registry, key, NULL, err))
+        return false;
+    follow_registry(broker);
+    return true;
+}

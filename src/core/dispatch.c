@@ -1,0 +1,324 @@
+/* Receives. One task for each queue hands ready messages to receivers, first to those who were
+ * waiting and then to those still searching. It runs before the turn's commit, so the lease for a
+ * waiting receiver rides in the same batch as the send. */
+#include "core/content.h"
+#include "core/failure.h"
+#include "core/state.h"
+#include "core/view.h"
+
+#include <inttypes.h>
+
+struct hf_dispatcher {
+    hf_queue *queue;
+    hf_views views;
+    hf_task task;
+    GQueue
+        ripe; /* Tasks of parked receivers that have a message, or no more time to wait for one. */
+};
+
+typedef enum { GO_ON, CAUGHT_UP, WAIT } step;
+
+typedef struct {
+    hf_dispatcher *dispatcher;
+    hf_tenant *tenant;
+    int64_t now_ms;
+    int64_t budget;
+} slice;
+
+static hf_dispatcher *dispatcher_of(const hf_receiver *receiver)
+{
+    return HF_OWNER(receiver->view->views, hf_dispatcher, views);
+}
+
+static void report(hf_task *task)
+{
+    hf_receiver *receiver = HF_OWNER(task, hf_receiver, task);
+    g_autofree hf_err *failure = g_steal_pointer(&receiver->failure);
+    receiver->finished(receiver, failure);
+}
+
+static void finish(hf_receiver *receiver, const hf_err *failure)
+{
+    hf_runtime *runtime = dispatcher_of(receiver)->queue->tenant->runtime;
+    hf_views_remove(receiver);
+    receiver->failure = failure ? g_memdup2(failure, sizeof *failure) : NULL;
+    receiver->task.run = report;
+    hf_task_soon(runtime, &receiver->task);
+}
+
+/* A receiver that has messages gets them, and meets the obstacle next time. */
+static step turn_away(hf_receiver *receiver, const hf_err *obstacle)
+{
+    if (obstacle->code == HF_E_AGAIN)
+        return WAIT;
+    finish(receiver, receiver->messages > 0 ? NULL : obstacle);
+    return GO_ON;
+}
+
+static void stop_waiting(hf_receiver *receiver)
+{
+    receiver->patient = false;
+    if (receiver->view->shape)
+        hf_task_park(&receiver->task, &dispatcher_of(receiver)->ripe);
+    else
+        hf_task_cancel(&receiver->task);
+}
+
+static step dead_letter_damaged(slice *work, const hf_entry *entry, const hf_err *cause)
+{
+    hf_err err;
+    size_t bytes =
+        hf_failure_bytes(work->tenant, entry, sizeof cause->message) + HF_QUEUE_RECORD_BYTES;
+    if (!hf_tenant_reserve(work->tenant, HF_CLAIM_DRAIN, bytes, &err))
+        return WAIT;
+    hf_fail_damaged(work->tenant, entry, cause);
+    return GO_ON;
+}
+
+static bool suits(const hf_receiver *receiver, const hf_queued *queued, hf_err *err)
+{
+    if (!receiver->text_only || (queued->message.kind == HF_BODY_TEXT && !queued->damaged))
+        return true;
+    if (queued->damaged)
+        return hf_wrap(err, "message %" PRIu64 " of queue '%s'", queued->id, queued->queue);
+    return hf_fail(err, HF_E_WRONG_KIND,
+                   "message %" PRIu64 " of queue '%s' is of kind '%s', and only text can be "
+                   "received this way; it stays on the queue",
+                   queued->id, queued->queue, hf_body_kind_name(queued->message.kind));
+}
+
+/* Unless it has to wait, either the entry leaves the ready set or the receiver leaves its view. */
+static step offer(slice *work, hf_receiver *receiver, const hf_entry *entry)
+{
+    hf_tenant *tenant = work->tenant;
+    hf_record record = hf_entry_record(tenant, entry);
+    bool alone = record.message.suspect;
+    if (alone && receiver->messages > 0) {
+        finish(receiver, NULL);
+        return GO_ON;
+    }
+    hf_err err;
+    hf_queued queued;
+    if (!hf_tenant_reserve(tenant, HF_CLAIM_DRAIN, hf_message_record_bytes(&record.message), &err))
+        return turn_away(receiver, &err);
+    if (hf_content_load(tenant, entry, HF_WITH_BODY, &queued, &work->budget, &err) == HF_NOT_YET)
+        return WAIT;
+    if (queued.damaged && !queued.origin)
+        return dead_letter_damaged(work, entry, &err);
+    if (!suits(receiver, &queued, &err))
+        return turn_away(receiver, &err);
+
+    record.message.lease = hf_journal_next_id(tenant->journal);
+    record.message.due_ms = hf_lease_end_ms(work->dispatcher->queue, receiver->lease_ms);
+    queued.state = HF_LEASED;
+    queued.due_ms = record.message.due_ms;
+    receiver->deliver(receiver, &queued, (hf_receipt){entry->id, record.message.lease});
+    hf_tenant_write(tenant, &record);
+    work->budget -= HF_COST_VISIT + HF_COST_CHANGE;
+
+    receiver->bytes += entry->content_size;
+    if (++receiver->messages == receiver->max_messages || alone ||
+        receiver->bytes >= HF_RECEIVE_FULL_BYTES)
+        finish(receiver, NULL);
+    else
+        stop_waiting(receiver);
+    return GO_ON;
+}
+
+/* Finds who is to have entry: the first receiver of view or, if view is NULL, a parked one. Returns
+ * false if that dealt with the entry or has to wait, and says which in *result. */
+static bool find_taker(slice *work, const hf_view *view, const hf_entry *entry, hf_receiver **taker,
+                       step *result)
+{
+    const hf_views *views = &work->dispatcher->views;
+    *taker = NULL;
+    if (hf_entry_has_expired(entry, work->now_ms) ||
+        (view && !hf_prefilter_admits(&view->prefilter, entry)))
+        return true;
+
+    hf_queued queued;
+    const hf_queued *known = NULL;
+    if (view ? view->selector != NULL : views->parked_with_selector > 0) {
+        hf_err cause;
+        hf_content_state content =
+            hf_content_load(work->tenant, entry, 0, &queued, &work->budget, &cause);
+        if (content == HF_NOT_YET || (queued.damaged && !queued.origin)) {
+            *result = content == HF_NOT_YET ? WAIT : dead_letter_damaged(work, entry, &cause);
+            return false;
+        }
+        known = &queued;
+    }
+    if (!view)
+        *taker = hf_views_find_parked(views, known, &work->budget);
+    else if (hf_matches(view->selector, known))
+        *taker = view->receivers.head->data;
+    return true;
+}
+
+/* Scans until it has dealt with one message, which may end view. */
+static step serve_one(slice *work, hf_view *view)
+{
+    hf_views *views = &work->dispatcher->views;
+    hf_scanning at =
+        hf_scan_resume(view ? &view->scan : &views->watch, &views->returns, &work->tenant->index,
+                       &work->dispatcher->queue->in_state[HF_READY]);
+    for (; at.entry; hf_scan_pass(&at)) {
+        hf_receiver *taker = NULL;
+        step result = GO_ON;
+        if ((work->budget -= HF_COST_GLANCE) < 0 ||
+            !find_taker(work, view, at.entry, &taker, &result))
+            return result;
+        if (taker)
+            return offer(work, taker, at.entry);
+    }
+    return CAUGHT_UP;
+}
+
+/* A selector that names an id needs no scan. */
+static step serve_by_id(slice *work, hf_view *view)
+{
+    hf_handle handle = hf_index_find(&work->tenant->index, view->prefilter.id);
+    const hf_entry *entry = handle ? hf_entry_at(&work->tenant->index, handle) : NULL;
+    if (!entry || entry->queue_slot != work->dispatcher->queue->slot || entry->state != HF_READY)
+        return CAUGHT_UP;
+    hf_receiver *taker = NULL;
+    step result = GO_ON;
+    if (!find_taker(work, view, entry, &taker, &result))
+        return result;
+    return taker ? offer(work, taker, entry) : CAUGHT_UP;
+}
+
+/* Nothing more is ready for view: it parks, with those of its receivers that will wait. */
+static void end_search(hf_view *view)
+{
+    for (GList *link = view->receivers.head, *next; link; link = next) {
+        hf_receiver *receiver = link->data;
+        next = link->next;
+        if (!receiver->patient)
+            finish(receiver, NULL);
+    }
+    if (view->receivers.length > 0)
+        hf_view_park(view);
+}
+
+static step serve_parked(slice *work)
+{
+    hf_dispatcher *dispatcher = work->dispatcher;
+    step result = GO_ON;
+    while (result == GO_ON && work->budget > 0 && dispatcher->views.parked > 0)
+        result = serve_one(work, NULL);
+    if (dispatcher->views.parked == 0)
+        result = CAUGHT_UP;
+
+    /* "Nothing" is an answer only once every ready message has been considered. */
+    for (GList *link = dispatcher->ripe.head, *next; link; link = next) {
+        hf_receiver *receiver = HF_OWNER(link->data, hf_receiver, task);
+        next = link->next;
+        if (result == CAUGHT_UP || receiver->messages > 0)
+            finish(receiver, NULL);
+    }
+    return result;
+}
+
+/* Views take turns, so that a long search delays no other. */
+static step serve_searching(slice *work)
+{
+    GQueue *searching = &work->dispatcher->views.searching;
+    for (guint waiting = 0; searching->length > waiting;) {
+        if (work->budget <= 0)
+            return GO_ON;
+        hf_view *view = searching->head->data;
+        g_queue_push_tail_link(searching, g_queue_pop_head_link(searching));
+        step result = view->prefilter.has_id ? serve_by_id(work, view) : serve_one(work, view);
+        waiting = result == WAIT ? waiting + 1 : 0;
+        if (result == CAUGHT_UP)
+            end_search(view);
+    }
+    return searching->length > 0 ? WAIT : CAUGHT_UP;
+}
+
+static void dispatch(hf_task *task)
+{
+    hf_dispatcher *dispatcher = HF_OWNER(task, hf_dispatcher, task);
+    hf_tenant *tenant = dispatcher->queue->tenant;
+    slice work = {dispatcher, tenant, hf_now_ms(tenant->runtime), HF_SLICE};
+    step parked = serve_parked(&work);
+    work.budget = HF_SLICE;
+    step searching = serve_searching(&work);
+    if (parked == GO_ON || searching == GO_ON)
+        hf_task_yield(tenant->runtime, task);
+    else if (parked == WAIT || searching == WAIT)
+        hf_tenant_retry_later(tenant, task);
+}
+
+void hf_dispatch_notice(hf_queue *queue, hf_rank rank)
+{
+    hf_dispatcher *dispatcher = queue->dispatcher;
+    if (!dispatcher)
+        return;
+    hf_returns_note(&dispatcher->views.returns, rank);
+    if (dispatcher->views.receiver_count > 0)
+        hf_task_soon(queue->tenant->runtime, &dispatcher->task);
+}
+
+static void on_time_up(hf_task *task)
+{
+    hf_receiver *receiver = HF_OWNER(task, hf_receiver, task);
+    hf_dispatcher *dispatcher = dispatcher_of(receiver);
+    stop_waiting(receiver);
+    hf_task_soon(dispatcher->queue->tenant->runtime, &dispatcher->task);
+}
+
+bool hf_receive(hf_queue *queue, hf_receiver *receiver, hf_err *err)
+{
+    if (receiver->max_messages < 1 || receiver->max_messages > HF_MAX_RECEIVE_MESSAGES)
+        return hf_fail(err, HF_E_INVALID, "a receive can take from 1 to %d messages",
+                       HF_MAX_RECEIVE_MESSAGES);
+    if (receiver->lease_ms < HF_LEASE_HELD || receiver->lease_ms > HF_MAX_LEASE_MS)
+        return hf_fail(err, HF_E_INVALID, "a lease can last at most twelve hours");
+    if (!hf_queue_check_delivery(queue, err))
+        return false;
+    if (!queue->dispatcher) {
+        queue->dispatcher = g_new(hf_dispatcher, 1);
+        *queue->dispatcher = (hf_dispatcher){.queue = queue, .task.run = dispatch};
+        hf_views_init(&queue->dispatcher->views);
+    }
+
+    hf_views_add(&queue->dispatcher->views, receiver);
+    receiver->messages = receiver->bytes = 0;
+    receiver->patient = true;
+    receiver->task.run = on_time_up;
+    if (receiver->wait_ms > 0)
+        hf_task_after(queue->tenant->runtime, &receiver->task,
+                      MIN(receiver->wait_ms, HF_MAX_DURATION_MS));
+    else
+        stop_waiting(receiver);
+    hf_task_soon(queue->tenant->runtime, &queue->dispatcher->task);
+    return true;
+}
+
+void hf_receive_cancel(hf_receiver *receiver)
+{
+    if (receiver->view)
+        hf_views_remove(receiver);
+    hf_task_cancel(&receiver->task);
+    g_clear_pointer(&receiver->failure, g_free);
+}
+
+void hf_dispatch_interrupt(hf_queue *queue, const hf_err *reason)
+{
+    hf_dispatcher *dispatcher = g_steal_pointer(&queue->dispatcher);
+    if (!dispatcher)
+        return;
+    g_autoptr(GPtrArray) receivers = hf_views_receivers(&dispatcher->views);
+    for (guint i = 0; i < receivers->len; i++)
+        finish(receivers->pdata[i], reason);
+    hf_task_cancel(&dispatcher->task);
+    hf_views_clear(&dispatcher->views);
+    g_free(dispatcher);
+}
+
+size_t hf_dispatch_receiver_count(const hf_queue *queue)
+{
+    return queue->dispatcher ? queue->dispatcher->views.receiver_count : 0;
+}

@@ -1,0 +1,154 @@
+#include "core/failure.h"
+
+#include "base/log.h"
+#include "core/state.h"
+
+#include <inttypes.h>
+
+/* A message's record, with room to add to its attempts. */
+typedef struct {
+    hf_tenant *tenant;
+    hf_queue *queue;
+    hf_record record;
+    int64_t now_ms;
+    char attempts[HF_MAX_ATTEMPTS_KEPT * HF_ATTEMPT_REFERENCE_BYTES];
+} failed_message;
+
+size_t hf_failure_bytes(const hf_tenant *tenant, const hf_entry *entry, size_t error_bytes)
+{
+    hf_record record = hf_entry_record(tenant, entry);
+    size_t attempt =
+        hf_blob_size(2 * HF_VARINT_MAX_BYTES + MIN(error_bytes, (size_t)HF_MAX_ERROR_BYTES), 0);
+    size_t dead_letter = strlen(hf_entry_queue(tenant, entry)->name) + HF_RECORD_NUMBER_BYTES / 2;
+    return hf_message_record_bytes(&record.message) + HF_ATTEMPT_REFERENCE_BYTES + attempt +
+           dead_letter;
+}
+
+static hf_bytes cut_between_characters(hf_bytes text, size_t limit)
+{
+    if (text.size <= limit)
+        return text;
+    return (hf_bytes){
+        text.data, (size_t)(g_utf8_find_prev_char(text.data, text.data + limit + 1) - text.data)};
+}
+
+/* Ends the lease and notes the attempt. The first is always kept: it is often the telling one. */
+static void begin(failed_message *failed, hf_tenant *tenant, const hf_entry *entry, hf_bytes error)
+{
+    failed->tenant = tenant;
+    failed->queue = hf_entry_queue(tenant, entry);
+    failed->record = hf_entry_record(tenant, entry);
+    failed->now_ms = hf_now_ms(tenant->runtime);
+    hf_message_record *message = &failed->record.message;
+    message->redelivered |= message->lease != 0;
+    message->lease = 0;
+    message->due_ms = 0;
+
+    size_t count = 0;
+    size_t old_count = hf_attempt_count(message->attempts);
+    for (size_t i = 0; i < old_count; i++) {
+        if (i != 1 || old_count < HF_MAX_ATTEMPTS_KEPT)
+            hf_set_attempt_reference(failed->attempts, count++,
+                                     hf_attempt_reference(message->attempts, i));
+    }
+    hf_attempts_add(
+        g_string_truncate(tenant->scratch, 0),
+        (hf_attempt){failed->now_ms, cut_between_characters(error, HF_MAX_ERROR_BYTES)});
+    hf_blob blob =
+        hf_journal_add_blob(tenant->journal, hf_bytes_of(tenant->scratch), (hf_bytes){0});
+    hf_set_attempt_reference(failed->attempts, count++, blob);
+    message->attempts = (hf_bytes){failed->attempts, count * HF_ATTEMPT_REFERENCE_BYTES};
+}
+
+static hf_queue *dead_letter_queue(hf_queue *source)
+{
+    hf_tenant *tenant = source->tenant;
+    const char *name = source->policy.dead_letter_queue;
+    hf_queue *target = g_tree_lookup(tenant->queues, name);
+    if (target)
+        return target;
+    hf_policy policy = hf_policy_default(name);
+    policy.retry.max_retries = policy.retry.max_crashes = HF_UNLIMITED;
+    return hf_queue_write(tenant, hf_journal_next_id(tenant->journal), name, &policy);
+}
+
+/* No limit or switch of the target applies: there is nowhere else for the message to go. */
+static void dead_letter(failed_message *failed)
+{
+    hf_queue *source = failed->queue;
+    hf_message_record *message = &failed->record.message;
+    message->origin = hf_text(source->name);
+    message->origin_id = source->id;
+    message->origin_position = message->position;
+    message->queue_id = dead_letter_queue(source)->id;
+    message->position = hf_journal_next_id(failed->tenant->journal);
+    message->expires_ms = 0;
+    message->suspect = false;
+    hf_tenant_write(failed->tenant, &failed->record);
+
+    hf_tally tally = source->tally;
+    tally.dead_lettered++;
+    hf_queue_write_tally(source, tally);
+}
+
+/* A dead letter is where it will stay, so no limit applies to it. */
+static bool may_dead_letter(const failed_message *failed)
+{
+    return failed->record.message.origin.size == 0;
+}
+
+static double chance(hf_runtime *runtime)
+{
+    uint32_t bits = 0;
+    hf_random(runtime, &bits, sizeof bits);
+    return bits / 0x1p32;
+}
+
+void hf_fail_attempt(hf_tenant *tenant, const hf_entry *entry, const hf_verdict *verdict)
+{
+    failed_message failed;
+    begin(&failed, tenant, entry, verdict->error);
+    hf_message_record *message = &failed.record.message;
+    const hf_policy *policy = &failed.queue->policy;
+    message->suspect = false;
+    message->retries += message->retries < UINT32_MAX;
+    bool spent =
+        policy->retry.max_retries != HF_UNLIMITED && message->retries > policy->retry.max_retries;
+    if ((verdict->permanent || spent) && may_dead_letter(&failed)) {
+        dead_letter(&failed);
+        return;
+    }
+    int64_t delay_ms = verdict->has_delay ? verdict->delay_ms
+                                          : hf_policy_retry_delay_ms(policy, message->retries,
+                                                                     chance(tenant->runtime));
+    message->due_ms = hf_never_early_ms(failed.now_ms, delay_ms);
+    hf_tenant_write(tenant, &failed.record);
+}
+
+void hf_fail_silently(hf_tenant *tenant, const hf_entry *entry, const char *how)
+{
+    failed_message failed;
+    begin(&failed, tenant, entry, hf_text(how));
+    hf_message_record *message = &failed.record.message;
+    int64_t max_crashes = failed.queue->policy.retry.max_crashes;
+    bool counts = message->suspect;
+    message->crashes += counts && message->crashes < UINT32_MAX;
+    message->suspect = true;
+    if (counts && max_crashes != HF_UNLIMITED && message->crashes >= max_crashes &&
+        may_dead_letter(&failed))
+        dead_letter(&failed);
+    else
+        hf_tenant_write(tenant, &failed.record);
+}
+
+void hf_fail_damaged(hf_tenant *tenant, const hf_entry *entry, const hf_err *cause)
+{
+    hf_err error = *cause;
+    hf_err_prefix(&error, "damaged");
+    failed_message failed;
+    begin(&failed, tenant, entry, hf_text(error.message));
+    hf_log(HF_LOG_ERROR, "tenant '%s': message %" PRIu64 " of queue '%s' goes to '%s': %s",
+           tenant->name, entry->id, failed.queue->name, failed.queue->policy.dead_letter_queue,
+           error.message);
+    dead_letter(&failed);
+}

@@ -1,0 +1,16 @@
+/* failure.h: what a queue's policy does with a message that was not processed.
+ * Each function writes records, so reserve hf_failure_bytes first. */
+#pragma once
+
+#include "core/index.h"
+#include "core/lease.h"
+
+size_t hf_failure_bytes(const hf_tenant *tenant, const hf_entry *entry, size_t error_bytes);
+
+/* Its consumer reported a failure: it is retried after a delay, or dead-lettered. */
+void hf_fail_attempt(hf_tenant *tenant, const hf_entry *entry, const hf_verdict *verdict);
+/* Its delivery ended with no verdict. It comes back at once as a suspect, to be delivered alone;
+ * only a suspect's crashes count, so it cannot take its neighbours to the dead-letter queue. */
+void hf_fail_silently(hf_tenant *tenant, const hf_entry *entry, const char *how);
+/* It cannot be read back. Not for a message that is a dead letter already. */
+void hf_fail_damaged(hf_tenant *tenant, const hf_entry *entry, const hf_err *cause);

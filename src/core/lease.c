@@ -1,0 +1,152 @@
+#include "core/lease.h"
+
+#include "base/text.h"
+#include "core/failure.h"
+#include "core/state.h"
+
+enum { REMOVAL_BYTES = 2 + HF_VARINT_MAX_BYTES };
+
+typedef struct {
+    hf_outcome outcome;
+    hf_receipt receipt;
+} settlement;
+
+const char *hf_receipt_format(hf_receipt receipt, char out[HF_RECEIPT_TEXT_SIZE])
+{
+    hf_format_hex64(receipt.id, out);
+    out[HF_HEX64_LENGTH] = '-';
+    hf_format_hex64(receipt.lease, out + HF_HEX64_LENGTH + 1);
+    return out;
+}
+
+bool hf_receipt_parse(hf_bytes text, hf_receipt *receipt, hf_err *err)
+{
+    return (text.size == HF_RECEIPT_TEXT_SIZE - 1 && text.data[HF_HEX64_LENGTH] == '-' &&
+            hf_parse_hex64(text.data, &receipt->id) &&
+            hf_parse_hex64(text.data + HF_HEX64_LENGTH + 1, &receipt->lease)) ||
+           hf_fail(
+               err, HF_E_INVALID,
+               "'%.*s' is not a receipt; give the receipt that came with the message, not its id",
+               HF_SHOW(text));
+}
+
+/* NULL if the receipt is stale. */
+static const hf_entry *leased_entry(const hf_tenant *tenant, hf_receipt receipt)
+{
+    hf_handle handle = hf_index_find(&tenant->index, receipt.id);
+    const hf_entry *entry = handle ? hf_entry_at(&tenant->index, handle) : NULL;
+    if (!entry || entry->state != HF_LEASED || hf_entry_queue(tenant, entry)->removed)
+        return NULL;
+    const hf_annex *annex = hf_slab_at(&tenant->index.annexes, entry->annex);
+    return annex->lease == receipt.lease ? entry : NULL;
+}
+
+static size_t bytes_to_settle(const hf_tenant *tenant, const hf_entry *entry,
+                              const hf_verdict *verdict)
+{
+    return verdict->outcome == HF_ACK ? REMOVAL_BYTES
+                                      : hf_failure_bytes(tenant, entry, verdict->error.size);
+}
+
+static void settle(hf_tenant *tenant, const hf_entry *entry, const hf_verdict *verdict)
+{
+    if (verdict->outcome == HF_NACK) {
+        hf_fail_attempt(tenant, entry, verdict);
+        return;
+    }
+    hf_record record = hf_entry_record(tenant, entry);
+    if (verdict->outcome == HF_ACK) {
+        record.kind = HF_RECORD_REMOVAL;
+    } else if (verdict->outcome == HF_EXTEND) {
+        record.message.due_ms = hf_lease_end_ms(hf_entry_queue(tenant, entry), verdict->lease_ms);
+    } else {
+        record.message.lease = 0;
+        record.message.due_ms = 0;
+        record.message.redelivered |= verdict->outcome == HF_RELEASE;
+    }
+    hf_tenant_write(tenant, &record);
+}
+
+int64_t hf_lease_end_ms(const hf_queue *queue, int64_t lease_ms)
+{
+    if (lease_ms == HF_LEASE_HELD)
+        return 0;
+    return hf_never_early_ms(hf_now_ms(queue->tenant->runtime),
+                             lease_ms > 0 ? lease_ms : queue->policy.lease_ms);
+}
+
+static bool check_verdict(const hf_verdict *verdict, size_t count, hf_err *err)
+{
+    if (count > HF_MAX_RECEIPTS)
+        return hf_fail(err, HF_E_TOO_LARGE, "one call can settle at most %d receipts, not %zu",
+                       HF_MAX_RECEIPTS, count);
+    if (verdict->delay_ms < 0 || verdict->delay_ms > HF_MAX_DURATION_MS)
+        return hf_fail(err, HF_E_INVALID, "a delay must be from 0 to ten years");
+    if (verdict->lease_ms < 0 || verdict->lease_ms > HF_MAX_LEASE_MS)
+        return hf_fail(err, HF_E_INVALID, "a lease can last at most twelve hours");
+    return hf_is_utf8(verdict->error) || hf_fail(err, HF_E_INVALID, "the error must be UTF-8");
+}
+
+bool hf_settle(hf_queue *queue, const hf_verdict *verdict, const hf_receipt *receipts, size_t count,
+               bool *stale, hf_err *err)
+{
+    hf_tenant *tenant = queue->tenant;
+    if (!check_verdict(verdict, count, err))
+        return false;
+    size_t bytes = 0;
+    for (size_t i = 0; i < count; i++) {
+        const hf_entry *entry = leased_entry(tenant, receipts[i]);
+        stale[i] = !entry || entry->queue_slot != queue->slot;
+        bytes += stale[i] ? 0 : bytes_to_settle(tenant, entry, verdict);
+    }
+    if (bytes > 0 && !hf_tenant_reserve(tenant, HF_CLAIM_DRAIN, bytes + HF_QUEUE_RECORD_BYTES, err))
+        return false;
+
+    for (size_t i = 0; i < count; i++) {
+        const hf_entry *entry = stale[i] ? NULL : leased_entry(tenant, receipts[i]);
+        stale[i] = !entry; /* The same receipt may have come twice. */
+        if (entry)
+            settle(tenant, entry, verdict);
+    }
+    return true;
+}
+
+GArray *hf_unattended_new(void)
+{
+    return g_array_new(false, false, sizeof(settlement));
+}
+
+static bool try_to_settle(hf_tenant *tenant, settlement pending)
+{
+    hf_verdict verdict = {.outcome = pending.outcome};
+    const hf_entry *entry = leased_entry(tenant, pending.receipt);
+    hf_err err;
+    if (!entry)
+        return true;
+    if (!hf_tenant_reserve(tenant, HF_CLAIM_DRAIN, bytes_to_settle(tenant, entry, &verdict), &err))
+        return false;
+    settle(tenant, entry, &verdict);
+    return true;
+}
+
+void hf_settle_waiting(hf_task *task)
+{
+    hf_tenant *tenant = HF_OWNER(task, hf_tenant, settle);
+    GArray *waiting = tenant->unattended;
+    guint done = 0;
+    while (done < waiting->len && try_to_settle(tenant, g_array_index(waiting, settlement, done)))
+        done++;
+    g_array_remove_range(waiting, 0, done);
+    if (waiting->len > 0)
+        hf_tenant_retry_later(tenant, task);
+}
+
+void hf_settle_unattended(hf_tenant *tenant, hf_outcome outcome, hf_receipt receipt)
+{
+    settlement pending = {outcome, receipt};
+    if (tenant->serving && try_to_settle(tenant, pending))
+        return;
+    g_array_append_val(tenant->unattended, pending);
+    if (tenant->serving)
+        hf_tenant_retry_later(tenant, &tenant->settle);
+}

@@ -1,0 +1,11 @@
+/* registry_owner.h: the broker's side of the registry. */
+#pragma once
+
+#include "core/registry.h"
+#include "journal/journal.h"
+
+/* The caller opens and closes its journal. loaded is called each time it has been read from disk.
+ */
+hf_registry *hf_registry_new(hf_journal_conf conf, void (*loaded)(void *context), void *context);
+void hf_registry_free(hf_registry *registry);
+hf_journal *hf_registry_journal(const hf_registry *registry);

@@ -1,0 +1,121 @@
+/* A tenant's part in compaction: whatever lies before the horizon is written again, as it is now.
+ * Messages come last and oldest first, so the search usually ends long before the index does. */
+#include "core/state.h"
+
+typedef struct {
+    hf_tenant *tenant;
+    hf_relocation *progress;
+    uint64_t horizon;
+    int64_t budget;
+    hf_err *err;
+} slice;
+
+static bool reserve(slice *work, size_t bytes)
+{
+    work->budget -= HF_COST_CHANGE + (int64_t)(bytes / HF_BYTES_PER_COST);
+    return hf_journal_reserve(work->tenant->journal, HF_CLAIM_COMPACT, bytes, work->err);
+}
+
+static bool relocate_queues(slice *work)
+{
+    char *last_name = work->progress->queue_name;
+    for (hf_queue *queue;
+         work->budget > 0 && (queue = hf_tenant_next_queue(work->tenant, last_name));) {
+        work->budget -= HF_COST_READ;
+        if (queue->record_position < work->horizon) {
+            if (!reserve(work, HF_QUEUE_RECORD_BYTES))
+                return false;
+            work->budget -= 20 * HF_COST_CHANGE;
+            hf_queue_write(work->tenant, queue->id, queue->name, &queue->policy);
+        }
+        g_strlcpy(last_name, queue->name, sizeof work->progress->queue_name);
+    }
+    return true;
+}
+
+static bool relocate_dedup(slice *work)
+{
+    const hf_dedup *dedup = &work->tenant->dedup;
+    hf_rank *cursor = &work->progress->dedup;
+    for (hf_set_iterator at = hf_set_after(&dedup->ages, *cursor); at.handle && work->budget > 0;) {
+        const hf_dedup_item *item = hf_slab_at(&dedup->items, at.handle);
+        bool stays = item->position >= work->horizon;
+        if (!stays && !reserve(work, HF_RECORD_NUMBER_BYTES))
+            return false;
+        *cursor = dedup->by_age.rank_of(item);
+        if (stays) {
+            work->budget -= HF_COST_GLANCE;
+            hf_set_advance(&at);
+        } else {
+            hf_tenant_write(work->tenant,
+                            &(hf_record){.kind = HF_RECORD_DEDUP, .dedup = item->record});
+            at = hf_set_after(&dedup->ages, *cursor);
+        }
+    }
+    return true;
+}
+
+/* One blob at a time, each with a record, since reading the next may have to wait. */
+static bool relocate_blob(slice *work, hf_record *record, hf_blob *blob)
+{
+    return reserve(work, blob->size + hf_message_record_bytes(&record->message)) &&
+           hf_journal_copy_blob(work->tenant->journal, blob, work->err);
+}
+
+static bool relocate_message(slice *work, const hf_entry *entry)
+{
+    hf_record record = hf_entry_record(work->tenant, entry);
+    hf_message_record *message = &record.message;
+    char attempts[HF_MAX_ATTEMPTS_KEPT * HF_ATTEMPT_REFERENCE_BYTES];
+    if (message->attempts.size > 0)
+        message->attempts.data = memcpy(attempts, message->attempts.data, message->attempts.size);
+
+    bool complete =
+        message->content.offset >= work->horizon || relocate_blob(work, &record, &message->content);
+    bool changed = message->content.offset != entry->content_offset;
+    for (size_t i = 0; complete && i < hf_attempt_count(message->attempts); i++) {
+        hf_blob attempt = hf_attempt_reference(message->attempts, i);
+        if (attempt.offset >= work->horizon)
+            continue;
+        complete = relocate_blob(work, &record, &attempt);
+        changed |= complete;
+        hf_set_attempt_reference(attempts, i, attempt);
+    }
+    if (changed)
+        hf_tenant_write(work->tenant, &record);
+    return complete;
+}
+
+static bool relocate_messages(slice *work)
+{
+    hf_tenant *tenant = work->tenant;
+    hf_rank *cursor = &work->progress->message;
+    hf_set_iterator at = hf_set_after(&tenant->index.all, *cursor);
+    for (; at.handle && work->budget > 0; work->budget -= HF_COST_GLANCE) {
+        const hf_entry *entry = hf_entry_at(&tenant->index, at.handle);
+        uint64_t id = entry->id;
+        if (hf_entry_queue(tenant, entry)->removed) {
+            work->budget -= HF_COST_CHANGE;
+            hf_index_erase(tenant, at.handle);
+            at = hf_set_after(&tenant->index.all, *cursor);
+            continue;
+        }
+        if ((entry->content_offset < work->horizon || entry->annex) &&
+            !relocate_message(work, entry))
+            return false;
+        *cursor = (hf_rank){0, id};
+        hf_set_advance(&at); /* Writing a message again leaves the order of ids as it is. */
+    }
+    work->progress->done = !at.handle && work->budget > 0;
+    return true;
+}
+
+bool hf_relocate(hf_journal_owner *owner, uint64_t horizon, bool first, hf_err *err)
+{
+    hf_tenant *tenant = HF_OWNER(owner, hf_tenant, owner);
+    if (first)
+        tenant->relocation = (hf_relocation){0};
+    HF_ASSERT(!tenant->relocation.done); /* Or something is retained that nothing owns. */
+    slice work = {tenant, &tenant->relocation, horizon, HF_SLICE, err};
+    return relocate_queues(&work) && relocate_dedup(&work) && relocate_messages(&work);
+}

@@ -1,0 +1,134 @@
+/* state.h: a tenant and its queues as the files of the core share them. */
+#pragma once
+
+#include "core/browse.h"
+#include "core/dedup.h"
+#include "core/index.h"
+#include "core/receive.h"
+
+/* Long work stops when it has spent this much, about a millisecond's worth, and yields. */
+enum {
+    HF_SLICE = 200000,
+    HF_COST_GLANCE = 1,   /* Looking at an entry. */
+    HF_COST_TEST = 10,    /* Evaluating a selector. */
+    HF_COST_READ = 100,   /* Reading a head from the journal and testing it. */
+    HF_COST_CHANGE = 150, /* Appending and applying a record. */
+    HF_COST_VISIT = 500,  /* A dialect's encoding of a message. */
+    HF_BYTES_PER_COST = 16,
+};
+
+typedef struct hf_dispatcher hf_dispatcher;
+
+struct hf_queue {
+    hf_tenant *tenant;
+    uint64_t id;
+    uint32_t slot;
+    char *name; /* NULL in recovery, until a record of the queue follows those of its messages. */
+    hf_policy policy;
+    hf_tally tally;
+    uint64_t record_position;
+    size_t record_bytes;
+    bool removed; /* Its messages no longer exist, and are being swept from the index. */
+
+    hf_set in_state[HF_STATE_COUNT]; /* A message is in exactly one. */
+    uint64_t bytes;
+
+    hf_dispatcher *dispatcher; /* NULL until the first receive. */
+    GQueue browsers;
+};
+
+/* How far compaction has got. */
+typedef struct {
+    char queue_name[HF_MAX_NAME_LENGTH + 1];
+    hf_rank dedup, message;
+    bool done;
+} hf_relocation;
+
+struct hf_tenant {
+    hf_journal_owner owner;
+    hf_journal *journal;
+    hf_runtime *runtime;
+    hf_memory *memory;
+    char *name;
+    bool serving;
+    bool unlisted; /* The registry has let it go. */
+
+    /* Rebuilt from the journal. While the tenant is not serving, the loop must not touch these. */
+    GTree *queues;            /* By name. */
+    GHashTable *queues_by_id; /* Owns them. */
+    GPtrArray *queue_slots;   /* What entries refer to. */
+    GArray *free_slots;
+    GQueue removed_queues;
+    hf_index index;
+    hf_dedup dedup;
+    hf_relocation relocation;
+
+    hf_task sweep;
+    hf_task deadline;
+    int64_t deadline_ms; /* What that task is set for; 0 for nothing. */
+    GArray *unattended;  /* Settlements that had to wait. */
+    hf_task settle;
+    GString *scratch;
+};
+
+/* tenant.c */
+
+/* The caller opens and closes tenant->journal. */
+hf_tenant *hf_tenant_new(const char *name, hf_journal_conf conf, hf_memory *memory);
+bool hf_tenant_reserve(hf_tenant *tenant, hf_claim claim, size_t bytes, hf_err *err);
+/* Appends record, for which space is reserved, and applies it. */
+void hf_tenant_write(hf_tenant *tenant, const hf_record *record);
+
+/* queue.c */
+
+void hf_queue_free(void *queue);
+/* Applying records. A queue is made, nameless, by the first record that mentions it. */
+hf_queue *hf_queue_with_id(hf_tenant *tenant, uint64_t id);
+bool hf_queue_apply(hf_tenant *tenant, const hf_queue_record *record, hf_err *err);
+void hf_queue_apply_removal(hf_queue *queue);
+void hf_queue_sweep(hf_task *task);
+
+enum { HF_QUEUE_RECORD_BYTES = 2048 }; /* No queue's record takes more. */
+
+/* These write records, for which space is reserved. With a new id, the first creates the queue. */
+hf_queue *hf_queue_write(hf_tenant *tenant, uint64_t id, const char *name, const hf_policy *policy);
+void hf_queue_write_tally(hf_queue *queue, hf_tally tally);
+size_t hf_queue_depth(const hf_queue *queue);
+bool hf_queue_check_delivery(const hf_queue *queue, hf_err *err);
+/* Ends its receives and browses. */
+void hf_queue_interrupt(hf_queue *queue, const hf_err *reason);
+
+/* lease.c */
+
+/* For a lease that begins now. lease_ms is as in hf_receiver. */
+int64_t hf_lease_end_ms(const hf_queue *queue, int64_t lease_ms);
+void hf_settle_waiting(hf_task *task);
+GArray *hf_unattended_new(void);
+
+/* deadlines.c: what the clock does to messages. */
+
+/* When a wait that begins now is over, or 0 if there is none. Part of this millisecond is gone. */
+static inline int64_t hf_never_early_ms(int64_t now_ms, int64_t wait_ms)
+{
+    return wait_ms > 0 ? now_ms + wait_ms + 1 : 0;
+}
+
+/* Makes sure that the tenant looks at its deadlines no later than then. */
+void hf_deadlines_expect(hf_tenant *tenant, int64_t deadline_ms);
+void hf_deadlines_run(hf_task *task);
+
+/* dispatch.c */
+
+/* The message at rank has become ready. */
+void hf_dispatch_notice(hf_queue *queue, hf_rank rank);
+/* Fails every receive of the queue, and frees its dispatcher. */
+void hf_dispatch_interrupt(hf_queue *queue, const hf_err *reason);
+size_t hf_dispatch_receiver_count(const hf_queue *queue);
+
+/* browse.c */
+
+void hf_browse_interrupt(hf_queue *queue, const hf_err *reason);
+
+/* relocate.c */
+
+bool hf_relocate(hf_journal_owner *owner, uint64_t horizon, bool first, hf_err *err);

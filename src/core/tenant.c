@@ -1,0 +1,209 @@
+#include "base/text.h"
+#include "core/state.h"
+
+static bool apply(hf_tenant *tenant, const hf_record *record, hf_err *err)
+{
+    hf_handle handle = 0;
+    switch (record->kind) {
+    case HF_RECORD_MESSAGE:
+        hf_index_put(tenant, hf_queue_with_id(tenant, record->message.queue_id), &record->message);
+        break;
+    case HF_RECORD_REMOVAL:
+        /* The message is unknown if compaction has dropped the records before this one. */
+        if ((handle = hf_index_find(&tenant->index, record->message.id)))
+            hf_index_erase(tenant, handle);
+        break;
+    case HF_RECORD_QUEUE:
+        return hf_queue_apply(tenant, &record->queue, err);
+    case HF_RECORD_TALLY:
+        hf_queue_with_id(tenant, record->queue.id)->tally = record->queue.tally;
+        break;
+    case HF_RECORD_QUEUE_REMOVAL:
+        hf_queue_apply_removal(hf_queue_with_id(tenant, record->queue.id));
+        break;
+    case HF_RECORD_DEDUP:
+        hf_dedup_apply(&tenant->dedup, tenant->journal, &record->dedup);
+        hf_deadlines_expect(tenant, record->dedup.until_ms);
+        break;
+    case HF_RECORD_KIND_LIMIT:
+        g_assert_not_reached();
+    }
+    return true;
+}
+
+void hf_tenant_write(hf_tenant *tenant, const hf_record *record)
+{
+    hf_record_put(hf_journal_records(tenant->journal), record);
+    hf_err err;
+    if (!apply(tenant, record, &err))
+        g_error("a new record does not apply: %s", err.message);
+}
+
+static bool replay(hf_journal_owner *owner, hf_bytes records, hf_err *err)
+{
+    for (hf_reader in = {.rest = records}; in.rest.size > 0;) {
+        hf_record record;
+        if (!hf_record_get(&in, &record, err))
+            return false;
+        /* A lease with no deadline ended with the connection that held it. */
+        if (record.kind == HF_RECORD_MESSAGE && record.message.lease && !record.message.due_ms) {
+            record.message.lease = 0;
+            record.message.redelivered = true;
+        }
+        if (!apply(HF_OWNER(owner, hf_tenant, owner), &record, err))
+            return false;
+    }
+    return true;
+}
+
+static bool verify(hf_journal_owner *owner, hf_err *err)
+{
+    const GPtrArray *slots = HF_OWNER(owner, hf_tenant, owner)->queue_slots;
+    for (guint i = 0; i < slots->len; i++) {
+        const hf_queue *queue = slots->pdata[i];
+        if (queue && !queue->name && !queue->removed)
+            return hf_fail(err, HF_E_DAMAGED, "the record that defines a queue is missing");
+    }
+    return true;
+}
+
+static void init_state(hf_tenant *tenant)
+{
+    tenant->queues = hf_name_tree_new(NULL, NULL);
+    tenant->queues_by_id = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, hf_queue_free);
+    tenant->queue_slots = g_ptr_array_new();
+    tenant->free_slots = g_array_new(false, false, sizeof(uint32_t));
+    hf_index_init(&tenant->index, tenant->memory);
+    hf_dedup_init(&tenant->dedup, tenant->memory);
+}
+
+static void clear_state(hf_tenant *tenant)
+{
+    g_queue_clear(&tenant->removed_queues);
+    g_tree_unref(tenant->queues);
+    g_hash_table_unref(tenant->queues_by_id);
+    g_ptr_array_unref(tenant->queue_slots);
+    g_array_unref(tenant->free_slots);
+    hf_index_clear(&tenant->index);
+    hf_dedup_clear(&tenant->dedup);
+}
+
+static void forget(hf_journal_owner *owner)
+{
+    clear_state(HF_OWNER(owner, hf_tenant, owner));
+    init_state(HF_OWNER(owner, hf_tenant, owner));
+}
+
+static void resume(hf_journal_owner *owner)
+{
+    hf_tenant *tenant = HF_OWNER(owner, hf_tenant, owner);
+    tenant->serving = true;
+    hf_task_soon(tenant->runtime, &tenant->settle);
+    hf_task_soon(tenant->runtime, &tenant->deadline);
+    hf_task_soon(tenant->runtime, &tenant->sweep);
+}
+
+static void suspend(hf_journal_owner *owner, const hf_err *reason)
+{
+    hf_tenant *tenant = HF_OWNER(owner, hf_tenant, owner);
+    tenant->serving = false;
+    for (GTreeNode *node = g_tree_node_first(tenant->queues); node; node = g_tree_node_next(node))
+        hf_queue_interrupt(g_tree_node_value(node), reason);
+    hf_task_cancel(&tenant->settle);
+    hf_task_cancel(&tenant->deadline);
+    hf_task_cancel(&tenant->sweep);
+}
+
+hf_tenant *hf_tenant_new(const char *name, hf_journal_conf conf, hf_memory *memory)
+{
+    hf_tenant *tenant = g_rc_box_new(hf_tenant);
+    *tenant = (hf_tenant){.owner = {forget, replay, verify, resume, suspend, hf_relocate},
+                          .runtime = conf.runtime,
+                          .memory = memory,
+                          .name = g_strdup(name),
+                          .sweep.run = hf_queue_sweep,
+                          .deadline.run = hf_deadlines_run,
+                          .unattended = hf_unattended_new(),
+                          .settle.run = hf_settle_waiting,
+                          .scratch = g_string_new(NULL)};
+    init_state(tenant);
+    conf.owner = &tenant->owner;
+    tenant->journal = hf_journal_new(&conf);
+    return tenant;
+}
+
+static void destroy(void *data)
+{
+    hf_tenant *tenant = data;
+    clear_state(tenant);
+    hf_journal_free(tenant->journal);
+    g_array_unref(tenant->unattended);
+    g_string_free(tenant->scratch, true);
+    g_free(tenant->name);
+}
+
+hf_tenant *hf_tenant_ref(hf_tenant *tenant)
+{
+    return g_rc_box_acquire(tenant);
+}
+
+void hf_tenant_unref(hf_tenant *tenant)
+{
+    if (tenant)
+        g_rc_box_release_full(tenant, destroy);
+}
+
+const char *hf_tenant_name(const hf_tenant *tenant)
+{
+    return tenant->name;
+}
+
+bool hf_tenant_check(const hf_tenant *tenant, hf_err *err)
+{
+    if (tenant->unlisted)
+        return hf_fail(err, HF_E_NO_TENANT, "tenant '%s' has been deleted", tenant->name);
+    return hf_journal_check(tenant->journal, err);
+}
+
+bool hf_tenant_reserve(hf_tenant *tenant, hf_claim claim, size_t bytes, hf_err *err)
+{
+    if (!hf_tenant_check(tenant, err))
+        return false;
+    if (claim == HF_CLAIM_GROW && tenant->memory->used >= tenant->memory->budget)
+        return hf_fail(err, HF_E_MEMORY_FULL,
+                       "the index of waiting messages has used up its %zu MiB of memory; "
+                       "receive some, or raise --memory",
+                       tenant->memory->budget / HF_MIB);
+    return hf_journal_reserve(tenant->journal, claim, bytes, err);
+}
+
+void hf_tenant_await(hf_tenant *tenant, hf_waiter *waiter)
+{
+    hf_journal_await(tenant->journal, waiter);
+}
+
+void hf_tenant_retry_later(hf_tenant *tenant, hf_task *task)
+{
+    hf_journal_retry_later(tenant->journal, task);
+}
+
+hf_queue *hf_tenant_queue(hf_tenant *tenant, hf_bytes name, hf_err *err)
+{
+    if (!hf_tenant_check(tenant, err))
+        return NULL;
+    char key[HF_MAX_NAME_LENGTH + 1];
+    hf_queue *queue =
+        hf_copy_text(key, sizeof key, name) ? g_tree_lookup(tenant->queues, key) : NULL;
+    if (!queue)
+        hf_err_set(err, HF_E_NO_QUEUE,
+                   "there is no queue '%.*s' in tenant '%s'; check its spelling and letter case, "
+                   "or create it",
+                   HF_SHOW(name), tenant->name);
+    return queue;
+}
+
+hf_queue *hf_tenant_next_queue(hf_tenant *tenant, const char *after)
+{
+    GTreeNode *node = tenant->serving ? g_tree_upper_bound(tenant->queues, after) : NULL;
+    return node ? g_tree_node_value(node) : NULL;
+}
