@@ -52,8 +52,16 @@ static inline hf_bytes hf_after(hf_bytes bytes, size_t count)
     return count == 0 ? bytes : (hf_bytes){bytes.data + count, bytes.size - count};
 }
 
+/* Every request appends dozens of pieces, and before 2.76 GLib makes two calls of each. */
 static inline void hf_append(GString *buffer, hf_bytes bytes)
 {
-    if (bytes.size > 0)
+    if (bytes.size == 0)
+        return;
+    if (buffer->len + bytes.size >= buffer->allocated_len) {
         g_string_append_len(buffer, bytes.data, (gssize)bytes.size);
+        return;
+    }
+    memcpy(buffer->str + buffer->len, bytes.data, bytes.size);
+    buffer->len += bytes.size;
+    buffer->str[buffer->len] = '\0';
 }

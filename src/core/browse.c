@@ -38,9 +38,10 @@ static bool wants_state(const hf_filter *filter, hf_state state)
 }
 
 /* A filter cannot rule out a message that it cannot read, and damage must not look like absence. */
-static bool is_selected(const hf_filter *filter, const hf_queued *queued, hf_content_state content)
+static bool is_selected(slice *work, const hf_queued *queued, hf_content_state content)
 {
-    return content == HF_ENVELOPE_DAMAGED || hf_matches(filter->selector, queued);
+    return content == HF_ENVELOPE_DAMAGED ||
+           hf_matches(work->browser->filter.selector, queued, &work->budget);
 }
 
 static bool has_text(const hf_filter *filter, const hf_queued *queued)
@@ -64,7 +65,7 @@ static step examine(slice *work, const hf_entry *entry)
     /* The envelope alone decides a selector, so the rest is read only for a match. */
     hf_content_state content = hf_content_load(work->tenant, entry, filter->selector ? 0 : details,
                                                &queued, &work->budget, &cause);
-    if (content != HF_NOT_YET && !is_selected(filter, &queued, content))
+    if (content != HF_NOT_YET && !is_selected(work, &queued, content))
         return GO_ON;
     if (content != HF_NOT_YET && filter->selector && details)
         content = hf_content_load(work->tenant, entry, details, &queued, &work->budget, &cause);

@@ -150,7 +150,7 @@ static bool find_taker(slice *work, const hf_view *view, const hf_entry *entry, 
     }
     if (!view)
         *taker = hf_views_find_parked(views, known, &work->budget);
-    else if (hf_matches(view->selector, known))
+    else if (hf_matches(view->selector, known, &work->budget))
         *taker = view->receivers.head->data;
     return true;
 }

@@ -1,6 +1,7 @@
 #include "core/match.h"
 
 #include "core/ids.h"
+#include "core/state.h"
 
 #include <math.h>
 #include <xxhash.h>
@@ -9,6 +10,8 @@
  * either is narrowed. */
 enum { HALF_BITS = HF_FINGERPRINT_BITS / 2, TEXT_HALF = (1 << HALF_BITS) - 1 };
 enum { BINARY_HALF = TEXT_HALF << HALF_BITS };
+
+enum { BYTES_PER_TERM = 16 };
 
 #define CORRELATION_ID "JMSCorrelationID"
 
@@ -119,11 +122,15 @@ static hf_value look_up(const void *context, hf_bytes name)
     return (hf_value){.type = HF_NULL};
 }
 
-bool hf_matches(const hf_selector *selector, const hf_queued *queued)
+bool hf_matches(const hf_selector *selector, const hf_queued *queued, int64_t *budget)
 {
+    if (!selector)
+        return true;
+    size_t terms = strlen(hf_selector_text(selector)) / BYTES_PER_TERM + 1;
+    *budget -=
+        (int64_t)(terms * (HF_COST_TEST + queued->message.properties.size / HF_BYTES_PER_COST));
     hf_binary_id spellings[2];
-    return !selector ||
-           hf_selector_matches(selector, look_up, &(subject){queued, &spellings[0], &spellings[1]});
+    return hf_selector_matches(selector, look_up, &(subject){queued, &spellings[0], &spellings[1]});
 }
 
 /* Numbers that compare equal under any promotion are equal as floats, as long as a double holds

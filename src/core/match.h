@@ -23,8 +23,8 @@ static inline bool hf_prefilter_admits(const hf_prefilter *prefilter, const hf_e
 /* Stored with each message. */
 uint32_t hf_fingerprint(hf_bytes correlation_id);
 
-/* A NULL selector matches all. */
-bool hf_matches(const hf_selector *selector, const hf_queued *queued);
+/* A NULL selector matches all. Charges *budget for the most that the test can cost. */
+bool hf_matches(const hf_selector *selector, const hf_queued *queued, int64_t *budget);
 
 /* Two hashes over the names that selector requires: of the values that it requires, and of those
  * that queued has. They are equal if queued matches. */

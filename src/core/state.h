@@ -10,7 +10,7 @@
 enum {
     HF_SLICE = 200000,
     HF_COST_GLANCE = 1,   /* Looking at an entry. */
-    HF_COST_TEST = 10,    /* Evaluating a selector. */
+    HF_COST_TEST = 10,    /* Evaluating a term of a selector. */
     HF_COST_READ = 100,   /* Reading a head from the journal and testing it. */
     HF_COST_CHANGE = 150, /* Appending and applying a record. */
     HF_COST_VISIT = 500,  /* A dialect's encoding of a message. */

@@ -174,8 +174,9 @@ hf_receiver *hf_views_find_parked(const hf_views *views, const hf_queued *queued
         for (GList *link = bucket ? bucket->head : NULL; link; link = link->next) {
             const hf_view *view = link->data;
             hf_receiver *first = view->receivers.head->data;
-            *budget -= HF_COST_TEST;
-            if ((!best || first->ticket < best->ticket) && hf_matches(view->selector, queued))
+            *budget -= HF_COST_GLANCE;
+            if ((!best || first->ticket < best->ticket) &&
+                hf_matches(view->selector, queued, budget))
                 best = first;
         }
     }
