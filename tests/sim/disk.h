@@ -17,7 +17,7 @@ typedef struct {
     int64_t sync_us; /* How far each sync moves *clock_us. */
 
     uint64_t calls; /* Changing calls so far. */
-    uint64_t syncs, renames, removals;
+    uint64_t syncs, reads, renames, removals;
     bool powered_off; /* Every call fails until sim_disk_restart. */
 
     GRand *random;
