@@ -1,7 +1,7 @@
 file(GLOB simulator_sources CONFIGURE_DEPENDS sim/*.c)
 add_library(simulator STATIC ${simulator_sources})
 target_include_directories(simulator PUBLIC .)
-target_link_libraries(simulator PUBLIC access PRIVATE warnings)
+target_link_libraries(simulator PUBLIC api PRIVATE warnings)
 
 file(GLOB unit_tests CONFIGURE_DEPENDS unit/*_test.c)
 foreach(source ${unit_tests})
