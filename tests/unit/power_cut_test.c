@@ -102,11 +102,11 @@ static bool work(run *self)
         int32_t choice = choose(self, 20);
         client->world->disk->cold = choose(self, 4) == 0;
         client->world->disk->sync_us = i / 40 % 2 ? 5000 : 0; /* On the writer, or on the loop. */
-        if (choice == 0)
-            sim_advance_ms(client->world, 1100);
-        else if (!(choice < 10 ? consume(self)
-                               : send_batch(self, choice == 10 ? "parked" : "q",
-                                            (size_t)choose(self, 4) + 1)))
+        if (i < OPERATIONS * 3 / 4 && choose(self, 3) == 0) /* Then a burst, for larger segments. */
+            sim_advance_ms(client->world, 3000);
+        if (!(choice < 10
+                  ? consume(self)
+                  : send_batch(self, choice == 10 ? "parked" : "q", (size_t)choose(self, 4) + 1)))
             return false;
     }
     return true;
