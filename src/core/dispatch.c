@@ -8,10 +8,16 @@
 
 #include <inttypes.h>
 
+/* Testing messages against the parked selectors is rationed, so that thousands of selectors that no
+ * index can narrow slow their own receivers and not the senders. An idle loop turns quickly, and so
+ * gives them all of its time. */
+enum { TESTING_PER_TURN = HF_SLICE / 50, TESTING_PER_MESSAGE = 20 * HF_COST_TEST };
+
 struct hf_dispatcher {
     hf_queue *queue;
     hf_views views;
     hf_task task;
+    int64_t testing_credit;
     GQueue
         ripe; /* Tasks of parked receivers that have a message, or no more time to wait for one. */
 };
@@ -149,10 +155,20 @@ static bool find_taker(slice *work, const hf_view *view, const hf_entry *entry, 
         known = &queued;
     }
     if (!view)
-        *taker = hf_views_find_parked(views, known, &work->budget);
+        *taker = hf_views_find_parked(views, known, &work->dispatcher->testing_credit);
     else if (hf_matches(view->selector, known, &work->budget))
         *taker = view->receivers.head->data;
     return true;
+}
+
+static bool can_go_on(const slice *work, const hf_view *view)
+{
+    return work->budget > 0 && (view || work->dispatcher->testing_credit > 0);
+}
+
+static void earn_testing(hf_dispatcher *dispatcher, int64_t credit)
+{
+    dispatcher->testing_credit = MIN(dispatcher->testing_credit + credit, HF_SLICE);
 }
 
 /* Scans until it has dealt with one message, which may end view. */
@@ -162,11 +178,10 @@ static step serve_one(slice *work, hf_view *view)
     hf_scanning at =
         hf_scan_resume(view ? &view->scan : &views->watch, &views->returns, &work->tenant->index,
                        &work->dispatcher->queue->in_state[HF_READY]);
-    for (; at.entry; hf_scan_pass(&at)) {
+    for (; at.entry; hf_scan_pass(&at), work->budget -= HF_COST_GLANCE) {
         hf_receiver *taker = NULL;
         step result = GO_ON;
-        if ((work->budget -= HF_COST_GLANCE) < 0 ||
-            !find_taker(work, view, at.entry, &taker, &result))
+        if (!can_go_on(work, view) || !find_taker(work, view, at.entry, &taker, &result))
             return result;
         if (taker)
             return offer(work, taker, at.entry);
@@ -205,7 +220,8 @@ static step serve_parked(slice *work)
 {
     hf_dispatcher *dispatcher = work->dispatcher;
     step result = GO_ON;
-    while (result == GO_ON && work->budget > 0 && dispatcher->views.parked > 0)
+    earn_testing(dispatcher, TESTING_PER_TURN);
+    while (result == GO_ON && can_go_on(work, NULL) && dispatcher->views.parked > 0)
         result = serve_one(work, NULL);
     if (dispatcher->views.parked == 0)
         result = CAUGHT_UP;
@@ -257,6 +273,7 @@ void hf_dispatch_notice(hf_queue *queue, hf_rank rank)
     if (!dispatcher)
         return;
     hf_returns_note(&dispatcher->views.returns, rank);
+    earn_testing(dispatcher, TESTING_PER_MESSAGE);
     if (dispatcher->views.receiver_count > 0)
         hf_task_soon(queue->tenant->runtime, &dispatcher->task);
 }
