@@ -57,6 +57,9 @@ add_executable(holdfast src/main.c)
 target_link_libraries(holdfast PRIVATE cli warnings)
 endif()
 
+add_executable(floor EXCLUDE_FROM_ALL bench/floor.c)
+target_link_libraries(floor PRIVATE llhttp PkgConfig::uv warnings)
+
 if(HOLDFAST_TESTS)
     enable_testing()
     add_subdirectory(tests)

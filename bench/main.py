@@ -1,0 +1,20 @@
+"""Runs the benchmarks named on the command line, or all, and prints Markdown tables."""
+
+import sys
+from collections.abc import Callable
+
+from backlog import backlog
+from operations import receives, searches, sizes
+from sends import sends, waiters
+
+BENCHMARKS: dict[str, Callable[[], None]] = {
+    benchmark.__name__: benchmark
+    for benchmark in (sends, waiters, backlog, sizes, receives, searches)
+}
+
+if __name__ == "__main__":
+    names = sys.argv[1:] or list(BENCHMARKS)
+    if not BENCHMARKS.keys() >= set(names):
+        sys.exit(f"usage: bench/run [{' | '.join(BENCHMARKS)}]...")
+    for name in names:
+        BENCHMARKS[name]()

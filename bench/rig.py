@@ -1,0 +1,196 @@
+"""Servers on loopback, a load client and a table: what every benchmark needs."""
+
+import base64
+import http.client
+import json
+import random
+import re
+import secrets
+import socket
+import statistics
+import string
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+BUILD = Path(__file__).resolve().parents[1] / "build"
+KIB = 1024
+MIB = 1024 * KIB
+SECONDS = 3
+ROUNDS = 5
+
+
+def text_body(size: int) -> str:
+    return "".join(random.choices(string.ascii_letters, k=size))
+
+
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+def wait_for(condition: Callable[[], object], seconds: float = 120) -> None:
+    deadline = time.monotonic() + seconds
+    while not condition():
+        if time.monotonic() > deadline:
+            raise TimeoutError(condition)
+        time.sleep(0.002)
+
+
+def is_listening(port: int) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+def scratch() -> tempfile.TemporaryDirectory[str]:
+    """Under build/, since /tmp may be memory, where a sync is free."""
+    return tempfile.TemporaryDirectory(prefix="bench-", dir=BUILD)
+
+
+class Broker:
+    """`holdfast serve` with default settings."""
+
+    def __init__(self, directory: Path) -> None:
+        self.directory = directory
+        self.port, self.tls_port = free_port(), free_port()
+        self.password = secrets.token_urlsafe()
+        credentials = base64.b64encode(f"admin:{self.password}".encode()).decode()
+        self.headers = {"Authorization": f"Basic {credentials}"}
+        self.start()
+
+    def start(self) -> None:
+        command = [BUILD / "holdfast", "serve", "--data", self.directory / "data"]
+        command += ["--http", str(self.port), "--https", str(self.tls_port)]
+        with (self.directory / "log").open("ab") as log:
+            self.process = subprocess.Popen(
+                command, env={"HOLDFAST_ADMIN_PASSWORD": self.password}, stderr=log
+            )
+        wait_for(lambda: is_listening(self.port))
+        self.connection = http.client.HTTPConnection("127.0.0.1", self.port)
+
+    def kill(self) -> None:
+        self.connection.close()
+        self.process.kill()
+        self.process.wait()
+
+    def call(self, method: str, path: str, body: Any = None) -> Any:
+        payload = body if body is None or isinstance(body, str | bytes) else json.dumps(body)
+        self.connection.request(method, path, payload, self.headers)
+        reply = self.connection.getresponse()
+        text = reply.read()
+        if reply.status >= 300:
+            raise RuntimeError(f"{method} {path}: {text.decode()}")
+        return json.loads(text) if text else None
+
+    def depth(self, queue: str) -> int:
+        return self.call("GET", f"/v1/queues/{queue}")["depth"]
+
+    def fill(
+        self, queue: str, count: int, fields: Callable[[int], dict[str, Any]] | None = None
+    ) -> None:
+        """Sends count messages of 1 KiB, in batches. fields adds to the message of each number."""
+        bodies = [text_body(KIB) for _ in range(500)]
+        for first in range(0, count, len(bodies)):
+            messages = [
+                {"body": body, **(fields(first + i) if fields else {})}
+                for i, body in enumerate(bodies[: count - first])
+            ]
+            self.call("POST", f"/v1/queues/{queue}/batch", {"messages": messages})
+
+    def memory_mib(self, kind: str = "VmRSS") -> float:
+        status = Path(f"/proc/{self.process.pid}/status").read_text()
+        return int(re.findall(rf"{kind}:\s*(\d+)", status)[0]) / KIB
+
+
+@contextmanager
+def broker(*queues: str) -> Iterator[Broker]:
+    with scratch() as directory:
+        server = Broker(Path(directory))
+        try:
+            for queue in queues:
+                server.call("PUT", f"/v1/queues/{queue}")
+            yield server
+        finally:
+            server.kill()
+
+
+@contextmanager
+def floor(mode: str) -> Iterator[int]:
+    """The server with no broker logic. Yields its port."""
+    with scratch() as directory:
+        port = free_port()
+        process = subprocess.Popen([BUILD / "floor", str(port), f"{directory}/log", mode])
+        try:
+            wait_for(lambda: is_listening(port))
+            yield port
+        finally:
+            process.kill()
+            process.wait()
+
+
+@dataclass(frozen=True)
+class Request:
+    path: str
+    body: str = ""
+    headers: Mapping[str, str] = field(default_factory=dict)
+    method: str = "POST"
+    lua: str = ""  # More of wrk's script.
+
+
+@dataclass(frozen=True)
+class Load:
+    count: int
+    per_second: float
+    p99_ms: float
+
+
+REPORT = """
+function done(summary, latency)
+    local errors = summary.errors
+    io.write(string.format("RESULT %d %d %d %d\\n", summary.requests, summary.duration,
+        latency:percentile(99), errors.status + errors.connect + errors.read + errors.write))
+end
+"""
+
+
+def load(
+    port: int, request: Request, connections: int, seconds: int = SECONDS, scheme: str = "http"
+) -> Load:
+    """Repeats request with wrk, one at a time on each connection. Any refusal is an error."""
+    script = f'wrk.method = "{request.method}"\nwrk.body = [==[{request.body}]==]\n'
+    for name, value in request.headers.items():
+        script += f'wrk.headers["{name}"] = [==[{value}]==]\n'
+    with tempfile.NamedTemporaryFile("w", suffix=".lua") as file:
+        file.write(script + request.lua + REPORT)
+        file.flush()
+        command = ["wrk", "-t1", f"-c{connections}", f"-d{seconds}s", "--timeout=30s"]
+        command += ["-s", file.name, f"{scheme}://127.0.0.1:{port}{request.path}"]
+        output = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    count, micros, p99, errors = map(int, output.rpartition("RESULT")[2].split())
+    if errors or not count:
+        raise RuntimeError(output)
+    return Load(count, count / micros * 1e6, p99 / 1000)
+
+
+def timed_ms(action: Callable[[], object]) -> float:
+    started = time.perf_counter()
+    action()
+    return (time.perf_counter() - started) * 1000
+
+
+def spread(values: Sequence[float]) -> str:
+    """The median, then the least and the greatest."""
+    digits = 0 if min(values) >= 100 else 1
+    middle, low, high = statistics.median(values), min(values), max(values)
+    return f"{middle:,.{digits}f} ({low:,.{digits}f} to {high:,.{digits}f})"
+
+
+def print_table(title: str, columns: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
+    print(f"\n### {title}\n")
+    for row in (columns, ["---"] * len(columns), *rows):
+        print("| " + " | ".join(map(str, row)) + " |", flush=True)
