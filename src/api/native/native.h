@@ -7,3 +7,6 @@
 extern const hf_api hf_native_api;
 /* /healthz. */
 extern const hf_api hf_health_api;
+
+/* The OpenAPI document that describes both, NUL-terminated. */
+extern const char hf_native_openapi[];
