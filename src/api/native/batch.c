@@ -28,8 +28,6 @@ static void clear_batch(batch *decoded)
     g_clear_pointer(&decoded->buffers, g_ptr_array_unref);
 }
 
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(batch, clear_batch)
-
 static bool read_body(json_object *fields, hf_message *message, GPtrArray *buffers, hf_err *err)
 {
     hf_bytes base64 = {0};
@@ -221,6 +219,8 @@ bool hf_native_send_batch(hf_call *call, hf_err *err)
         start_large(call, text);
         return true;
     }
-    g_auto(batch) decoded = {0};
-    return decode(text, &decoded, err) && store(call, &decoded, err);
+    batch decoded = {0};
+    bool stored = decode(text, &decoded, err) && store(call, &decoded, err);
+    clear_batch(&decoded);
+    return stored;
 }

@@ -34,8 +34,10 @@ static bool visit(hf_browser *browser, const hf_queued *queued)
     self->id = queued->id;
     self->body_size = queued->body_size;
     self->damaged = queued->damaged;
+    g_string_truncate(self->reply, 0);
     self->keep(self, queued);
-    return false;
+    /* One whose headers are unreadable matches every messageId, and must not hide the real one. */
+    return queued->damaged && queued->message.message_id.size == 0;
 }
 
 static bool fail_missing(const hf_call *call, hf_err *err)
@@ -86,7 +88,6 @@ static bool find(lookup *self, const char *field, hf_value value, unsigned detai
     self->browser = (hf_browser){
         .filter.selector = selector, .details = details, .visit = visit, .finished = finished};
     self->id = 0;
-    g_string_truncate(self->reply, 0);
     hf_browse(queue, &self->browser);
     return true;
 }
@@ -145,6 +146,7 @@ static void keep_body(lookup *self, const hf_queued *queued)
     if (type.size == 0)
         type = hf_text(message->kind == HF_BODY_TEXT ? "text/plain; charset=utf-8"
                                                      : "application/octet-stream");
+    g_free(self->content_type);
     self->content_type = g_strndup(type.data, type.size);
     hf_append(self->reply, message->body);
 }

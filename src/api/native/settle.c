@@ -64,27 +64,33 @@ static bool read_verdict(json_object *request, hf_verdict *verdict, hf_err *err)
            hf_json_get_integer(request, "leaseMs", 1, HF_MAX_LEASE_MS, &verdict->lease_ms, err);
 }
 
+static void confirm(hf_call *call, const hf_receipt_list *list)
+{
+    g_autoptr(GString) out = g_string_new("{");
+    size_t stale = hf_receipt_list_write_stale(list, out);
+    hf_write_integer(out, "count", (int64_t)(list->count - stale));
+    hf_write_reply(call, 200, out);
+}
+
 static bool settle(hf_call *call, hf_outcome outcome, const char *const *fields, hf_err *err)
 {
     hf_queue *queue = hf_call_queue(call, err);
     if (!queue)
         return false;
     g_autoptr(json_object) request = hf_native_read_body(call, fields, err);
-    g_auto(hf_receipt_list) list = {0};
     hf_verdict verdict = {.outcome = outcome};
-    if (!request || !hf_receipt_list_read(&list, request, "receipts", err) ||
-        !read_verdict(request, &verdict, err))
+    if (!request || !read_verdict(request, &verdict, err))
         return false;
-    if (!list.given)
+    if (!json_object_object_get(request, "receipts"))
         return hf_fail(err, HF_E_INVALID, "'receipts' is required");
-    if (!hf_settle(queue, &verdict, list.receipts, list.count, list.stale, err))
-        return false;
 
-    g_autoptr(GString) out = g_string_new("{");
-    size_t stale = hf_receipt_list_write_stale(&list, out);
-    hf_write_integer(out, "count", (int64_t)(list.count - stale));
-    hf_write_reply(call, 200, out);
-    return true;
+    hf_receipt_list list = {0};
+    bool settled = hf_receipt_list_read(&list, request, "receipts", err) &&
+                   hf_settle(queue, &verdict, list.receipts, list.count, list.stale, err);
+    if (settled)
+        confirm(call, &list);
+    hf_receipt_list_clear(&list);
+    return settled;
 }
 
 bool hf_native_ack(hf_call *call, hf_err *err)

@@ -18,4 +18,3 @@ bool hf_receipt_list_read(hf_receipt_list *list, json_object *request, const cha
 /* Writes the member `stale`, and returns how many receipts it holds. */
 size_t hf_receipt_list_write_stale(const hf_receipt_list *list, GString *out);
 void hf_receipt_list_clear(hf_receipt_list *list);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(hf_receipt_list, hf_receipt_list_clear)

@@ -97,7 +97,8 @@ static hf_tenant *choose_tenant(const hf_call *call, json_object *fields, hf_err
     else if (hf_user_has_role(hf_call_user(call), HF_ROLE_OWNER))
         return hf_broker_tenant(hf_call_broker(call), name, err);
     else
-        hf_err_set(err, HF_E_NO_TENANT, "there is no tenant '%.*s'", HF_SHOW(name));
+        hf_err_set(err, HF_E_NO_TENANT, "there is no tenant '%.*s'; yours is '%s'", HF_SHOW(name),
+                   tenant_of(call));
     return NULL;
 }
 
