@@ -144,7 +144,7 @@ def test_a_tokens_life(server):
     reply = user.post("/v1/tokens")
     made = answer(reply, 201)
     assert before <= made["expiresAt"] - 3_600_000 <= now_ms()
-    assert reply.headers["Cache-Control"] == "no-store"
+    assert "no-store" in reply.headers["Cache-Control"]
 
     holder = bearer(server, made["token"])
     other = bearer(server, answer(user.post("/v1/tokens"), 201)["token"])

@@ -165,7 +165,6 @@ static void answer_body(lookup *self)
     hf_reply_header(call, "Content-Type", hf_text(self->content_type));
     hf_reply_header(call, "Content-Disposition", HF_LITERAL("attachment"));
     hf_reply_header(call, "Content-Security-Policy", HF_LITERAL("sandbox; default-src 'none'"));
-    hf_reply_header(call, "X-Content-Type-Options", HF_LITERAL("nosniff"));
     hf_reply(call, 200, NULL, hf_bytes_of(self->reply));
 }
 

@@ -22,7 +22,6 @@ bool hf_native_create_token(hf_call *call, hf_err *err)
     g_autoptr(GString) out = g_string_new("{");
     hf_write_string(out, "token", hf_text(token));
     hf_write_integer(out, "expiresAt", now_ms + ttl_ms);
-    hf_reply_header(call, "Cache-Control", HF_LITERAL("no-store"));
     hf_write_reply(call, 201, out);
     return true;
 }
