@@ -149,6 +149,17 @@ def test_a_lapsed_lease_redelivers(server):
     queue.settle("ack", second)
 
 
+def test_a_lease_outlasts_a_crash(start_server):
+    server = start_server()
+    queue = Queue.new(server, leaseMs=HOUR_MS)
+    queue.send()
+    message = queue.take()
+    server.kill()
+    server.start()
+    assert queue.receive() == []
+    queue.settle("ack", message)
+
+
 def test_extend_sets_the_deadline(server):
     queue = Queue.new(server, retry=QUICK_RETRY, leaseMs=HOUR_MS)
     queue.send()

@@ -4,6 +4,8 @@ import base64
 import http.client
 import json
 import random
+import socket
+import struct
 
 import pytest
 
@@ -227,3 +229,13 @@ def test_the_size_of_a_batch(server):
     ids = queue.send_all(messages[:-1])
     assert (len(set(ids)), queue.info()["depth"]) == (10_000, 10_000)
     assert queue.message(ids[-1])["body"] == messages[9999]["body"]
+
+
+def test_a_large_batch_whose_sender_vanishes_is_all_or_nothing(server):
+    queue, messages = Queue.new(server), [{"body": "x" * 100}] * 5000
+    with server.connect() as peer:
+        peer.sendall(queue.on_the_wire("/batch", json.dumps({"messages": messages}).encode()))
+        queue.info()
+        peer.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))  # Reset.
+    queue.send_all(messages)
+    assert queue.info()["depth"] in (5000, 10_000)

@@ -162,10 +162,9 @@ static void answer_body(lookup *self)
         return;
     }
     /* The sender chose the body and its type, so a browser must not run it as a page of ours. */
-    hf_reply_header(call, "Content-Type", hf_text(self->content_type));
     hf_reply_header(call, "Content-Disposition", HF_LITERAL("attachment"));
     hf_reply_header(call, "Content-Security-Policy", HF_LITERAL("sandbox; default-src 'none'"));
-    hf_reply(call, 200, NULL, hf_bytes_of(self->reply));
+    hf_reply(call, 200, self->content_type, hf_bytes_of(self->reply));
 }
 
 bool hf_native_get_body(hf_call *call, hf_err *err)
