@@ -69,7 +69,6 @@ static void reset(hf_client *client)
     curl_easy_setopt(curl, CURLOPT_USERAGENT, "holdfast/" HF_VERSION);
     curl_easy_setopt(curl, CURLOPT_USERNAME, target->user);
     curl_easy_setopt(curl, CURLOPT_PASSWORD, target->password);
-    curl_easy_setopt(curl, CURLOPT_PATH_AS_IS, 1L); /* ".." is a queue's name. */
     curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
     curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, (long)CONNECT_SECONDS);
     if (target->is_loopback)

@@ -108,7 +108,6 @@ static bool start_afresh(bootstrap *boot, const char *password_path, hf_err *err
                        : !add_admin_with_random_password(boot, password_path, err))
         return hf_wrap(err, "cannot create the user admin%s",
                        boot->password ? " from " PASSWORD_VARIABLE : "");
-    hf_log(HF_LOG_INFO, "first start: created the tenant %s and the user admin", boot->tenant);
     return true;
 }
 
