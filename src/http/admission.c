@@ -8,21 +8,26 @@ static bool fail_unrouted(const hf_call *call, hf_err *err)
     return hf_fail(err, HF_E_NO_ROUTE, "there is nothing at '%.*s'", HF_SHOW(call->target.path));
 }
 
-static bool find_tenant(hf_call *call, const hf_api *api, hf_err *err)
+hf_tenant *hf_call_find_tenant(const hf_call *call, hf_bytes name, hf_err *err)
 {
-    hf_bytes own = hf_text(hf_user_tenant(call->now.user));
+    const char *own = hf_user_tenant(call->now.user);
+    if (hf_user_has_role(call->now.user, HF_ROLE_OWNER) || hf_bytes_equal(name, hf_text(own)))
+        return hf_broker_tenant(hf_call_broker(call), name, err);
+    hf_err_set(err, HF_E_NO_TENANT, "there is no tenant '%.*s'; yours is '%s'", HF_SHOW(name), own);
+    return NULL;
+}
+
+static bool enter_tenant(hf_call *call, const hf_api *api, hf_err *err)
+{
     hf_bytes name = {0};
     if (api->tenant_parameter)
         name = hf_call_parameter(call, api->tenant_parameter);
     if (name.size == 0 && api->tenant_header)
         name = hf_call_header(call, api->tenant_header);
     if (name.size == 0)
-        name = own;
-    else if (!hf_bytes_equal(name, own) && !hf_user_has_role(call->now.user, HF_ROLE_OWNER))
-        return hf_fail(err, HF_E_NO_TENANT, "there is no tenant '%.*s'; yours is '%s'",
-                       HF_SHOW(name), own.data);
+        name = hf_text(hf_user_tenant(call->now.user));
 
-    hf_tenant *tenant = hf_broker_tenant(hf_call_broker(call), name, err);
+    hf_tenant *tenant = hf_call_find_tenant(call, name, err);
     if (!tenant || !(hf_call_route(call)->serverwide || hf_tenant_check(tenant, err)))
         return false;
     call->now.tenant = hf_tenant_ref(tenant);
@@ -33,7 +38,7 @@ static bool check_rights(hf_call *call, const hf_endpoint *endpoint, hf_err *err
 {
     hf_bytes queue = hf_endpoint_parameter(endpoint, &call->target, HF_LITERAL("queue"));
     return hf_user_may(call->now.user, endpoint->route->needs, (hf_bytes){0}, err) &&
-           find_tenant(call, endpoint->api, err) && hf_user_may(call->now.user, 0, queue, err);
+           enter_tenant(call, endpoint->api, err) && hf_user_may(call->now.user, 0, queue, err);
 }
 
 static bool check_encoding(const hf_request *request, hf_err *err)

@@ -80,6 +80,8 @@ hf_user *hf_call_user(const hf_call *call);
 /* The bearer or cookie token that the caller came with. */
 hf_bytes hf_call_token(const hf_call *call);
 hf_tenant *hf_call_tenant(const hf_call *call);
+/* The tenant of that name, by the rule in hf_api, for a route that is serverwide. */
+hf_tenant *hf_call_find_tenant(const hf_call *call, hf_bytes name, hf_err *err);
 /* The queue that the parameter {queue} names. */
 hf_queue *hf_call_queue(const hf_call *call, hf_err *err);
 
@@ -109,7 +111,8 @@ typedef struct {
      * from within a function of this header. */
     void (*ended)(void *state, hf_reply_fate fate);
     /* The reply hands over messages: end the call, unsent, as soon as the peer stops sending.
-     * Otherwise a peer that only closed its sending side still gets its reply. */
+     * Otherwise a peer that only closed its sending side still gets its reply. Such a reply also
+     * gives way to a refusal, and is unsent, if the credentials have lapsed or memory is short. */
     bool needs_listener;
 } hf_call_hooks;
 

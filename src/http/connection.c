@@ -186,7 +186,7 @@ static bool write_out(connection *self, hf_bytes bytes, size_t *sent)
 static bool can_keep_alive(const connection *self)
 {
     const hf_request *request = &self->call.request;
-    if (!request->keep_alive || self->all->stopping)
+    if (!request->keep_alive || self->all->stopping || self->call.surplus)
         return false;
     /* A client that was not invited may or may not send its body. */
     return request->complete || (!request->chunked && request->unread <= MAX_SKIPPED_BYTES &&

@@ -128,6 +128,20 @@ hf_caller hf_credentials_check(hf_credentials *credentials, const hf_request *re
                           : check_password(credentials, given, peer, err);
 }
 
+bool hf_credentials_confirm(hf_credentials *credentials, hf_err *err)
+{
+    if (still_holds(credentials))
+        return true;
+    if (!hf_registry_check(hf_broker_registry(credentials->broker), err))
+        return false;
+    if (!credentials->is_token)
+        return hf_fail(err, HF_E_BAD_CREDENTIALS,
+                       "the user was changed or removed while this request waited");
+    g_autoptr(hf_user) user =
+        hf_access_check_token(credentials->access, hf_bytes_of(credentials->secret), err);
+    return user != NULL;
+}
+
 void hf_credentials_forget(hf_credentials *credentials)
 {
     hf_access_cancel(&credentials->login);

@@ -26,5 +26,7 @@ typedef enum { HF_CALLER_KNOWN, HF_CALLER_PENDING, HF_CALLER_REFUSED } hf_caller
 /* Looks at the Authorization header or else at cookie, which may be NULL. */
 hf_caller hf_credentials_check(hf_credentials *credentials, const hf_request *request,
                                const char *cookie, const char *peer, hf_err *err);
+/* Fails unless the credentials last accepted would be accepted now, with no hashing. */
+bool hf_credentials_confirm(hf_credentials *credentials, hf_err *err);
 /* Wipes them, and cancels any check. */
 void hf_credentials_forget(hf_credentials *credentials);

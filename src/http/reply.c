@@ -43,6 +43,13 @@ static bool make_room(hf_call *call, size_t body_size, hf_err *err)
     return true;
 }
 
+/* A receive may wait for longer than its caller stays welcome. */
+static bool may_hand_over(hf_call *call, hf_err *err)
+{
+    return !call->now.user || !hf_call_needs_listener(call) ||
+           hf_credentials_confirm(&call->credentials, err);
+}
+
 static void release(hf_call *call)
 {
     call->now.phase = HF_CALL_REPLYING;
@@ -105,7 +112,7 @@ void hf_reply(hf_call *call, int status, const char *content_type, hf_bytes body
 {
     HF_ASSERT(call->now.phase < HF_CALL_GATED);
     hf_err err;
-    if (make_room(call, body.size, &err)) {
+    if (may_hand_over(call, &err) && make_room(call, body.size, &err)) {
         hf_reply_format(call, status, content_type, body);
         enter_gate(call);
     } else {
