@@ -29,6 +29,8 @@ static inline hf_ibm_version hf_ibm_call_version(const hf_call *call)
 
 /* The check against cross-site request forgery: a browser cannot add the header unasked. */
 bool hf_ibm_check_csrf(hf_call *call, hf_err *err);
+/* hf_call_queue, except that a name that no queue can have is a bad request. */
+hf_queue *hf_ibm_queue(const hf_call *call, hf_err *err);
 /* The query parameter called name in any letter case, so that a slip cannot drop a filter. Leaves
  * *value absent if there is none, and fails if there are two that differ. */
 bool hf_ibm_query(const hf_call *call, const char *name, hf_bytes *value, hf_err *err);

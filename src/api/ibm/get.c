@@ -135,7 +135,7 @@ bool hf_ibm_browse(hf_call *call, hf_err *err)
 {
     g_autoptr(hf_selector) selector = NULL;
     hf_queue *queue = NULL;
-    if (!hf_ibm_select_ids(call, &selector, err) || !(queue = hf_call_queue(call, err)))
+    if (!hf_ibm_select_ids(call, &selector, err) || !(queue = hf_ibm_queue(call, err)))
         return false;
     if (!hf_queue_policy(queue)->deliver_enabled)
         return hf_fail(err, HF_E_DELIVER_DISABLED, "delivery from queue '%s' is disabled",
@@ -206,7 +206,7 @@ bool hf_ibm_take(hf_call *call, hf_err *err)
     hf_queue *queue = NULL;
     if (!hf_ibm_select_ids(call, &selector, err) ||
         !hf_ibm_query_integer(call, "wait", 0, &wait_ms, err) ||
-        !(queue = hf_call_queue(call, err)))
+        !(queue = hf_ibm_queue(call, err)))
         return false;
 
     static const hf_call_hooks hooks = {

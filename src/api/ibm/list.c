@@ -89,7 +89,7 @@ bool hf_ibm_list(hf_call *call, hf_err *err)
     int64_t limit = DEFAULT_LIMIT;
     hf_queue *queue = NULL;
     if (!hf_ibm_select_ids(call, &selector, err) ||
-        !hf_ibm_query_integer(call, "limit", 1, &limit, err) || !(queue = hf_call_queue(call, err)))
+        !hf_ibm_query_integer(call, "limit", 1, &limit, err) || !(queue = hf_ibm_queue(call, err)))
         return false;
 
     static const hf_call_hooks hooks = {.ended = end_list};

@@ -163,7 +163,7 @@ bool hf_ibm_put(hf_call *call, hf_err *err)
     g_auto(draft) put = {0};
     if (!read_message(call, &put, err))
         return false;
-    hf_queue *queue = hf_call_queue(call, err);
+    hf_queue *queue = hf_ibm_queue(call, err);
     if (!queue || !send_text(queue, &put.outgoing, err))
         return false;
 

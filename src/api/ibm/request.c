@@ -13,6 +13,14 @@ bool hf_ibm_check_csrf(hf_call *call, hf_err *err)
                    hf_method_name(route->method));
 }
 
+hf_queue *hf_ibm_queue(const hf_call *call, hf_err *err)
+{
+    hf_queue *queue = hf_call_queue(call, err);
+    if (!queue && err->code == HF_E_NO_QUEUE)
+        hf_check_name(hf_call_parameter(call, "queue"), "the queue's name", err);
+    return queue;
+}
+
 bool hf_ibm_query(const hf_call *call, const char *name, hf_bytes *value, hf_err *err)
 {
     size_t count = 0;
