@@ -205,8 +205,7 @@ bool hf_ibm_take(hf_call *call, hf_err *err)
     int64_t wait_ms = 0;
     hf_queue *queue = NULL;
     if (!hf_ibm_select_ids(call, &selector, err) ||
-        !hf_ibm_query_integer(call, "wait", 0, &wait_ms, err) ||
-        !(queue = hf_ibm_queue(call, err)))
+        !hf_ibm_query_integer(call, "wait", 0, &wait_ms, err) || !(queue = hf_ibm_queue(call, err)))
         return false;
 
     static const hf_call_hooks hooks = {

@@ -16,6 +16,7 @@ typedef struct {
     hf_outgoing outgoing;
     hf_binary_id correlation_id;
     GString *properties;
+    size_t properties_header_bytes;
 } draft;
 
 static void clear_draft(draft *put)
@@ -90,6 +91,10 @@ static bool read_priority(draft *put, hf_bytes value, hf_err *err)
 
 static bool read_properties(draft *put, hf_bytes value, hf_err *err)
 {
+    put->properties_header_bytes += value.size;
+    if (put->properties_header_bytes > HF_IBM_MAX_PROPERTIES_BYTES)
+        return hf_fail(err, HF_E_INVALID, HF_IBM_PROPERTIES " may have at most %d bytes",
+                       HF_IBM_MAX_PROPERTIES_BYTES);
     if (!put->properties)
         put->properties = g_string_new(NULL);
     if (!hf_ibm_parse_properties(value, put->properties, err))
@@ -148,23 +153,13 @@ static bool read_message(const hf_call *call, draft *put, hf_err *err)
            hf_fail(err, HF_E_MEDIA_TYPE, "a put needs a Content-Type, such as text/plain");
 }
 
-/* The send checks the body's encoding, so only a refused body is read twice. */
-static bool send_text(hf_queue *queue, hf_outgoing *outgoing, hf_err *err)
-{
-    if (hf_send(queue, outgoing, 1, err))
-        return true;
-    if (err->code == HF_E_INVALID && !hf_is_utf8(outgoing->message.body))
-        return hf_fail(err, HF_E_CHARSET, "the body is not valid UTF-8");
-    return false;
-}
-
 bool hf_ibm_put(hf_call *call, hf_err *err)
 {
     g_auto(draft) put = {0};
     if (!read_message(call, &put, err))
         return false;
     hf_queue *queue = hf_ibm_queue(call, err);
-    if (!queue || !send_text(queue, &put.outgoing, err))
+    if (!queue || !hf_send(queue, &put.outgoing, 1, err))
         return false;
 
     hf_binary_id id = hf_made_message_id(hf_tenant_name(hf_call_tenant(call)), put.outgoing.id);
