@@ -5,7 +5,7 @@
 #include <arpa/inet.h>
 #include <sodium.h>
 
-/* Only charged guesses add to these tables, so pushing an entry out costs more than it wins. */
+/* A refused attempt adds no bucket, so pushing one out takes more guesses than it wins back. */
 enum { MAX_BUCKETS = 65536, MAX_FAMILIAR = 65536, MAX_PROBES = 16384 };
 
 typedef enum { ANYWHERE, ADDRESS, NETWORK } scope;
