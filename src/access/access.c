@@ -37,9 +37,10 @@ bool hf_access_bootstrap(hf_access *access, const char *tenant, hf_bytes passwor
 
     hf_password_hash hash = hf_password_hash_new(access->runtime);
     bool created = false;
-    if (!hf_password_check(password, err) || !hf_password_hash_compute(&hash, password, err) ||
+    if (!hf_password_check(password, err) ||
         !hf_broker_add_tenant(access->broker, hf_text(tenant), &created, err) ||
-        !hf_tokens_store_key(access->tokens, err))
+        !hf_tokens_store_key(access->tokens, err) ||
+        !hf_password_hash_compute(&hash, password, err))
         return false;
 
     hf_grant grant = {.sets_roles = true, .roles = HF_ROLE_OWNER};

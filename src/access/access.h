@@ -18,7 +18,7 @@ void hf_access_free(hf_access *access);
 
 /* Whether no user exists yet. */
 bool hf_access_is_empty(const hf_access *access);
-/* A random password, of the form that guessers cannot lock out. The caller wipes and frees it. */
+/* A random password, of the form that is never throttled once cached. The caller frees it. */
 char *hf_access_make_password(hf_access *access);
 /* For the first start: creates the owner `admin`, the token key and, if it is missing, the tenant.
  * Blocks while it hashes. */
@@ -51,6 +51,8 @@ void hf_access_login(hf_access *access, hf_bytes name, hf_bytes password, const 
 char *hf_access_issue_token(hf_access *access, const hf_user *user, int64_t lifetime_ms);
 /* The caller owns the result. Fails with HF_E_BAD_TOKEN. */
 hf_user *hf_access_check_token(hf_access *access, hf_bytes token, hf_err *err);
+/* When a token that hf_access_check_token has accepted expires, in epoch milliseconds. */
+int64_t hf_access_token_expiry_ms(hf_bytes token);
 /* Past HF_MAX_REVOKED_TOKENS unexpired ones for a user, that user's oldest tokens end early. */
 bool hf_access_revoke_token(hf_access *access, hf_bytes token, hf_err *err);
 

@@ -110,9 +110,9 @@ void hf_logins_remember(hf_logins *logins, const hf_user *user, hf_bytes passwor
 
 /* Answers. */
 
-static void let_in(hf_logins *logins, const hf_caller *caller, hf_user *user, hf_access_op *op)
+static void let_in(hf_logins *logins, const hf_claimant *claimant, hf_user *user, hf_access_op *op)
 {
-    hf_throttle_befriend(logins->throttle, caller);
+    hf_throttle_befriend(logins->throttle, claimant);
     hf_access_finish(op, user, NULL);
 }
 
@@ -122,11 +122,11 @@ static void turn_away(hf_access_op *op)
     hf_access_finish(op, NULL, &wrong);
 }
 
-static void put_off(hf_logins *logins, const hf_caller *caller, const char *peer,
+static void put_off(hf_logins *logins, const hf_claimant *claimant, const char *peer,
                     const hf_user *user, int wait_s, hf_access_op *op)
 {
     /* An unknown name stays out of the log: it may be a password typed in the wrong place. */
-    if (hf_throttle_should_log(logins->throttle, caller))
+    if (hf_throttle_should_log(logins->throttle, claimant))
         hf_log(HF_LOG_WARNING, "too many wrong passwords: throttling logins from %s as %s", peer,
                user ? hf_user_name(user) : "an unknown user");
     hf_err err;
@@ -156,8 +156,8 @@ static void answer(const check *self, const char *peer, hf_access_op *op)
         /* The password was set meanwhile, so the verdict is about a hash that is gone. */
         hf_access_login(access, name, self->job.password, peer, op);
     } else if (is_right(self)) {
-        hf_caller caller = hf_caller_of(name, peer);
-        let_in(self->logins, &caller, user, op);
+        hf_claimant claimant = hf_claimant_of(name, peer);
+        let_in(self->logins, &claimant, user, op);
     } else {
         turn_away(op);
     }
@@ -248,22 +248,22 @@ void hf_access_login(hf_access *access, hf_bytes name, hf_bytes password, const 
     g_autoptr(hf_user) user = hf_directory_find(access, name);
     hf_password_hash expected = expected_of(logins, user);
     fingerprint id = fingerprint_of(logins, name, password, &expected);
-    hf_caller caller = hf_caller_of(name, peer);
+    hf_claimant claimant = hf_claimant_of(name, peer);
     hf_charge charge;
     check *under_way = NULL;
 
     /* A random password cannot be guessed at any speed, so the cache may always answer for one. */
-    int wait_s = hf_throttle_admit(logins->throttle, &caller);
+    int wait_s = hf_throttle_admit(logins->throttle, &claimant);
     bool may_ask_cache = wait_s == 0 || hf_password_is_random(password);
     if (may_ask_cache && hf_recent_get(logins->right, HF_KEY(&id)))
-        let_in(logins, &caller, user, op);
+        let_in(logins, &claimant, user, op);
     else if (may_ask_cache && hf_recent_get(logins->wrong, HF_KEY(&id)))
         turn_away(op);
     else if (may_ask_cache && (under_way = g_tree_lookup(logins->checks, &id)))
         wait_for(under_way, peer, op);
     else if (wait_s > 0 ||
-             (wait_s = hf_throttle_charge(logins->throttle, &caller, HF_KEY(&id), &charge)) > 0)
-        put_off(logins, &caller, peer, user, wait_s, op);
+             (wait_s = hf_throttle_charge(logins->throttle, &claimant, HF_KEY(&id), &charge)) > 0)
+        put_off(logins, &claimant, peer, user, wait_s, op);
     else
         wait_for(start_check(logins, &id, name, password, &expected, &charge), peer, op);
 }

@@ -13,9 +13,10 @@ const char *hf_random_text(hf_runtime *runtime, char out[HF_RANDOM_TEXT_SIZE])
 
 void hf_json_add_hex(json_object *object, const char *name, const uint8_t *value, size_t size)
 {
-    g_autofree char *digits = g_malloc(2 * size + 1);
-    hf_json_add(object, name,
-                json_object_new_string(sodium_bin2hex(digits, 2 * size + 1, value, size)));
+    char *digits = g_malloc(2 * size + 1);
+    sodium_bin2hex(digits, 2 * size + 1, value, size);
+    hf_json_add(object, name, json_object_new_string(digits));
+    g_free(digits);
 }
 
 void hf_json_get_hex(json_object *object, const char *name, uint8_t *value, size_t size)

@@ -37,13 +37,13 @@ enum {
 struct hf_throttle {
     hf_runtime *runtime;
     hf_recent *buckets;  /* The time at which each is full again. */
-    hf_recent *familiar; /* Callers. */
+    hf_recent *familiar; /* Claimants. */
     hf_recent *probes;   /* Fingerprints that PROBE has been charged for. */
 };
 
 typedef struct {
     uint8_t limit;
-    hf_caller caller;
+    hf_claimant claimant;
 } bucket;
 
 hf_throttle *hf_throttle_new(hf_runtime *runtime)
@@ -66,43 +66,43 @@ void hf_throttle_free(hf_throttle *throttle)
 
 static const uint8_t ipv4_prefix[12] = {[10] = 0xff, [11] = 0xff};
 
-static bool is_ipv4(const hf_caller *caller)
+static bool is_ipv4(const hf_claimant *claimant)
 {
-    return memcmp(caller->address, ipv4_prefix, sizeof ipv4_prefix) == 0;
+    return memcmp(claimant->address, ipv4_prefix, sizeof ipv4_prefix) == 0;
 }
 
-static void keep_prefix(hf_caller *caller, size_t bits)
+static void keep_prefix(hf_claimant *claimant, size_t bits)
 {
-    memset(caller->address + bits / 8, 0, sizeof caller->address - bits / 8);
+    memset(claimant->address + bits / 8, 0, sizeof claimant->address - bits / 8);
 }
 
-hf_caller hf_caller_of(hf_bytes name, const char *peer)
+hf_claimant hf_claimant_of(hf_bytes name, const char *peer)
 {
-    hf_caller caller = {0};
-    crypto_generichash(caller.name, sizeof caller.name, (const uint8_t *)name.data, name.size, NULL,
-                       0);
-    if (inet_pton(AF_INET, peer, caller.address + sizeof ipv4_prefix) == 1)
-        memcpy(caller.address, ipv4_prefix, sizeof ipv4_prefix);
-    else if (inet_pton(AF_INET6, peer, caller.address) == 1 && !is_ipv4(&caller))
-        keep_prefix(&caller, 64);
-    return caller;
+    hf_claimant claimant = {0};
+    crypto_generichash(claimant.name, sizeof claimant.name, (const uint8_t *)name.data, name.size,
+                       NULL, 0);
+    if (inet_pton(AF_INET, peer, claimant.address + sizeof ipv4_prefix) == 1)
+        memcpy(claimant.address, ipv4_prefix, sizeof ipv4_prefix);
+    else if (inet_pton(AF_INET6, peer, claimant.address) == 1 && !is_ipv4(&claimant))
+        keep_prefix(&claimant, 64);
+    return claimant;
 }
 
 /* The addresses that one party can choose from: an IPv6 /48, all of 127/8, or else just the one. */
-static size_t network_bits(const hf_caller *caller)
+static size_t network_bits(const hf_claimant *claimant)
 {
-    if (!is_ipv4(caller))
+    if (!is_ipv4(claimant))
         return 48;
-    return 96 + (caller->address[sizeof ipv4_prefix] == IN_LOOPBACKNET ? 8 : 32);
+    return 96 + (claimant->address[sizeof ipv4_prefix] == IN_LOOPBACKNET ? 8 : 32);
 }
 
-static bucket bucket_of(limit which, const hf_caller *caller)
+static bucket bucket_of(limit which, const hf_claimant *claimant)
 {
-    bucket key = {(uint8_t)which, *caller};
+    bucket key = {(uint8_t)which, *claimant};
     if (!limits[which].by_name)
-        memset(key.caller.name, 0, sizeof key.caller.name);
+        memset(key.claimant.name, 0, sizeof key.claimant.name);
     if (limits[which].by_place != ADDRESS)
-        keep_prefix(&key.caller, limits[which].by_place == NETWORK ? network_bits(caller) : 0);
+        keep_prefix(&key.claimant, limits[which].by_place == NETWORK ? network_bits(claimant) : 0);
     return key;
 }
 
@@ -112,91 +112,93 @@ static int64_t now_ms(const hf_throttle *throttle)
 }
 
 /* How long the bucket needs to fill up. */
-static int64_t debt_ms(hf_throttle *throttle, limit which, const hf_caller *caller)
+static int64_t debt_ms(hf_throttle *throttle, limit which, const hf_claimant *claimant)
 {
-    bucket key = bucket_of(which, caller);
+    bucket key = bucket_of(which, claimant);
     int64_t debt = hf_recent_get(throttle->buckets, HF_KEY(&key)) - now_ms(throttle);
     return MAX(debt, 0);
 }
 
 /* Seconds until every limit in set has a token. */
-static int wait_s(hf_throttle *throttle, unsigned set, const hf_caller *caller)
+static int wait_s(hf_throttle *throttle, unsigned set, const hf_claimant *claimant)
 {
     int64_t longest_ms = 0;
     for (limit which = 0; which < LIMIT_COUNT; which++) {
         if (!(set & 1U << which))
             continue;
-        int64_t wait_ms =
-            debt_ms(throttle, which, caller) - (limits[which].burst - 1) * limits[which].refill_ms;
+        int64_t wait_ms = debt_ms(throttle, which, claimant) -
+                          (limits[which].burst - 1) * limits[which].refill_ms;
         longest_ms = MAX(longest_ms, wait_ms);
     }
     return (int)((longest_ms + 999) / 1000);
 }
 
-static void take(hf_throttle *throttle, unsigned set, const hf_caller *caller, int tokens)
+static void take(hf_throttle *throttle, unsigned set, const hf_claimant *claimant, int tokens)
 {
     for (limit which = 0; which < LIMIT_COUNT; which++) {
         if (!(set & 1U << which))
             continue;
-        bucket key = bucket_of(which, caller);
-        int64_t debt = debt_ms(throttle, which, caller) + tokens * limits[which].refill_ms;
+        bucket key = bucket_of(which, claimant);
+        int64_t debt = debt_ms(throttle, which, claimant) + tokens * limits[which].refill_ms;
         hf_recent_set(throttle->buckets, HF_KEY(&key), now_ms(throttle) + debt);
     }
 }
 
-static bool is_familiar(hf_throttle *throttle, const hf_caller *caller)
+static bool is_familiar(hf_throttle *throttle, const hf_claimant *claimant)
 {
-    return hf_recent_get(throttle->familiar, HF_KEY(caller));
+    return hf_recent_get(throttle->familiar, HF_KEY(claimant));
 }
 
 /* Whichever of the two ways in opens first. */
-static unsigned stranger_limits(hf_throttle *throttle, const hf_caller *caller)
+static unsigned stranger_limits(hf_throttle *throttle, const hf_claimant *claimant)
 {
-    return wait_s(throttle, STRANGER_LIMITS, caller) <= wait_s(throttle, CONTESTED_LIMITS, caller)
+    return wait_s(throttle, STRANGER_LIMITS, claimant) <=
+                   wait_s(throttle, CONTESTED_LIMITS, claimant)
                ? STRANGER_LIMITS
                : CONTESTED_LIMITS;
 }
 
-int hf_throttle_admit(hf_throttle *throttle, const hf_caller *caller)
+int hf_throttle_admit(hf_throttle *throttle, const hf_claimant *claimant)
 {
-    unsigned set = is_familiar(throttle, caller) ? 1U << PROBE : stranger_limits(throttle, caller);
-    return wait_s(throttle, set, caller);
+    unsigned set =
+        is_familiar(throttle, claimant) ? 1U << PROBE : stranger_limits(throttle, claimant);
+    return wait_s(throttle, set, claimant);
 }
 
-int hf_throttle_charge(hf_throttle *throttle, const hf_caller *caller, hf_bytes fingerprint,
+int hf_throttle_charge(hf_throttle *throttle, const hf_claimant *claimant, hf_bytes fingerprint,
                        hf_charge *charge)
 {
-    bool familiar = is_familiar(throttle, caller);
+    bool familiar = is_familiar(throttle, claimant);
     if (familiar && !hf_recent_get(throttle->probes, fingerprint)) {
         hf_recent_set(throttle->probes, fingerprint, true);
-        take(throttle, 1U << PROBE, caller, 1);
+        take(throttle, 1U << PROBE, claimant, 1);
     }
-    unsigned set = familiar ? 1U << PAIR : stranger_limits(throttle, caller);
-    int wait = wait_s(throttle, set, caller);
+    unsigned set = familiar ? 1U << PAIR : stranger_limits(throttle, claimant);
+    int wait = wait_s(throttle, set, claimant);
     if (wait > 0)
         return wait;
 
     limit measure = familiar ? PAIR : SPRAY;
-    int64_t rank = debt_ms(throttle, measure, caller) / limits[measure].refill_ms;
-    *charge = (hf_charge){.caller = *caller, .limits = set, .rank = (unsigned)rank};
-    take(throttle, set, caller, 1);
+    int64_t rank = debt_ms(throttle, measure, claimant) / limits[measure].refill_ms;
+    *charge = (hf_charge){.claimant = *claimant, .limits = set, .rank = (unsigned)rank};
+    take(throttle, set, claimant, 1);
     return 0;
 }
 
 void hf_throttle_refund(hf_throttle *throttle, const hf_charge *charge)
 {
-    take(throttle, charge->limits, &charge->caller, -1);
+    take(throttle, charge->limits, &charge->claimant, -1);
 }
 
-void hf_throttle_befriend(hf_throttle *throttle, const hf_caller *caller)
+void hf_throttle_befriend(hf_throttle *throttle, const hf_claimant *claimant)
 {
-    hf_recent_set(throttle->familiar, HF_KEY(caller), true);
+    hf_recent_set(throttle->familiar, HF_KEY(claimant), true);
 }
 
-bool hf_throttle_should_log(hf_throttle *throttle, const hf_caller *caller)
+bool hf_throttle_should_log(hf_throttle *throttle, const hf_claimant *claimant)
 {
-    if (wait_s(throttle, 1U << LOG, caller) > 0)
+    if (wait_s(throttle, 1U << LOG, claimant) > 0)
         return false;
-    take(throttle, 1U << LOG, caller, 1);
+    take(throttle, 1U << LOG, claimant, 1);
     return true;
 }

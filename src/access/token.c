@@ -78,18 +78,31 @@ char *hf_access_issue_token(hf_access *access, const hf_user *user, int64_t life
     sign(access->tokens, &token, size, user->stamp, token.signature);
 
     size_t text_size = sodium_base64_encoded_len(size, ENCODING);
-    return sodium_bin2base64(g_malloc(text_size), text_size, (const uint8_t *)&token, size,
-                             ENCODING);
+    char *text = g_malloc(text_size);
+    sodium_bin2base64(text, text_size, (const uint8_t *)&token, size, ENCODING);
+    return text;
+}
+
+/* The token's size, or 0 if text cannot be a token. */
+static size_t decode(hf_bytes text, wire_token *token)
+{
+    size_t size = 0;
+    bool decoded = text.size > 0 && sodium_base642bin((uint8_t *)token, sizeof *token, text.data,
+                                                      text.size, NULL, &size, NULL, ENCODING) == 0;
+    return decoded && size > HEAD_BYTES ? size : 0;
+}
+
+int64_t hf_access_token_expiry_ms(hf_bytes token)
+{
+    wire_token decoded;
+    return decode(token, &decoded) ? (int64_t)hf_load_u64(decoded.expires_ms) : 0;
 }
 
 /* The user that text was signed for, or NULL. The caller owns the result. */
 static hf_user *authenticate(const hf_access *access, hf_bytes text, wire_token *token)
 {
-    size_t size = 0;
-    if (text.size == 0 ||
-        sodium_base642bin((uint8_t *)token, sizeof *token, text.data, text.size, NULL, &size, NULL,
-                          ENCODING) != 0 ||
-        size < HEAD_BYTES)
+    size_t size = decode(text, token);
+    if (size == 0)
         return NULL;
     g_autoptr(hf_user) user = hf_directory_find(access, (hf_bytes){token->name, size - HEAD_BYTES});
     uint8_t signature[sizeof token->signature];
