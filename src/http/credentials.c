@@ -79,6 +79,7 @@ static hf_caller check_token(hf_credentials *credentials, offer given, hf_err *e
     if (!credentials->user)
         return HF_CALLER_REFUSED;
     remember(credentials, given);
+    credentials->expires_ms = hf_access_token_expiry_ms(given.secret);
     return HF_CALLER_KNOWN;
 }
 
