@@ -6,7 +6,8 @@
 
 static const hf_bytes byte_order_mark = {"\xef\xbb\xbf", 3};
 
-/* A pass over text ahead of json-c, for what json-c lets through. */
+/* A pass over text ahead of json-c, for what json-c lets through. Its strict mode is no help: it
+ * misses most of this, and version 0.18 refuses every character beyond ASCII. */
 typedef struct {
     const char *start, *at, *end;
     size_t members, values;
@@ -69,6 +70,28 @@ static bool lint_string(lint *pass, bool *has_nul)
     return true;
 }
 
+static const char *skip_digits(const char *at, const char *end)
+{
+    const char *start = at;
+    while (at < end && g_ascii_isdigit(*at))
+        at++;
+    return at > start ? at : NULL;
+}
+
+static bool is_json_number(hf_bytes word)
+{
+    const char *end = word.data + word.size;
+    const char *digits = word.data + (word.data[0] == '-');
+    const char *at = skip_digits(digits, end);
+    if (at && *digits == '0' && at - digits > 1)
+        return false;
+    if (at && at < end && *at == '.')
+        at = skip_digits(at + 1, end);
+    if (at && end - at > 1 && g_ascii_tolower(*at) == 'e')
+        at = skip_digits(at + 1 + (at[1] == '+' || at[1] == '-'), end);
+    return at == end;
+}
+
 static bool lint_word(lint *pass)
 {
     hf_bytes word = {pass->at, 0};
@@ -78,14 +101,13 @@ static bool lint_word(lint *pass)
             break;
         whole &= g_ascii_isdigit(*c) || *c == '-';
     }
+    if (!is_json_number(word) && !hf_bytes_equal(word, HF_LITERAL("true")) &&
+        !hf_bytes_equal(word, HF_LITERAL("false")) && !hf_bytes_equal(word, HF_LITERAL("null")))
+        return reject(pass, "a word that is not a value; strings need double quotes");
     int64_t value = 0;
     hf_err err;
     if (whole && !hf_parse_integer(word, "", INT64_MIN, INT64_MAX, &value, &err))
         return reject(pass, "a number that is not a 64-bit integer");
-    if (!whole && !g_ascii_isdigit(word.data[word.size - 1]) &&
-        !hf_bytes_equal(word, HF_LITERAL("true")) && !hf_bytes_equal(word, HF_LITERAL("false")) &&
-        !hf_bytes_equal(word, HF_LITERAL("null")))
-        return reject(pass, "a word that is not a value; strings need double quotes");
     pass->at += word.size;
     return true;
 }
@@ -93,8 +115,15 @@ static bool lint_word(lint *pass)
 static bool lint_all(lint *pass)
 {
     bool string_has_nul = false;
-    while (pass->at < pass->end) {
+    for (char previous = '\0'; pass->at < pass->end;) {
         char c = *pass->at;
+        if (c == ' ' || c == '\t' || c == '\r' || c == '\n') {
+            pass->at++;
+            continue;
+        }
+        if (previous == ',' && (c == '}' || c == ']'))
+            return reject(pass, "a comma with nothing after it");
+        previous = c;
         if (c == '"') {
             if (!lint_string(pass, &string_has_nul))
                 return false;
@@ -107,6 +136,9 @@ static bool lint_all(lint *pass)
         }
         if (c == '\'')
             return reject(pass, "a single quote; strings need double quotes");
+        if (c == '\0' || !strchr("{}[]:,", c))
+            return reject(pass,
+                          c == '/' ? "a comment, which JSON does not have" : "a stray character");
         if (c == ':' && string_has_nul)
             return reject(pass, "a NUL in a name");
         pass->members += c == ':';
@@ -147,7 +179,7 @@ static json_object *syntax_error(hf_bytes text, size_t offset, const char *fault
 static json_object *parse(hf_bytes text, hf_err *err)
 {
     json_tokener *tokener = json_tokener_new_ex(HF_JSON_MAX_DEPTH);
-    json_tokener_set_flags(tokener, JSON_TOKENER_STRICT);
+
     json_object *value = json_tokener_parse_ex(tokener, text.data, (int)text.size);
     enum json_tokener_error error = json_tokener_get_error(tokener);
     size_t end = json_tokener_get_parse_end(tokener);

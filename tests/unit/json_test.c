@@ -16,7 +16,16 @@ static void refuses_what_would_change_in_silence(void)
         {"{\"a\": \"x\ny\"}", "control character"},
         {"{'a': 1}", "single quote"},
         {"{\"a\": 1, \"b\": {\"c\": 1, \"c\": 2}}", "the same name twice"},
-        {"{\"a\": 1,}", "column 9"},
+        {"{\"a\": 1,}", "column 9: a comma"},
+        {"{\"a\": [1, ]}", "a comma with nothing after it"},
+        {"{\"a\": 1 /* one */}", "a comment"},
+        {"{\"a\": 007}", "not a value"},
+        {"{\"a\": 1.}", "not a value"},
+        {"{\"a\": 1.e3}", "not a value"},
+        {"{\"a\": 1e}", "not a value"},
+        {"{\"a\": +1}", "a stray character"},
+        {"{\"a\" 1}", "invalid JSON"},
+        {"{\"a\": \"\\x\"}", "invalid JSON"},
         {"{\"a\": 1} {}", "invalid JSON"},
         {"{\"a\": \"\\", "ends too early"},
         {"{\"a\": [[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[1]]]]]]]]]]]]]]]]]]]]]]]]]]]]]]]]]}",
@@ -34,14 +43,14 @@ static void keeps_what_is_valid(void)
 {
     hf_err err;
     g_autoptr(json_object) object = hf_json_parse_object(
-        HF_LITERAL("\xef\xbb\xbf {\"text\": \"a\\u0000:\\\"\\ud83d\\ude00\", \"least\": "
+        HF_LITERAL("\xef\xbb\xbf {\"text\": \"ü\\u0000:\\\"\\ud83d\\ude00\", \"least\": "
                    "-9223372036854775808,\r\n \"whole\": 1e3, \"none\": null}\r\n"),
         &err);
     g_assert_nonnull(object);
     hf_bytes text = {0};
     int64_t number = 0;
     g_assert_true(hf_json_get_string(object, "text", &text, &err));
-    g_assert_true(hf_bytes_equal(text, HF_LITERAL("a\0:\"\xf0\x9f\x98\x80")));
+    g_assert_true(hf_bytes_equal(text, HF_LITERAL("ü\0:\"\xf0\x9f\x98\x80")));
     g_assert_true(hf_json_get_integer(object, "least", INT64_MIN, 0, &number, &err));
     g_assert_cmpint(number, ==, INT64_MIN);
     g_assert_true(hf_json_get_integer(object, "whole", 0, 1000, &number, &err));
