@@ -20,6 +20,11 @@ if(HOLDFAST_SANITIZE)
     add_link_options(-fsanitize=${HOLDFAST_SANITIZE})
 endif()
 
+if(NOT HOLDFAST_SANITIZE)
+    include(CheckIPOSupported)
+    check_ipo_supported(RESULT CMAKE_INTERPROCEDURAL_OPTIMIZATION)
+endif()
+
 include(cmake/libraries.cmake)
 
 add_library(warnings INTERFACE)

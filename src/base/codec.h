@@ -21,9 +21,15 @@ static inline uint64_t hf_load_u64(const char *at)
 
 static inline void hf_put_varint(GString *out, uint64_t value)
 {
+    size_t start = out->len;
+    if (start + HF_VARINT_MAX_BYTES >= out->allocated_len)
+        g_string_set_size(out, start + HF_VARINT_MAX_BYTES);
+    char *at = out->str + start;
     for (; value >= 0x80; value >>= 7)
-        g_string_append_c(out, (char)(value | 0x80));
-    g_string_append_c(out, (char)value);
+        *at++ = (char)(value | 0x80);
+    *at++ = (char)value;
+    *at = '\0';
+    out->len = (size_t)(at - out->str);
 }
 
 static inline void hf_put_bytes(GString *out, hf_bytes bytes)

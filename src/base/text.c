@@ -30,12 +30,10 @@ const char *hf_format_real(double value, bool single, char out[HF_NUMBER_TEXT_SI
 bool hf_is_utf8(hf_bytes text)
 {
     /* Most text is ASCII, and GLib's check takes it a byte at a time. */
-    uint64_t word = 0;
-    while (text.size >= sizeof word) {
-        memcpy(&word, text.data, sizeof word);
-        if (word & UINT64_C(0x8080808080808080))
+    for (uint64_t words[4]; text.size >= sizeof words; text = hf_after(text, sizeof words)) {
+        memcpy(words, text.data, sizeof words);
+        if ((words[0] | words[1] | words[2] | words[3]) & UINT64_C(0x8080808080808080))
             break;
-        text = hf_after(text, sizeof word);
     }
     const char *stop = NULL;
     while (text.size > 0 && !g_utf8_validate_len(text.data, text.size, &stop)) {

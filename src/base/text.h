@@ -18,8 +18,8 @@ bool hf_is_utf8(hf_bytes text);
 
 static inline bool hf_equal_ignoring_case(hf_bytes text, hf_bytes other)
 {
-    return text.size == other.size &&
-           (text.size == 0 || g_ascii_strncasecmp(text.data, other.data, text.size) == 0);
+    return text.size == other.size && (hf_bytes_equal(text, other) ||
+                                       g_ascii_strncasecmp(text.data, other.data, text.size) == 0);
 }
 
 enum { HF_HEX64_LENGTH = 16 };

@@ -41,11 +41,22 @@ static bool find_offer(const hf_request *request, const char *cookie, offer *fou
                    "the Authorization header must be 'Basic' or 'Bearer', and then credentials");
 }
 
+/* In constant time, since a proxy's connection carries many callers. sodium_memcmp alone goes a
+ * byte at a time, which would be the largest single cost of a request. */
+static bool is_same_secret(const char *a, const char *b, size_t size)
+{
+    int differs = 0;
+    size_t at = 0;
+    for (; size - at >= crypto_verify_16_BYTES; at += crypto_verify_16_BYTES)
+        differs |= crypto_verify_16((const uint8_t *)a + at, (const uint8_t *)b + at);
+    return (differs | sodium_memcmp(a + at, b + at, size - at)) == 0;
+}
+
 static bool is_remembered(const hf_credentials *credentials, offer given)
 {
     return credentials->user && credentials->is_token == given.is_token &&
            credentials->secret->len == given.secret.size &&
-           sodium_memcmp(credentials->secret->str, given.secret.data, given.secret.size) == 0;
+           is_same_secret(credentials->secret->str, given.secret.data, given.secret.size);
 }
 
 static uint64_t registry_version(const hf_credentials *credentials)

@@ -7,6 +7,7 @@ enum {
     QUICK_WRITE_US = 1000,
     QUICK_BATCH_BYTES = 256 * 1024,
 
+    GATHER_US = 500,
     IDLE_MS = 500,
     BUSY_BUFFER_BYTES = 32 * 1024 * 1024, /* A larger buffer is given back after its write. */
     ID_BITS_PER_MS = 20,
@@ -33,6 +34,7 @@ static void begin_batch(hf_batch *batch, uint64_t offset, size_t keep_bytes)
     g_string_set_size(batch->bytes, HF_MARKER_BYTES);
     batch->offset = offset;
     batch->dirty = false;
+    batch->gathered_bytes = 0;
 }
 
 static hf_batch new_batch(void)
@@ -67,9 +69,12 @@ void hf_commit_clear(hf_commit *commit)
 static void make_dirty(hf_journal *journal)
 {
     hf_commit *commit = &journal->commit;
-    if (!commit->open.dirty && !commit->busy)
-        hf_task_last(journal->conf.runtime, &commit->flush);
+    if (commit->open.dirty)
+        return;
     commit->open.dirty = true;
+    commit->open.dirty_since_us = hf_monotonic_us(journal->conf.runtime);
+    if (!commit->busy)
+        hf_task_last(journal->conf.runtime, &commit->flush);
 }
 
 void hf_commit_start(hf_journal *journal, uint64_t end, bool needs_successor)
@@ -200,10 +205,25 @@ static void seal(hf_journal *journal)
     hf_space_keep_pace(journal);
 }
 
+/* A batch that grew in this turn gives the loop another look for input that is already there.
+ * It never waits for input, so a lone sender loses nothing, and a crowd shares one sync. */
+static bool is_still_gathering(hf_journal *journal)
+{
+    hf_batch *open = &journal->commit.open;
+    bool grew = open->records->len > open->gathered_bytes;
+    open->gathered_bytes = open->records->len;
+    return grew && open->bytes->len < QUICK_BATCH_BYTES / 2 &&
+           hf_monotonic_us(journal->conf.runtime) - open->dirty_since_us < GATHER_US;
+}
+
 static void flush(hf_task *task)
 {
     hf_journal *journal = HF_OWNER(task, hf_journal, commit.flush);
     hf_commit *commit = &journal->commit;
+    if (is_still_gathering(journal)) {
+        hf_task_last(journal->conf.runtime, task);
+        return;
+    }
     seal(journal);
     commit->busy = true;
     if (commit->usual_write_us < QUICK_WRITE_US && commit->sealed.bytes->len <= QUICK_BATCH_BYTES) {

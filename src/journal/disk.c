@@ -2,14 +2,14 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdalign.h>
 #include <stdio.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
-/* A larger write may be cached as one large page, all of which each later sync would then write. */
-enum { FILL_WRITE_BYTES = 4096 };
+enum { FILL_WRITE_BYTES = 256 * 1024, DIRECT_ALIGNMENT = 4096 };
 
 typedef struct {
     hf_disk disk;
@@ -110,17 +110,21 @@ static bool write_all(G_GNUC_UNUSED hf_disk *disk, hf_file file, uint64_t offset
     return true;
 }
 
+/* Zeros that went through the page cache would reach the disk all at once, and hold up the commits
+ * behind them. So they bypass it where the file system allows, in writes that are over quickly. */
 static bool fill(hf_disk *disk, hf_file file, uint64_t size, hf_err *err)
 {
-    static const char zeros[FILL_WRITE_BYTES];
+    static alignas(DIRECT_ALIGNMENT) char zeros[FILL_WRITE_BYTES];
     errno = posix_fallocate(file, 0, (off_t)size); /* Fails at once if the space is not there. */
     if (errno != 0)
         return failed(err, "allocate", "the file");
-    for (uint64_t at = 0; at < size; at += sizeof zeros) {
-        if (!write_all(disk, file, at, (hf_bytes){zeros, MIN(sizeof zeros, size - at)}, err))
-            return false;
-    }
-    return true;
+
+    int flags = fcntl(file, F_GETFL);
+    fcntl(file, F_SETFL, flags | O_DIRECT);
+    bool written = true;
+    for (uint64_t at = 0; written && at < size; at += sizeof zeros)
+        written = write_all(disk, file, at, (hf_bytes){zeros, MIN(sizeof zeros, size - at)}, err);
+    return (fcntl(file, F_SETFL, flags) == 0 || failed(err, "configure", "the file")) && written;
 }
 
 static bool sync_file(G_GNUC_UNUSED hf_disk *disk, hf_file file, hf_err *err)

@@ -25,7 +25,7 @@ struct hf_disk {
     bool (*create)(hf_disk *disk, const char *path, hf_file *file, hf_err *err);
     bool (*open)(hf_disk *disk, const char *path, hf_file *file, uint64_t *size, hf_err *err);
     void (*close)(hf_disk *disk, hf_file file);
-    /* Writes size zeros to an empty file, so that later writes allocate nothing. */
+    /* Writes whole blocks of zeros to an empty file, so that later writes allocate nothing. */
     bool (*fill)(hf_disk *disk, hf_file file, uint64_t size, hf_err *err);
     bool (*write)(hf_disk *disk, hf_file file, uint64_t offset, hf_bytes bytes, hf_err *err);
     bool (*sync)(hf_disk *disk, hf_file file, hf_err *err);

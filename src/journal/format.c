@@ -4,6 +4,9 @@
 
 #include <inttypes.h>
 #include <xxhash.h>
+#if defined(__x86_64__) && __has_include(<xxh_x86dispatch.h>)
+#include <xxh_x86dispatch.h> /* The same hashes, with the widest vectors that the processor has. */
+#endif
 
 /* Labels, markers and frames are rows of 64-bit words. */
 enum { WORD = 8 };

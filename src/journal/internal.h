@@ -12,6 +12,8 @@ typedef struct {
     GString *records;
     GQueue *waiters;
     bool dirty; /* To be written, even if it is empty. */
+    int64_t dirty_since_us;
+    size_t gathered_bytes; /* Of records, at the end of the turn before. */
 } hf_batch;
 
 typedef struct {
