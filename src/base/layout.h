@@ -11,24 +11,16 @@ typedef struct {
     uint64_t max; /* Of the number, or of the count of bytes. */
 } hf_layout_field;
 
-#define HF_NUMBER_FIELD(type, member, max)                         \
-    {                                                              \
-        offsetof(type, member), sizeof(((type *)0)->member), (max) \
-    }
-#define HF_BYTES_FIELD(type, member, max) \
-    {                                     \
-        offsetof(type, member), 0, (max)  \
-    }
-
 typedef struct {
     const hf_layout_field *fields;
     size_t count;
 } hf_layout;
 
-#define HF_LAYOUT(fields)              \
-    {                                  \
-        (fields), G_N_ELEMENTS(fields) \
-    }
+/* clang-format off */
+#define HF_NUMBER_FIELD(type, member, max) {offsetof(type, member), sizeof(((type *)0)->member), (max)}
+#define HF_BYTES_FIELD(type, member, max) {offsetof(type, member), 0, (max)}
+#define HF_LAYOUT(fields) {(fields), G_N_ELEMENTS(fields)}
+/* clang-format on */
 
 void hf_layout_put(GString *out, const hf_layout *layout, const void *object);
 /* object starts zeroed, and borrows from in. An unknown or out-of-range field fails the reader. */

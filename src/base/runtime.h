@@ -13,6 +13,7 @@ typedef enum {
     HF_LANE_SPACE,  /* Preparing and dropping segments; recovery. */
     HF_LANE_READ,   /* Reads that miss the page cache. */
     HF_LANE_HASH,   /* Password hashing. */
+    HF_LANE_DECODE, /* Parsing large requests. */
     HF_LANE_COUNT
 } hf_lane;
 

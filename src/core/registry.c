@@ -181,8 +181,7 @@ uint64_t hf_registry_version(const hf_registry *registry)
 bool hf_registry_put(hf_registry *registry, const char *key, json_object *value, hf_err *err)
 {
     /* Locking someone out must work on a full disk. */
-    hf_claim claim = !value || hf_registry_get(registry, key) ? HF_CLAIM_DRAIN : HF_CLAIM_GROW;
-    if (!append(registry, claim, key, value, err))
+    if (!append(registry, HF_CLAIM_DRAIN, key, value, err))
         return false;
     registry->version++;
     return true;

@@ -73,7 +73,7 @@ static void cut_into_pieces(hf_like *like)
 static uint64_t *tabulate_fits(hf_bytes text)
 {
     size_t words = words_for(text);
-    uint64_t *fits = g_new0(uint64_t, BYTE_VALUES * words);
+    uint64_t *fits = g_malloc0_n(BYTE_VALUES * words, sizeof *fits);
     for (size_t i = 0; i < text.size; i++)
         fits[(uint8_t)text.data[i] * words + i / WORD_BITS] |= UINT64_C(1) << i % WORD_BITS;
     const uint64_t *wildcards = &fits[(uint8_t)ANY_CHARACTER * words];

@@ -11,6 +11,7 @@ static const int lane_threads[HF_LANE_COUNT] = {
     [HF_LANE_SPACE] = 2,
     [HF_LANE_READ] = 4,
     [HF_LANE_HASH] = 1,
+    [HF_LANE_DECODE] = 1,
 };
 
 struct hf_loop {

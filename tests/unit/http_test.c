@@ -405,10 +405,9 @@ typedef struct {
     void (*run)(fixture *test);
 } scenario;
 
-#define SCENARIO(function)           \
-    {                                \
-        "/http/" #function, function \
-    }
+/* clang-format off */
+#define SCENARIO(function) {"/http/" #function, function}
+/* clang-format on */
 
 static const scenario scenarios[] = {
     SCENARIO(a_reply_waits_for_the_sync),

@@ -207,7 +207,7 @@ static void start_large(hf_call *call, hf_bytes text)
     large->storing.run = store_large;
     large->text = g_string_new_len(text.data, (gssize)text.size);
     hf_call_attach(call, &hooks, g_rc_box_acquire(large));
-    hf_offload(hf_broker_runtime(hf_call_broker(call)), HF_LANE_READ, &large->decoding);
+    hf_offload(hf_broker_runtime(hf_call_broker(call)), HF_LANE_DECODE, &large->decoding);
 }
 
 bool hf_native_send_batch(hf_call *call, hf_err *err)

@@ -92,13 +92,9 @@ static hf_tenant *choose_tenant(const hf_call *call, json_object *fields, hf_err
         return NULL;
     if (!name.data || hf_bytes_equal(name, hf_text(tenant_of(call))))
         return hf_call_tenant(call);
-    if (hf_call_header(call, HF_NATIVE_TENANT_HEADER).size > 0)
-        hf_err_set(err, HF_E_INVALID, "'tenant' and " HF_NATIVE_TENANT_HEADER " differ");
-    else if (hf_user_has_role(hf_call_user(call), HF_ROLE_OWNER))
-        return hf_broker_tenant(hf_call_broker(call), name, err);
-    else
-        hf_err_set(err, HF_E_NO_TENANT, "there is no tenant '%.*s'; yours is '%s'", HF_SHOW(name),
-                   tenant_of(call));
+    if (hf_call_header(call, HF_NATIVE_TENANT_HEADER).size == 0)
+        return hf_call_find_tenant(call, name, err);
+    hf_err_set(err, HF_E_INVALID, "'tenant' and " HF_NATIVE_TENANT_HEADER " differ");
     return NULL;
 }
 
