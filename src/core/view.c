@@ -4,6 +4,9 @@
 
 enum { IDLE_VIEWS_KEPT = 64 };
 
+/* In a crowd of selectors each one is a cache miss, and nearly every test is in vain. */
+enum { CROWDED_BUCKET = 64, CROWDED_COST = 30 * HF_COST_TEST };
+
 /* The parked views whose selectors require values for the same names. */
 struct hf_shape {
     char *names;
@@ -174,7 +177,7 @@ hf_receiver *hf_views_find_parked(const hf_views *views, const hf_queued *queued
         for (GList *link = bucket ? bucket->head : NULL; link; link = link->next) {
             const hf_view *view = link->data;
             hf_receiver *first = view->receivers.head->data;
-            *budget -= HF_COST_GLANCE;
+            *budget -= bucket->length > CROWDED_BUCKET ? CROWDED_COST : HF_COST_GLANCE;
             if ((!best || first->ticket < best->ticket) &&
                 hf_matches(view->selector, queued, budget))
                 best = first;
