@@ -13,7 +13,7 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -71,18 +71,17 @@ class Broker:
                 command, env={"HOLDFAST_ADMIN_PASSWORD": self.password}, stderr=log
             )
         wait_for(lambda: is_listening(self.port))
-        self.connection = http.client.HTTPConnection("127.0.0.1", self.port)
 
     def kill(self) -> None:
-        self.connection.close()
         self.process.kill()
         self.process.wait()
 
     def call(self, method: str, path: str, body: Any = None) -> Any:
         payload = body if body is None or isinstance(body, str | bytes) else json.dumps(body)
-        self.connection.request(method, path, payload, self.headers)
-        reply = self.connection.getresponse()
-        text = reply.read()
+        with closing(http.client.HTTPConnection("127.0.0.1", self.port)) as connection:
+            connection.request(method, path, payload, self.headers)
+            reply = connection.getresponse()
+            text = reply.read()
         if reply.status >= 300:
             raise RuntimeError(f"{method} {path}: {text.decode()}")
         return json.loads(text) if text else None

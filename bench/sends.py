@@ -3,15 +3,16 @@
 import json
 import resource
 import socket
-from collections import defaultdict
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Mapping
 from contextlib import ExitStack
+from functools import partial
 from statistics import median
 
 from rig import (
     KIB,
-    ROUNDS,
     Broker,
+    Load,
     Request,
     broker,
     floor,
@@ -25,6 +26,7 @@ from rig import (
 NATIVE = "/v1/queues/q/messages"
 IBM = "/ibmmq/rest/v3/messaging/qmgr/default/queue/q/message"
 WAITERS = 5000
+RACE_ROUNDS = 15
 
 
 def send_request(path: str, credentials: dict[str, str], size: int = KIB) -> Request:
@@ -32,81 +34,72 @@ def send_request(path: str, credentials: dict[str, str], size: int = KIB) -> Req
     return Request(path, text_body(size), headers)
 
 
-def send_rate(server: Broker, path: str, connections: int) -> float:
-    """After a second's warm-up. Checks that every confirmed message is on the queue."""
-    request = send_request(path, server.headers)
-    warm_up = load(server.port, request, connections, seconds=1)
-    result = load(server.port, request, connections)
-    if server.depth("q") < warm_up.count + result.count:
+def send_for_a_second(server: Broker, path: str, connections: int) -> Load:
+    before = server.depth("q")
+    result = load(server.port, send_request(path, server.headers), connections, seconds=1)
+    if server.depth("q") < before + result.count:
         raise RuntimeError("confirmed messages are missing")
-    return result.per_second
+    return result
 
 
-def floor_rate(mode: str, connections: int) -> float:
-    request = send_request(NATIVE, {"Authorization": "Basic " + "x" * 68})
-    with floor(mode) as port:
-        load(port, request, connections, seconds=1)
-        return load(port, request, connections).per_second
+def race(title: str, runners: Mapping[str, Callable[[], Load]], bases: int) -> None:
+    """Runs each in turn, many times, so that a machine's slow spells touch all alike.
+
+    A ratio is the median, over the rounds, of a rate to the best of the first `bases` runners.
+    """
+    rounds = [[run() for run in runners.values()] for _ in range(1 + RACE_ROUNDS)][1:]
+    best = [max(one.per_second for one in loads[:bases]) for loads in rounds]
+    rows = []
+    for name, loads in zip(runners, zip(*rounds, strict=True), strict=True):
+        rates = [one.per_second for one in loads]
+        ratio = median(rate / base for rate, base in zip(rates, best, strict=True))
+        p99_ms = median(one.p99_ms for one in loads)
+        rows.append([name, spread(rates), f"{ratio:.0%}", f"{p99_ms:.2f}"])
+    print_table(title, ["Case", "Messages a second", "Ratio", "p99, ms"], rows)
 
 
 def sends() -> None:
     for connections in (64, 1):
-        rates: dict[str, list[float]] = defaultdict(list)
-        for _ in range(ROUNDS):
-            for mode in ("inline", "thread"):
-                rates[f"Floor, {mode}"].append(floor_rate(mode, connections))
-            for name, path in (("Native API", NATIVE), ("IBM MQ API", IBM)):
-                with broker("q") as server:
-                    rates[name].append(send_rate(server, path, connections))
-        limit = max(median(rates["Floor, inline"]), median(rates["Floor, thread"]))
-        print_table(
-            f"Sends of 1 KiB on {connections} connection{'s' * (connections > 1)}",
-            ["Server", "Messages a second", "Of the better floor"],
-            [
-                [name, spread(values), f"{median(values) / limit:.0%}"]
-                for name, values in rates.items()
-            ],
-        )
+        with floor("inline") as inline, floor("thread") as thread, broker("q") as server:
+            request = send_request(NATIVE, server.headers)
+            runners = {
+                "Floor, syncing on its loop": partial(load, inline, request, connections, 1),
+                "Floor, syncing on a thread": partial(load, thread, request, connections, 1),
+                "Native API": partial(send_for_a_second, server, NATIVE, connections),
+                "IBM MQ API": partial(send_for_a_second, server, IBM, connections),
+            }
+            race(f"Sends of 1 KiB on {connections} connection{'s' * (connections > 1)}", runners, 2)
 
 
-def park_receivers(
-    server: Broker, stack: ExitStack, queue: str, selector: Callable[[int], str]
-) -> None:
-    for number in range(WAITERS):
-        body = json.dumps({"waitMs": 120_000, "selector": selector(number)})
-        peer = stack.enter_context(socket.create_connection(("127.0.0.1", server.port)))
-        peer.sendall(
-            f"POST /v1/queues/{queue}/receive HTTP/1.1\r\nHost: localhost\r\n"
-            f"Authorization: {server.headers['Authorization']}\r\n"
-            f"Content-Length: {len(body)}\r\n\r\n{body}".encode()
-        )
-    wait_for(lambda: server.call("GET", f"/v1/queues/{queue}")["receivers"] == WAITERS)
+def send_beside_receivers(server: Broker, count: int, queue: str, selector: str) -> Load:
+    """Each receiver has selector with its own number in it."""
+    server.call("DELETE", "/v1/queues/q?force=true")
+    server.call("PUT", "/v1/queues/q")
+    with ExitStack() as stack:
+        for number in range(count):
+            body = json.dumps({"waitMs": 60_000, "selector": selector.format(number)})
+            peer = stack.enter_context(socket.create_connection(("127.0.0.1", server.port)))
+            peer.sendall(
+                f"POST /v1/queues/{queue}/receive HTTP/1.1\r\nHost: localhost\r\n"
+                f"Authorization: {server.headers['Authorization']}\r\n"
+                f"Content-Length: {len(body)}\r\n\r\n{body}".encode()
+            )
+        wait_for(lambda: server.call("GET", f"/v1/queues/{queue}")["receivers"] == count)
+        time.sleep(0.3)  # The deleted queue's space is given back meanwhile.
+        return send_for_a_second(server, NATIVE, 64)
 
 
 def waiters() -> None:
     most_files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
     resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
-    cases: dict[str, tuple[str, Callable[[int], str]] | None] = {
-        "None": None,
-        "On another queue": ("other", lambda _: ""),
-        "On the same queue, each for a correlation id": (
-            "q",
-            lambda n: f"JMSCorrelationID = '{n}'",
-        ),
-        "On the same queue, each for a range": ("q", lambda n: f"amount BETWEEN {n} AND {n + 1}"),
+    cases = {
+        "None waiting": (0, "q", ""),
+        "On another queue": (WAITERS, "other", ""),
+        "On the same queue, each for a correlation id": (WAITERS, "q", "JMSCorrelationID = '{0}'"),
+        "On the same queue, each for a range": (WAITERS, "q", "amount BETWEEN {0} AND {0}.5"),
     }
-    rates: dict[str, list[float]] = defaultdict(list)
-    for _ in range(ROUNDS):
-        for name, case in cases.items():
-            with broker("q", "other") as server, ExitStack() as stack:
-                if case:
-                    park_receivers(server, stack, *case)
-                rates[name].append(send_rate(server, NATIVE, 64))
-    print_table(
-        f"Sends of 1 KiB on 64 connections while {WAITERS:,} receivers wait",
-        ["Waiting receivers", "Messages a second", "Of none"],
-        [
-            [name, spread(values), f"{median(values) / median(rates['None']):.0%}"]
-            for name, values in rates.items()
-        ],
-    )
+    with broker("q", "other") as server:
+        runners = {
+            name: partial(send_beside_receivers, server, *case) for name, case in cases.items()
+        }
+        race(f"Sends of 1 KiB on 64 connections while {WAITERS:,} receivers wait", runners, 1)
