@@ -134,13 +134,14 @@ void hf_set_add(hf_set *set, hf_handle handle)
     chunk->items[index] = handle;
 }
 
-static void merge_if_sparse(hf_set *set, hf_chunk *chunk, hf_chunk *next)
+static bool merge_if_sparse(hf_set *set, hf_chunk *chunk, hf_chunk *next)
 {
     if (!chunk || !next || chunk->count + next->count > CHUNK_ITEMS / 2)
-        return;
+        return false;
     memcpy(chunk->items + chunk->count, next->items, next->count * sizeof(hf_handle));
     chunk->count += next->count;
     drop(set, next);
+    return true;
 }
 
 void hf_set_remove(hf_set *set, hf_handle handle)
@@ -156,8 +157,8 @@ void hf_set_remove(hf_set *set, hf_handle handle)
         drop(set, chunk);
         return;
     }
-    merge_if_sparse(set, chunk, chunk->next);
-    merge_if_sparse(set, chunk->previous, chunk);
+    if (!merge_if_sparse(set, chunk->previous, chunk))
+        merge_if_sparse(set, chunk, chunk->next);
 }
 
 hf_handle hf_set_find(const hf_set *set, hf_rank rank)
