@@ -19,6 +19,8 @@
     X(NO_ROUTE,          404, "no-such-route")         \
     X(NO_TENANT,         404, "no-such-tenant")        \
     X(NO_QUEUE,          404, "no-such-queue")         \
+    X(NO_STORE,          404, "no-such-store")         \
+    X(NO_LISTENER,       404, "no-such-listener")      \
     X(NO_MESSAGE,        404, "no-such-message")       \
     X(NO_USER,           404, "no-such-user")          \
     X(BAD_METHOD,        405, "method-not-allowed")    \

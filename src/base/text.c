@@ -70,6 +70,13 @@ bool hf_copy_text(char *out, size_t size, hf_bytes text)
     return true;
 }
 
+hf_bytes hf_shorten(hf_bytes text, size_t limit)
+{
+    if (text.size > limit)
+        text.size = (size_t)(g_utf8_find_prev_char(text.data, text.data + limit + 1) - text.data);
+    return text;
+}
+
 hf_bytes hf_trim(hf_bytes text)
 {
     while (text.size > 0 && g_ascii_isspace(text.data[0]))

@@ -32,6 +32,9 @@ bool hf_parse_hex64(const char *digits, uint64_t *value);
 /* Makes a C string of text; false if it does not fit in size or holds a NUL. */
 bool hf_copy_text(char *out, size_t size, hf_bytes text);
 
+/* At most limit bytes of UTF-8, cut between characters. */
+hf_bytes hf_shorten(hf_bytes text, size_t limit);
+
 /* text without the blanks around it. */
 hf_bytes hf_trim(hf_bytes text);
 

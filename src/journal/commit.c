@@ -10,7 +10,7 @@ enum {
     GATHER_US = 500,
     IDLE_MS = 500,
     BUSY_BUFFER_BYTES = 32 * 1024 * 1024, /* A larger buffer is given back after its write. */
-    ID_BITS_PER_MS = 20,
+
 };
 
 static void flush(hf_task *task);
@@ -98,11 +98,9 @@ uint64_t hf_journal_position(const hf_journal *journal)
     return journal->commit.open.offset;
 }
 
-/* Ids follow the clock where they can, so that they stay unique even after a restore from a backup.
- */
 uint64_t hf_journal_next_id(hf_journal *journal)
 {
-    uint64_t from_clock = (uint64_t)hf_now_ms(journal->conf.runtime) << ID_BITS_PER_MS;
+    uint64_t from_clock = hf_first_id_at(hf_now_ms(journal->conf.runtime));
     journal->commit.last_id = MAX(journal->commit.last_id + 1, from_clock);
     return journal->commit.last_id;
 }
@@ -212,7 +210,7 @@ static bool is_still_gathering(hf_journal *journal)
     hf_batch *open = &journal->commit.open;
     bool grew = open->records->len > open->gathered_bytes;
     open->gathered_bytes = open->records->len;
-    return grew && open->bytes->len < QUICK_BATCH_BYTES / 2 &&
+    return grew && open->bytes->len + open->records->len < QUICK_BATCH_BYTES / 2 &&
            hf_monotonic_us(journal->conf.runtime) - open->dirty_since_us < GATHER_US;
 }
 

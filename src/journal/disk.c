@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <sys/file.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
@@ -69,6 +70,15 @@ static bool remove_file(hf_disk *disk, const char *path, hf_err *err)
     return unlinkat(root, path, 0) == 0 ||
            (errno == EISDIR && unlinkat(root, path, AT_REMOVEDIR) == 0) ||
            failed(err, "remove", path);
+}
+
+static void measure(hf_disk *disk, uint64_t *free_bytes, uint64_t *total_bytes)
+{
+    struct statvfs status;
+    if (fstatvfs(real(disk)->root_fd, &status) != 0)
+        return;
+    *free_bytes = status.f_bavail * status.f_frsize;
+    *total_bytes = status.f_blocks * status.f_frsize;
 }
 
 static bool create(hf_disk *disk, const char *path, hf_file *file, hf_err *err)
@@ -187,6 +197,7 @@ hf_disk *hf_disk_open(const char *root, hf_err *err)
                  .list = list,
                  .rename = rename_file,
                  .remove = remove_file,
+                 .measure = measure,
                  .create = create,
                  .open = open_file,
                  .close = close_file,

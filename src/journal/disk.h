@@ -21,6 +21,9 @@ struct hf_disk {
     /* Removes a file or an empty directory. */
     bool (*remove)(hf_disk *disk, const char *path, hf_err *err);
 
+    /* Does not block. Leaves both as they are if it cannot tell. */
+    void (*measure)(hf_disk *disk, uint64_t *free_bytes, uint64_t *total_bytes);
+
     /* Makes an empty file, or empties one. */
     bool (*create)(hf_disk *disk, const char *path, hf_file *file, hf_err *err);
     bool (*open)(hf_disk *disk, const char *path, hf_file *file, uint64_t *size, hf_err *err);

@@ -172,5 +172,6 @@ struct hf_journal {
 
 /* Stops all writing. */
 void hf_journal_fail(hf_journal *journal, const hf_err *cause);
+void hf_journal_tell_owner(hf_journal *journal);
 /* Some work has ended: wakes whoever may be waiting for that. */
 void hf_journal_progressed(hf_journal *journal);

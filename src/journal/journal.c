@@ -46,6 +46,23 @@ bool hf_journal_check(const hf_journal *journal, hf_err *err)
     return false;
 }
 
+hf_journal_health hf_journal_get_health(const hf_journal *journal)
+{
+    bool serving = journal->state == HF_JOURNAL_SERVING;
+    hf_journal_health health = {.fault =
+                                    serving || journal->closing ? NULL : journal->reason.message,
+                                .full = serving && journal->space.reported_full,
+                                .closing = journal->closing};
+    journal->conf.disk->measure(journal->conf.disk, &health.free_bytes, &health.total_bytes);
+    return health;
+}
+
+void hf_journal_tell_owner(hf_journal *journal)
+{
+    if (journal->conf.owner->notice && !journal->closing)
+        journal->conf.owner->notice(journal->conf.owner);
+}
+
 void hf_journal_retry_later(hf_journal *journal, hf_task *task)
 {
     if (journal->state == HF_JOURNAL_SERVING)
@@ -95,6 +112,7 @@ void hf_journal_fail(hf_journal *journal, const hf_err *cause)
     recover_later(journal, cause);
     stop_serving(journal, HF_JOURNAL_SUSPENDED);
     hf_commit_abort(journal, &journal->reason);
+    hf_journal_tell_owner(journal);
 }
 
 static bool replay_batch(void *context, const hf_marker *marker, hf_bytes records, hf_err *err)
@@ -152,6 +170,7 @@ static void on_recovered(hf_work *work)
                    failure->message);
         hf_log(HF_LOG_ERROR, "%s", journal->reason.message);
     }
+    hf_journal_tell_owner(journal);
 }
 
 bool hf_journal_open(hf_journal *journal, hf_err *err)

@@ -36,6 +36,9 @@ struct hf_journal_owner {
     /* Until resumed, leave the state alone and fail every caller. */
     void (*suspend)(hf_journal_owner *owner, const hf_err *reason);
 
+    /* Optional: hf_journal_get_health has something new to say. */
+    void (*notice)(hf_journal_owner *owner);
+
     /* Compaction: append anew a slice of the items retained before horizon. It is called until none
      * is left; first says that horizon is new. */
     bool (*relocate)(hf_journal_owner *owner, uint64_t horizon, bool first, hf_err *err);
@@ -67,6 +70,15 @@ void hf_journal_free(hf_journal *journal);
 /* Fails, with the reason, while the owner is suspended. */
 bool hf_journal_check(const hf_journal *journal, hf_err *err);
 
+typedef struct {
+    const char *fault; /* Why it is not serving, if damage or a disk error is the reason. */
+    bool full;
+    bool closing;
+    uint64_t free_bytes, total_bytes; /* Of the disk; 0 if unknown. */
+} hf_journal_health;
+
+hf_journal_health hf_journal_get_health(const hf_journal *journal);
+
 /* As the disk fills, each is refused before the next, so that a full journal can still be emptied.
  */
 typedef enum { HF_CLAIM_GROW, HF_CLAIM_DRAIN, HF_CLAIM_COMPACT } hf_claim;
@@ -88,6 +100,20 @@ bool hf_journal_copy_blob(hf_journal *journal, hf_blob *blob, hf_err *err);
 /* Higher than every id before it, restarts included. It becomes durable with the next record. */
 uint64_t hf_journal_next_id(hf_journal *journal);
 uint64_t hf_journal_last_id(const hf_journal *journal);
+
+/* Ids follow the clock where they can, so that they stay unique even after a restore from a backup,
+ * and one tells when it was issued. */
+enum { HF_ID_BITS_PER_MS = 20 };
+
+static inline uint64_t hf_first_id_at(int64_t time_ms)
+{
+    return (uint64_t)time_ms << HF_ID_BITS_PER_MS;
+}
+
+static inline int64_t hf_id_time_ms(uint64_t id)
+{
+    return (int64_t)(id >> HF_ID_BITS_PER_MS);
+}
 
 /* Calls waiter back, perhaps at once, when all that was appended so far is synced. */
 void hf_journal_await(hf_journal *journal, hf_waiter *waiter);

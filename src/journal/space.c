@@ -39,14 +39,21 @@ static bool wait_for_disk(hf_err *err)
     return hf_fail(err, HF_E_AGAIN, "the disk has yet to catch up");
 }
 
+/* The reserve has to cover the largest batch, so compaction must not merge small ones. */
+static size_t full_batch_bytes(const hf_journal *journal, hf_claim claim)
+{
+    if (claim == HF_CLAIM_COMPACT && journal->space.reported_full)
+        return least_segment_bytes(journal) / 4;
+    return claim == HF_CLAIM_DRAIN ? 2 * FULL_BATCH_BYTES : FULL_BATCH_BYTES;
+}
+
 bool hf_journal_reserve(hf_journal *journal, hf_claim claim, size_t bytes, hf_err *err)
 {
     if (!hf_journal_check(journal, err))
         return false;
     hf_space *space = &journal->space;
     const hf_batch *open = &journal->commit.open;
-    if (open->bytes->len + open->records->len >
-        FULL_BATCH_BYTES * (claim == HF_CLAIM_DRAIN ? 2U : 1U))
+    if (open->bytes->len + open->records->len > full_batch_bytes(journal, claim))
         return wait_for_disk(err);
 
     hf_budget budget = hf_space_budget(journal, bytes);
@@ -99,6 +106,7 @@ static void on_disk_full(hf_journal *journal)
                journal->conf.name, space->failure.message);
     space->full = space->reported_full = true;
     space->demand = 0;
+    hf_journal_tell_owner(journal);
     hf_task_after(journal->conf.runtime, &space->retry, RETRY_FULL_MS);
 }
 
@@ -125,6 +133,7 @@ static void on_job_done(hf_work *work)
     } else if (space->reported_full) {
         hf_log(HF_LOG_INFO, "%s: the disk has space again", journal->conf.name);
         space->reported_full = false;
+        hf_journal_tell_owner(journal);
     }
 }
 

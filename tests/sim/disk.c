@@ -170,6 +170,12 @@ static bool remove_file(hf_disk *disk, const char *path, hf_err *err)
     return survives(sim(disk), err);
 }
 
+static void measure(hf_disk *disk, uint64_t *free_bytes, uint64_t *total_bytes)
+{
+    *total_bytes = sim(disk)->capacity;
+    *free_bytes = *total_bytes - MIN(*total_bytes, sim_disk_used_bytes(sim(disk)));
+}
+
 static bool create(hf_disk *disk, const char *path, hf_file *file, hf_err *err)
 {
     if (!is_powered(sim(disk), err))
@@ -282,6 +288,7 @@ sim_disk *sim_disk_new(GRand *random, int64_t *clock_us)
                            .list = list,
                            .rename = rename_file,
                            .remove = remove_file,
+                           .measure = measure,
                            .create = create,
                            .open = open_file,
                            .close = close_file,
