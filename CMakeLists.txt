@@ -46,12 +46,13 @@ endfunction()
 
 add_layer(base PkgConfig::glib PkgConfig::json m)
 add_layer(journal base PkgConfig::xxhash)
-add_layer(core journal PkgConfig::sodium)
+add_layer(core journal PkgConfig::sodium PkgConfig::zstd)
 add_layer(access core)
 add_layer(http access llhttp PkgConfig::uv PkgConfig::gnutls)
-add_layer(api http)
+add_layer(push http PkgConfig::curl)
+add_layer(api push)
 add_layer(server api)
-add_layer(cli server PkgConfig::curl)
+add_layer(cli server)
 
 set(openapi ${PROJECT_SOURCE_DIR}/src/api/native/openapi.json)
 set_source_files_properties(src/api/native/openapi.c PROPERTIES

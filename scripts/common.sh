@@ -31,6 +31,7 @@ has() {
     libjson-c-dev) pkg-config --exists json-c ;;
     libxxhash-dev) pkg-config --exists libxxhash ;;
     libsodium-dev) pkg-config --exists libsodium ;;
+    libzstd-dev) pkg-config --exists libzstd ;;
     libuv1-dev) pkg-config --exists libuv ;;
     libgnutls28-dev) pkg-config --exists gnutls ;;
     libcurl4-gnutls-dev) pkg-config --exists libcurl ;;
@@ -76,7 +77,7 @@ install_packages() {
 install_build_tools() {
     install_packages pkgconf # It tells which libraries are there.
     install_packages gcc libc6-dev cmake ninja-build libglib2.0-dev libjson-c-dev libxxhash-dev \
-        libsodium-dev libuv1-dev libgnutls28-dev libcurl4-gnutls-dev libllhttp-dev
+        libzstd-dev libsodium-dev libuv1-dev libgnutls28-dev libcurl4-gnutls-dev libllhttp-dev
 }
 
 # Makes $venv match tests/requirements.txt.

@@ -1,6 +1,7 @@
 #include "core/broker.h"
 
 #include "base/text.h"
+#include "core/outbox.h"
 #include "core/registry_owner.h"
 #include "core/state.h"
 
@@ -13,7 +14,8 @@
 
 struct hf_broker {
     hf_broker_conf conf;
-    hf_memory memory;
+    hf_commons commons;
+    hf_outbox *outbox;
     hf_registry *registry;
     GTree *listed;     /* Name to tenant, as the registry has them. */
     GTree *open;       /* Directory to tenant, listed or not. Holds a reference. */
@@ -33,7 +35,7 @@ static hf_tenant *open_tenant(hf_broker *broker, const char *name, const char *d
 {
     g_autofree char *title = g_strdup_printf("tenant '%s'", name);
     hf_tenant *tenant =
-        hf_tenant_new(name, journal_conf(broker, directory, title), &broker->memory);
+        hf_tenant_new(name, journal_conf(broker, directory, title), &broker->commons);
     g_tree_insert(broker->open, g_strdup(directory), tenant);
     hf_err logged;
     hf_journal_open(tenant->journal, &logged);
@@ -82,6 +84,7 @@ static void follow_registry(void *context)
     }
     hf_waiter_cancel(&broker->removal);
     hf_registry_await(broker->registry, &broker->removal);
+    hf_outbox_carry(broker->outbox);
 }
 
 /* Tenants come after the system journal, so with any of them there it is lost, not new. */
@@ -98,11 +101,15 @@ hf_broker *hf_broker_open(const hf_broker_conf *conf, hf_err *err)
     HF_ASSERT(sodium_init() >= 0);
     hf_broker *broker = g_new(hf_broker, 1);
     *broker = (hf_broker){.conf = *conf,
-                          .memory.budget = conf->memory_budget,
+                          .commons = {.memory.budget = conf->memory_budget,
+                                      .keep_audit_ms = conf->keep_audit_ms,
+                                      .keep_history_ms = conf->keep_history_ms,
+                                      .log_entries = conf->log_entries},
                           .listed = hf_name_tree_new(NULL, NULL),
                           .open = hf_name_tree_new(g_free, (GDestroyNotify)hf_tenant_unref),
                           .removal.done = destroy_unlisted};
     hf_journal_conf system = journal_conf(broker, SYSTEM_DIRECTORY, "the system journal");
+    broker->outbox = hf_outbox_new(broker);
     broker->registry = hf_registry_new(system, follow_registry, broker);
     if (create_if_new(&system, err) && hf_journal_open(hf_registry_journal(broker->registry), err))
         return broker;
@@ -129,10 +136,22 @@ bool hf_broker_is_closed(const hf_broker *broker)
 
 void hf_broker_free(hf_broker *broker)
 {
+    hf_outbox_free(broker->outbox);
     g_tree_unref(broker->listed);
     g_tree_unref(broker->open);
     hf_registry_free(broker->registry);
     g_free(broker);
+}
+
+void hf_broker_observe(hf_broker *broker, hf_observer *observer)
+{
+    broker->commons.observer = observer;
+}
+
+void hf_broker_audit(hf_broker *broker, const char *tenant, const hf_actor *actor,
+                     const hf_event *event)
+{
+    hf_outbox_add(broker->outbox, tenant, actor, event);
 }
 
 hf_runtime *hf_broker_runtime(const hf_broker *broker)
@@ -222,9 +241,9 @@ bool hf_broker_remove_tenant(hf_broker *broker, hf_bytes name, hf_err *err)
     hf_tenant *tenant = hf_broker_tenant(broker, name, err);
     if (!tenant || !hf_tenant_check(tenant, err))
         return false;
-    if (g_tree_nnodes(tenant->queues) > 0)
-        return hf_fail(err, HF_E_CONFLICT, "tenant '%s' still has queues; delete them first",
-                       tenant->name);
+    if (g_tree_nnodes(tenant->named[HF_QUEUE]) + g_tree_nnodes(tenant->named[HF_STORE]) > 0)
+        return hf_fail(err, HF_E_CONFLICT,
+                       "tenant '%s' still has queues or stores; delete them first", tenant->name);
     g_autofree char *key = registry_key(name);
     if (!hf_registry_put(broker->registry, key, NULL, err))
         return false;

@@ -2,8 +2,12 @@
 
 #include "base/text.h"
 #include "core/content.h"
+#include "core/logs.h"
 #include "core/match.h"
 #include "core/state.h"
+#include "core/walk.h"
+
+#include <inttypes.h>
 
 const char *hf_cursor_format(hf_cursor cursor, char out[HF_CURSOR_TEXT_SIZE])
 {
@@ -23,138 +27,220 @@ bool hf_cursor_parse(hf_bytes text, hf_cursor *cursor, hf_err *err)
 }
 
 typedef enum { GO_ON, STOP, WAIT } step;
+typedef enum { MATCH, MISMATCH, UNKNOWN_YET } verdict;
 
 typedef struct {
     hf_browser *browser;
-    hf_tenant *tenant;
     hf_prefilter prefilter;
+    hf_walk walk;
     int64_t now_ms;
     int64_t budget;
+    hf_queued queued;
+    bool loaded;
+    unsigned loaded_details;
+    hf_content_state content;
 } slice;
 
-static bool wants_state(const hf_filter *filter, hf_state state)
+/* Reads what has not been read of this entry. False if that has to wait. */
+static bool load(slice *work, const hf_entry *entry, unsigned details)
 {
-    return filter->states == 0 || filter->states & 1U << state;
-}
-
-/* A filter cannot rule out a message that it cannot read, and damage must not look like absence. */
-static bool is_selected(slice *work, const hf_queued *queued, hf_content_state content)
-{
-    return content == HF_ENVELOPE_DAMAGED ||
-           hf_matches(work->browser->filter.selector, queued, &work->budget);
-}
-
-static bool has_text(const hf_filter *filter, const hf_queued *queued)
-{
-    hf_bytes body = queued->message.body;
-    return filter->contains.size == 0 || queued->damaged ||
-           memmem(body.data, body.size, filter->contains.data, filter->contains.size);
-}
-
-static step examine(slice *work, const hf_entry *entry)
-{
-    hf_browser *browser = work->browser;
-    const hf_filter *filter = &browser->filter;
-    if (entry->position > browser->horizon || !hf_prefilter_admits(&work->prefilter, entry) ||
-        hf_entry_has_expired(entry, work->now_ms))
-        return GO_ON;
-
-    hf_queued queued;
+    if (work->loaded && (work->loaded_details | details) == work->loaded_details)
+        return true;
     hf_err cause;
-    unsigned details = browser->details | (filter->contains.size > 0 ? HF_WITH_BODY : 0);
-    /* The envelope alone decides a selector, so the rest is read only for a match. */
-    hf_content_state content = hf_content_load(work->tenant, entry, filter->selector ? 0 : details,
-                                               &queued, &work->budget, &cause);
-    if (content != HF_NOT_YET && !is_selected(work, &queued, content))
-        return GO_ON;
-    if (content != HF_NOT_YET && filter->selector && details)
-        content = hf_content_load(work->tenant, entry, details, &queued, &work->budget, &cause);
-    if (content == HF_NOT_YET)
-        return WAIT;
-    if (!has_text(filter, &queued))
-        return GO_ON;
-
-    if (!(browser->details & HF_WITH_BODY))
-        queued.message.body = (hf_bytes){0};
-    work->budget -= HF_COST_VISIT;
-    browser->cursor = hf_entry_rank(entry);
-    return browser->visit(browser, &queued) ? GO_ON : STOP;
+    work->loaded_details = details | (work->loaded ? work->loaded_details : 0);
+    work->loaded = true;
+    work->content = hf_content_load(work->browser->tenant, entry, work->loaded_details,
+                                    &work->queued, &work->budget, &cause);
+    return work->content != HF_NOT_YET;
 }
 
-static step examine_by_id(slice *work)
+static bool has_text(hf_bytes text, hf_bytes part)
 {
-    const hf_index *index = &work->tenant->index;
-    const hf_browser *browser = work->browser;
-    hf_handle handle = hf_index_find(index, work->prefilter.id);
-    const hf_entry *entry = handle ? hf_entry_at(index, handle) : NULL;
-    bool is_ahead = entry && entry->queue_slot == browser->queue->slot &&
-                    wants_state(&browser->filter, entry->state) &&
-                    hf_rank_before(browser->cursor, hf_entry_rank(entry));
-    return is_ahead && examine(work, entry) == WAIT ? WAIT : STOP;
+    return text.size >= part.size && memmem(text.data, text.size, part.data, part.size);
 }
 
-/* Merges the sets of the wanted states. */
-static step examine_in_order(slice *work)
+static bool has_error(hf_bytes attempts, hf_bytes part)
 {
-    const hf_index *index = &work->tenant->index;
-    hf_browser *browser = work->browser;
-    hf_set_iterator heads[HF_STATE_COUNT] = {0};
-    for (hf_state state = 0; state < HF_STATE_COUNT; state++) {
-        if (wants_state(&browser->filter, state))
-            heads[state] = hf_set_after(&browser->queue->in_state[state], browser->cursor);
+    for (hf_attempt attempt; hf_attempts_next(&attempts, &attempt);) {
+        if (has_text(attempt.error, part))
+            return true;
     }
+    return false;
+}
+
+/* Each condition reads only if the cheaper ones before it hold. Damage must not look like absence
+ * to someone who looks, but neither is it a reason to act on a message. */
+static verdict sift(slice *work, const hf_entry *entry)
+{
+    const hf_filter *filter = &work->browser->filter;
+    const hf_tenant *tenant = work->browser->tenant;
+    bool if_unreadable = !work->browser->act;
+    work->loaded = false;
+    if (!hf_prefilter_admits(&work->prefilter, tenant, entry) ||
+        !hf_walk_covers(&work->walk, entry) || hf_entry_has_expired(entry, work->now_ms))
+        return MISMATCH;
+    if (filter->error.size > 0) {
+        if (!entry->annex || hf_entry_record(tenant, entry).message.attempts.size == 0)
+            return MISMATCH;
+        if (!load(work, entry, HF_WITH_ATTEMPTS))
+            return UNKNOWN_YET;
+        if (!has_error(work->queued.attempts, filter->error))
+            return MISMATCH;
+    }
+    if (filter->selector) {
+        if (!load(work, entry, work->prefilter.details))
+            return UNKNOWN_YET;
+        if (work->content == HF_ENVELOPE_DAMAGED
+                ? !if_unreadable
+                : !hf_matches(filter->selector, &work->queued, &work->budget))
+            return MISMATCH;
+    }
+    if (filter->contains.size > 0) {
+        if (!load(work, entry, HF_WITH_BODY))
+            return UNKNOWN_YET;
+        if (work->queued.damaged ? !if_unreadable
+                                 : !has_text(work->queued.message.body, filter->contains))
+            return MISMATCH;
+    }
+    return MATCH;
+}
+
+static step show(slice *work, const hf_entry *entry, hf_cursor place)
+{
+    hf_browser *browser = work->browser;
+    if (!load(work, entry, browser->details))
+        return WAIT;
+    if (!(browser->details & HF_WITH_BODY))
+        work->queued.message.body = (hf_bytes){0};
+    else if (!work->queued.damaged && browser->shown++ == 0)
+        browser->first_shown_id = entry->id;
+    hf_explain(browser->tenant, entry, work->now_ms, &work->queued);
+    work->budget -= HF_COST_VISIT;
+    browser->cursor = place;
+    return browser->visit(browser, &work->queued) ? GO_ON : STOP;
+}
+
+static step fail(hf_browser *browser, const hf_err *err)
+{
+    if (err->code == HF_E_AGAIN)
+        return WAIT;
+    browser->failure = g_memdup2(err, sizeof *err);
+    return STOP;
+}
+
+static step act(slice *work, const hf_entry *entry, hf_cursor place)
+{
+    hf_err err;
+    if (!work->browser->act(work->browser, entry->id, &err))
+        return fail(work->browser, &err);
+    work->budget -= HF_COST_CHANGE;
+    work->browser->cursor = place;
+    hf_walk_resume(&work->walk);
+    return GO_ON;
+}
+
+static step examine_some(slice *work)
+{
+    hf_browser *browser = work->browser;
     for (; work->budget > 0; work->budget -= HF_COST_GLANCE) {
-        const hf_entry *next = NULL;
-        for (hf_state state = 0; state < HF_STATE_COUNT; state++) {
-            const hf_entry *head =
-                heads[state].handle ? hf_entry_at(index, heads[state].handle) : NULL;
-            if (head && (!next || hf_rank_before(hf_entry_rank(head), hf_entry_rank(next))))
-                next = head;
+        const hf_entry *entry = hf_walk_next(&work->walk);
+        if (!entry)
+            return STOP;
+        hf_cursor place = hf_walk_place(&work->walk, entry);
+        verdict found = sift(work, entry);
+        if (found == MISMATCH) {
+            browser->cursor = place;
+            continue;
         }
-        step result = next ? examine(work, next) : STOP;
+        step result = found == UNKNOWN_YET ? WAIT : (browser->act ? act : show)(work, entry, place);
         if (result != GO_ON)
             return result;
-        browser->cursor = hf_entry_rank(next);
-        hf_set_advance(&heads[next->state]);
     }
     return GO_ON;
 }
 
+static step run_slice(hf_browser *browser)
+{
+    const hf_filter *filter = &browser->filter;
+    slice work = {.browser = browser,
+                  .prefilter = hf_prefilter_of(filter->selector),
+                  .now_ms = hf_now_ms(browser->tenant->runtime),
+                  .budget = HF_SLICE};
+    if (!filter->ids && work.prefilter.has_id)
+        hf_walk_begin(&work.walk, browser->tenant, browser, &work.prefilter.id, 1);
+    else
+        hf_walk_begin(&work.walk, browser->tenant, browser, filter->ids, filter->id_count);
+    step result = examine_some(&work);
+    hf_walk_end(&work.walk);
+    if (browser->end_slice)
+        browser->end_slice(browser);
+    return result;
+}
+
+/* The caller has copied the bodies but shown none yet, and shows none if this fails. */
+static step audit_download(hf_browser *browser)
+{
+    hf_err err;
+    if (browser->shown == 0 || !browser->actor)
+        return STOP;
+    if (!hf_tenant_reserve(browser->tenant, HF_CLAIM_DRAIN, HF_AUDIT_BYTES, &err))
+        return fail(browser, &err);
+    g_autofree char *detail = g_strdup_printf("%s %" PRIu64, browser->shown > 1 ? "from id" : "id",
+                                              browser->first_shown_id);
+    hf_event event = {"download", hf_text(browser->queue ? browser->queue->name : NULL),
+                      browser->shown, hf_text(detail)};
+    hf_audit_write(browser->tenant, browser->actor, &event, 0, NULL);
+    return STOP;
+}
+
 static void detach(hf_browser *browser)
 {
-    if (browser->queue)
-        g_queue_unlink(&browser->queue->browsers, &browser->link);
+    if (browser->tenant)
+        g_queue_unlink(browser->queue ? &browser->queue->browsers : &browser->tenant->searches,
+                       &browser->link);
+    browser->tenant = NULL;
     browser->queue = NULL;
 }
 
 static void run(hf_task *task)
 {
     hf_browser *browser = HF_OWNER(task, hf_browser, task);
-    if (browser->queue) {
-        hf_tenant *tenant = browser->queue->tenant;
-        slice work = {browser, tenant, hf_prefilter_of(browser->filter.selector),
-                      hf_now_ms(tenant->runtime), HF_SLICE};
-        step result = work.prefilter.has_id ? examine_by_id(&work) : examine_in_order(&work);
-        if (result == GO_ON)
-            hf_task_yield(tenant->runtime, task);
-        else if (result == WAIT)
-            hf_tenant_retry_later(tenant, task);
-        if (result != STOP)
-            return;
+    hf_tenant *tenant = browser->tenant;
+    step result = tenant && !browser->stopped ? run_slice(browser) : STOP;
+    browser->stopped = result == STOP;
+    if (tenant && browser->stopped && !browser->failure)
+        result = audit_download(browser);
+    if (result == GO_ON) {
+        hf_task_yield(tenant->runtime, task);
+    } else if (result == WAIT) {
+        hf_tenant_retry_later(tenant, task);
+    } else {
+        detach(browser);
+        g_autofree hf_err *failure = g_steal_pointer(&browser->failure);
+        browser->finished(browser, failure);
     }
-    detach(browser);
-    g_autofree hf_err *failure = g_steal_pointer(&browser->failure);
-    browser->finished(browser, failure);
+}
+
+static void start(hf_tenant *tenant, hf_queue *queue, hf_browser *browser)
+{
+    browser->tenant = tenant;
+    browser->queue = queue;
+    browser->horizon = hf_journal_last_id(tenant->journal);
+    browser->link.data = browser;
+    browser->task.run = run;
+    g_queue_push_tail_link(queue ? &queue->browsers : &tenant->searches, &browser->link);
+    hf_task_soon(tenant->runtime, &browser->task);
 }
 
 void hf_browse(hf_queue *queue, hf_browser *browser)
 {
-    browser->queue = queue;
-    browser->horizon = hf_journal_last_id(queue->tenant->journal);
-    browser->link.data = browser;
-    browser->task.run = run;
-    g_queue_push_tail_link(&queue->browsers, &browser->link);
-    hf_task_soon(queue->tenant->runtime, &browser->task);
+    start(queue->tenant, queue, browser);
+}
+
+void hf_search(hf_tenant *tenant, hf_browser *browser)
+{
+    HF_ASSERT(tenant->serving);
+    start(tenant, NULL, browser);
 }
 
 void hf_browse_cancel(hf_browser *browser)
@@ -164,12 +250,12 @@ void hf_browse_cancel(hf_browser *browser)
     g_clear_pointer(&browser->failure, g_free);
 }
 
-void hf_browse_interrupt(hf_queue *queue, const hf_err *reason)
+void hf_browse_interrupt(GQueue *browsers, const hf_err *reason)
 {
-    while (queue->browsers.head) {
-        hf_browser *browser = queue->browsers.head->data;
+    while (browsers->head) {
+        hf_browser *browser = browsers->head->data;
+        hf_task_soon(browser->tenant->runtime, &browser->task);
         detach(browser);
         browser->failure = g_memdup2(reason, sizeof *reason);
-        hf_task_soon(queue->tenant->runtime, &browser->task);
     }
 }

@@ -1,129 +1,149 @@
 #include "core/content.h"
 
 #include "base/layout.h"
-#include "base/text.h"
-#include "core/state.h"
+#include "core/match.h"
 
-#include <stdlib.h>
+#include <zstd.h>
 
-enum { ENVELOPE_FRAMING_BYTES = 64 };
+enum {
+    LEAST_COMPRESSED_BYTES = 256,
+    COMPRESSION_LEVEL = 1,
+    KEPT_BUFFER_BYTES = 1024 * 1024,
+};
+
+typedef struct {
+    hf_message message;
+    uint64_t plain_size; /* Of a body that is stored compressed; otherwise 0. */
+} envelope;
+
+#define NUMBER(member, max) HF_NUMBER_FIELD(envelope, member, max)
+#define BYTES(member, max) HF_BYTES_FIELD(envelope, member, max)
 
 /* The order is stored. The priority is in the message's record. */
 static const hf_layout_field envelope_fields[] = {
-    HF_NUMBER_FIELD(hf_message, kind, HF_BODY_OBJECT),
-    HF_NUMBER_FIELD(hf_message, timestamp_ms, INT64_MAX),
-    HF_NUMBER_FIELD(hf_message, non_persistent, 1),
-    HF_BYTES_FIELD(hf_message, content_type, HF_MAX_HEADER_BYTES),
-    HF_BYTES_FIELD(hf_message, correlation_id, HF_MAX_HEADER_BYTES),
-    HF_BYTES_FIELD(hf_message, properties, HF_MAX_ENVELOPE_BYTES),
-    HF_BYTES_FIELD(hf_message, key, HF_MAX_HEADER_BYTES),
-    HF_BYTES_FIELD(hf_message, message_id, HF_MAX_HEADER_BYTES),
-    HF_BYTES_FIELD(hf_message, type, HF_MAX_HEADER_BYTES),
-    HF_BYTES_FIELD(hf_message, reply_to, HF_MAX_HEADER_BYTES),
+    NUMBER(message.kind, HF_BODY_OBJECT),
+    NUMBER(message.timestamp_ms, INT64_MAX),
+    NUMBER(message.non_persistent, 1),
+    BYTES(message.content_type, HF_MAX_HEADER_BYTES),
+    BYTES(message.correlation_id, HF_MAX_HEADER_BYTES),
+    BYTES(message.properties, HF_MAX_ENVELOPE_BYTES),
+    BYTES(message.key, HF_MAX_HEADER_BYTES),
+    BYTES(message.message_id, HF_MAX_HEADER_BYTES),
+    BYTES(message.type, HF_MAX_HEADER_BYTES),
+    BYTES(message.reply_to, HF_MAX_HEADER_BYTES),
+    NUMBER(message.replaces, UINT64_MAX),
+    NUMBER(plain_size, HF_MAX_BODY_BYTES),
 };
-static const hf_layout envelope = HF_LAYOUT(envelope_fields);
+static const hf_layout envelope_layout = HF_LAYOUT(envelope_fields);
 
-static bool check_text(hf_bytes text, const char *what, hf_err *err)
+void hf_workspace_init(hf_workspace *workspace)
 {
-    if (text.size > HF_MAX_HEADER_BYTES)
-        return hf_fail(err, HF_E_INVALID, "%s has %zu bytes, and the limit is %d", what, text.size,
-                       HF_MAX_HEADER_BYTES);
-    return text.size == 0 || (hf_is_utf8(text) && !memchr(text.data, '\0', text.size)) ||
-           hf_fail(err, HF_E_INVALID, "%s must be UTF-8 with no NUL", what);
+    *workspace = (hf_workspace){g_string_new(NULL), g_string_new(NULL), g_string_new(NULL),
+                                .body = g_string_new(NULL)};
 }
 
-static int by_bytes(const void *a, const void *b)
+void hf_workspace_clear(hf_workspace *workspace)
 {
-    const hf_bytes *first = a;
-    const hf_bytes *second = b;
-    if (first->size != second->size)
-        return first->size < second->size ? -1 : 1;
-    return memcmp(first->data, second->data, first->size);
+    g_string_free(workspace->envelope, true);
+    g_string_free(workspace->properties, true);
+    g_string_free(workspace->attempts, true);
+    g_string_free(workspace->body, true);
+    ZSTD_freeCCtx(workspace->compressor);
+    ZSTD_freeDCtx(workspace->decompressor);
 }
 
-static bool check_properties(hf_bytes properties, hf_err *err)
+static char *body_buffer(hf_workspace *workspace, size_t size)
 {
-    hf_bytes names[HF_MAX_PROPERTIES];
-    size_t count = 0;
+    if (workspace->body->allocated_len > KEPT_BUFFER_BYTES && size < KEPT_BUFFER_BYTES / 2) {
+        g_string_free(workspace->body, true);
+        workspace->body = g_string_new(NULL);
+    }
+    return g_string_set_size(workspace->body, size)->str;
+}
+
+/* The body itself, unless compressing makes it smaller. */
+static hf_bytes compress(hf_workspace *workspace, hf_bytes body)
+{
+    if (!workspace->compressor)
+        workspace->compressor = ZSTD_createCCtx();
+    char *out = body_buffer(workspace, body.size - 1);
+    size_t size = ZSTD_compressCCtx(workspace->compressor, out, body.size - 1, body.data, body.size,
+                                    COMPRESSION_LEVEL);
+    return ZSTD_isError(size) ? body : (hf_bytes){out, size};
+}
+
+static bool decompress(hf_workspace *workspace, hf_bytes *body, size_t plain_size, hf_err *cause)
+{
+    if (!workspace->decompressor)
+        workspace->decompressor = ZSTD_createDCtx();
+    char *out = body_buffer(workspace, plain_size);
+    if (ZSTD_decompressDCtx(workspace->decompressor, out, plain_size, body->data, body->size) !=
+        plain_size)
+        return hf_fail(cause, HF_E_DAMAGED, "its body does not decompress");
+    *body = (hf_bytes){out, plain_size};
+    return true;
+}
+
+static hf_bytes without_retries(hf_workspace *workspace, hf_bytes properties)
+{
+    const hf_bytes retries = HF_LITERAL(HF_RETRIES_PROPERTY);
+    if (properties.size == 0 ||
+        !memmem(properties.data, properties.size, retries.data, retries.size))
+        return properties;
+    g_string_truncate(workspace->properties, 0);
     hf_bytes name;
-    for (hf_value value; hf_properties_next(&properties, &name, &value); names[count++] = name) {
-        if (count == HF_MAX_PROPERTIES)
-            return hf_fail(err, HF_E_TOO_LARGE, "a message can have at most %d properties",
-                           HF_MAX_PROPERTIES);
-        if (name.size == 0)
-            return hf_fail(err, HF_E_INVALID, "a property's name cannot be empty");
-        if (!check_text(name, "a property's name", err))
-            return false;
-        if (value.type == HF_STRING && !hf_is_utf8(value.string))
-            return hf_fail(err, HF_E_INVALID, "the property '%.*s' must be UTF-8", HF_SHOW(name));
+    for (hf_value value; hf_properties_next(&properties, &name, &value);) {
+        if (!hf_bytes_equal(name, retries))
+            hf_properties_add(workspace->properties, name, value);
     }
-    qsort(names, count, sizeof *names, by_bytes);
-    for (size_t i = 1; i < count; i++) {
-        if (hf_bytes_equal(names[i - 1], names[i]))
-            return hf_fail(err, HF_E_INVALID, "the property '%.*s' is given twice",
-                           HF_SHOW(names[i]));
-    }
-    return true;
+    return hf_bytes_of(workspace->properties);
 }
 
-bool hf_content_check(const hf_message *message, size_t *blob_bytes, hf_err *err)
+static hf_bytes with_retries(hf_workspace *workspace, hf_bytes properties, uint32_t retries)
 {
-    const struct {
-        hf_bytes text;
-        const char *what;
-    } headers[] = {{message->message_id, "the message id"},
-                   {message->correlation_id, "the correlation id"},
-                   {message->key, "the key"},
-                   {message->type, "the type"},
-                   {message->reply_to, "the reply-to"},
-                   {message->content_type, "the content type"}};
-    size_t envelope_bytes = message->properties.size;
-    for (size_t i = 0; i < G_N_ELEMENTS(headers); i++) {
-        if (!check_text(headers[i].text, headers[i].what, err))
-            return false;
-        envelope_bytes += headers[i].text.size;
-    }
-    if (envelope_bytes > HF_MAX_ENVELOPE_BYTES)
-        return hf_fail(err, HF_E_TOO_LARGE,
-                       "the headers and properties take %zu bytes, and the limit is %d; "
-                       "move some into the body",
-                       envelope_bytes, HF_MAX_ENVELOPE_BYTES);
-    if (message->properties.size > 0 && !check_properties(message->properties, err))
-        return false;
-    if (message->priority >= HF_PRIORITY_COUNT)
-        return hf_fail(err, HF_E_INVALID, "the priority must be from 0 to %d",
-                       HF_PRIORITY_COUNT - 1);
-    if (message->timestamp_ms < 0)
-        return hf_fail(err, HF_E_INVALID, "the timestamp cannot be before 1970");
-    if (message->kind == HF_BODY_TEXT && !hf_is_utf8(message->body))
-        return hf_fail(err, HF_E_CHARSET, "the body of a text message must be UTF-8");
-    *blob_bytes = hf_blob_size(ENVELOPE_FRAMING_BYTES + envelope_bytes, message->body.size);
-    return true;
+    hf_append(g_string_truncate(workspace->properties, 0), properties);
+    hf_properties_add(workspace->properties, HF_LITERAL(HF_RETRIES_PROPERTY),
+                      (hf_value){.type = HF_INT, .integer = MIN(retries, (uint32_t)INT32_MAX)});
+    return hf_bytes_of(workspace->properties);
 }
 
-hf_blob hf_content_write(hf_tenant *tenant, const hf_message *message)
+void hf_content_write(hf_queue *queue, const hf_message *message, hf_message_record *record)
 {
-    hf_layout_put(g_string_truncate(tenant->scratch, 0), &envelope, message);
-    return hf_journal_add_blob(tenant->journal, hf_bytes_of(tenant->scratch), message->body);
+    hf_workspace *workspace = &queue->tenant->workspace;
+    envelope head = {.message = *message};
+    head.message.properties = without_retries(workspace, message->properties);
+    hf_bytes body = message->body;
+    if (queue->policy.compress && body.size >= LEAST_COMPRESSED_BYTES)
+        body = compress(workspace, body);
+    if (body.size < message->body.size)
+        head.plain_size = message->body.size;
+    hf_layout_put(g_string_truncate(workspace->envelope, 0), &envelope_layout, &head);
+
+    record->content =
+        hf_journal_add_blob(queue->tenant->journal, hf_bytes_of(workspace->envelope), body);
+    record->fingerprint = hf_fingerprint(message->correlation_id);
+    record->key = message->key;
+    bool bound_for_history = queue->policy.history == HF_HISTORY_ALL || record->attempts.size > 0;
+    record->envelope_bytes = bound_for_history ? (uint32_t)(record->content.size - body.size) : 0;
 }
 
-/* Gathers the attempts, each a blob of its own, in the tenant's scratch. False if not yet. */
+/* Gathers the attempts, each a blob of its own, in the workspace. False if not yet. */
 static bool load_attempts(hf_tenant *tenant, hf_bytes references, int64_t *budget)
 {
-    g_string_truncate(tenant->scratch, 0);
+    g_string_truncate(tenant->workspace.attempts, 0);
     for (size_t i = 0; i < hf_attempt_count(references); i++) {
         hf_blob_parts parts;
         hf_err err;
         *budget -= HF_COST_READ;
         if (hf_journal_read(tenant->journal, hf_attempt_reference(references, i), false, &parts,
                             &err)) {
-            hf_append(tenant->scratch, parts.head);
+            hf_append(tenant->workspace.attempts, parts.head);
             continue;
         }
         if (err.code == HF_E_AGAIN)
             return false;
         hf_err_prefix(&err, "this attempt cannot be read");
-        hf_attempts_add(tenant->scratch, (hf_attempt){.error = hf_text(err.message)});
+        hf_attempts_add(tenant->workspace.attempts, (hf_attempt){.error = hf_text(err.message)});
     }
     return true;
 }
@@ -138,25 +158,39 @@ static hf_content_state load_message(hf_tenant *tenant, hf_blob blob, bool with_
     if (!parts.head.data)
         return HF_ENVELOPE_DAMAGED;
 
-    hf_message message = {.priority = queued->message.priority, .body = parts.body};
+    envelope head = {.message.priority = queued->message.priority};
     hf_reader in = {.rest = parts.head};
-    hf_layout_get(&in, &envelope, &message);
+    hf_layout_get(&in, &envelope_layout, &head);
     if (!hf_reader_finished(&in)) {
         hf_err_set(cause, HF_E_DAMAGED, "its headers are malformed, or from a newer Holdfast");
         return HF_ENVELOPE_DAMAGED;
     }
-    queued->message = message;
-    queued->body_size = parts.body_size;
-    return whole ? HF_INTACT : HF_BODY_DAMAGED;
+    hf_workspace *workspace = &tenant->workspace;
+    workspace->envelope_bytes = (uint32_t)(blob.size - parts.body_size);
+    queued->message = head.message;
+    queued->body_size = head.plain_size ? head.plain_size : parts.body_size;
+    if (queued->retries > 0)
+        queued->message.properties =
+            with_retries(workspace, head.message.properties, queued->retries);
+    if (!whole || (with_body && head.plain_size &&
+                   !decompress(workspace, &parts.body, head.plain_size, cause)))
+        return HF_BODY_DAMAGED;
+    queued->message.body = parts.body;
+    return HF_INTACT;
 }
 
 hf_content_state hf_content_load(hf_tenant *tenant, const hf_entry *entry, unsigned details,
                                  hf_queued *queued, int64_t *budget, hf_err *cause)
 {
     hf_message_record record = hf_entry_record(tenant, entry).message;
+    const hf_queue *queue = hf_entry_queue(tenant, entry);
     *queued = (hf_queued){.id = record.id,
                           .tenant = tenant->name,
-                          .queue = hf_entry_queue(tenant, entry)->name,
+                          .queue = queue->name,
+                          .queue_kind = queue->policy.kind,
+                          .entry_key = record.entry_key.size > 0 ? record.entry_key : (hf_bytes){0},
+                          .ending = record.ending,
+                          .attempt_count = hf_attempt_count(record.attempts),
                           .origin = record.origin.size > 0 ? record.origin.data : NULL,
                           .state = entry->state,
                           .due_ms = record.due_ms,
@@ -168,10 +202,13 @@ hf_content_state hf_content_load(hf_tenant *tenant, const hf_entry *entry, unsig
     if (details & HF_WITH_ATTEMPTS) {
         if (!load_attempts(tenant, record.attempts, budget))
             return HF_NOT_YET;
-        queued->attempts = hf_bytes_of(tenant->scratch);
+        queued->attempts = hf_bytes_of(tenant->workspace.attempts);
     }
-    hf_content_state state =
-        load_message(tenant, record.content, details & HF_WITH_BODY, queued, cause);
+    bool with_body = (details & HF_WITH_BODY) && queue->policy.kind != HF_LOG;
+    tenant->workspace.envelope_bytes = 0;
+    hf_content_state state = load_message(tenant, record.content, with_body, queued, cause);
+    if (queue->policy.kind == HF_LOG)
+        queued->body_size = 0;
     queued->damaged = state != HF_INTACT;
     *budget -=
         HF_COST_READ + (int64_t)((queued->message.properties.size + queued->message.body.size) /

@@ -2,11 +2,18 @@
  * headers and properties. */
 #pragma once
 
-#include "core/index.h"
+#include "core/state.h"
 
-/* Checks the limits and encodings of message.h, and gives an upper bound of the blob's size. */
-bool hf_content_check(const hf_message *message, size_t *blob_bytes, hf_err *err);
-hf_blob hf_content_write(hf_tenant *tenant, const hf_message *message);
+void hf_workspace_init(hf_workspace *workspace);
+void hf_workspace_clear(hf_workspace *workspace);
+
+/* The rule for a text header. The error calls it what. */
+bool hf_check_header(hf_bytes text, const char *what, hf_err *err);
+/* Checks the limits and encodings of message.h and the queue's limit on a body, and gives an upper
+ * bound of what the content adds to the journal. */
+bool hf_content_check(const hf_queue *queue, const hf_message *message, size_t *bytes, hf_err *err);
+/* Adds the blob, and sets what record says about it. record then borrows the message's key. */
+void hf_content_write(hf_queue *queue, const hf_message *message, hf_message_record *record);
 
 typedef enum { HF_INTACT, HF_BODY_DAMAGED, HF_ENVELOPE_DAMAGED, HF_NOT_YET } hf_content_state;
 

@@ -1,10 +1,11 @@
 /* One task for each tenant ends delays, leases, lifetimes and dedup windows, in order of time. */
 #include "core/failure.h"
+#include "core/logs.h"
 #include "core/state.h"
 
-/* Deadlines are on the wall clock and timers are not, so a step of the clock is noticed this late.
- */
-enum { LONGEST_SLEEP_MS = 1000 };
+/* Deadlines are on the wall clock and timers are not, so sleep is cut short to notice a step of the
+ * clock: to a share of the time that remains, within these bounds. */
+enum { SLEEP_SHARE = 64, SHORT_SLEEP_MS = 1000, LONGEST_SLEEP_MS = 60000 };
 
 static const char lease_lapsed[] = "the lease ended with no ack or nack";
 
@@ -13,14 +14,17 @@ void hf_deadlines_expect(hf_tenant *tenant, int64_t deadline_ms)
     if (!tenant->serving || (tenant->deadline_ms != 0 && tenant->deadline_ms <= deadline_ms))
         return;
     tenant->deadline_ms = deadline_ms;
-    hf_task_after(tenant->runtime, &tenant->deadline,
-                  MIN(deadline_ms - hf_now_ms(tenant->runtime), LONGEST_SLEEP_MS));
+    int64_t remaining_ms = deadline_ms - hf_now_ms(tenant->runtime);
+    int64_t sleep_ms = CLAMP(remaining_ms / SLEEP_SHARE, SHORT_SLEEP_MS, LONGEST_SLEEP_MS);
+    hf_task_after(tenant->runtime, &tenant->deadline, MIN(remaining_ms, sleep_ms));
 }
 
-static void expire(hf_tenant *tenant, const hf_entry *entry)
+void hf_expire(hf_tenant *tenant, const hf_entry *entry)
 {
     hf_queue *queue = hf_entry_queue(tenant, entry);
-    hf_tenant_write(tenant, &(hf_record){.kind = HF_RECORD_REMOVAL, .message.id = entry->id});
+    hf_end_message(tenant, entry, HF_EXPIRED);
+    if (queue->policy.kind == HF_LOG)
+        return;
     hf_tally tally = queue->tally;
     tally.expired++;
     hf_queue_write_tally(queue, tally);
@@ -39,13 +43,14 @@ static bool pass_deadline(hf_tenant *tenant, hf_handle handle, int64_t now_ms)
         return true;
     }
     hf_err err;
-    size_t bytes = hf_failure_bytes(tenant, entry, sizeof lease_lapsed) + HF_QUEUE_RECORD_BYTES;
+    size_t bytes = hf_failure_bytes(tenant, entry, sizeof lease_lapsed) +
+                   hf_ending_bytes(tenant, entry) + HF_QUEUE_RECORD_BYTES;
     if (!hf_tenant_reserve(tenant, HF_CLAIM_DRAIN, bytes, &err))
         return false;
     if (entry->state == HF_LEASED)
         hf_fail_silently(tenant, entry, lease_lapsed);
     else
-        expire(tenant, entry);
+        hf_expire(tenant, entry);
     return true;
 }
 

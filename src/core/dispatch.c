@@ -109,10 +109,15 @@ static step offer(slice *work, hf_receiver *receiver, const hf_entry *entry)
         return turn_away(receiver, &err);
     if (hf_content_load(tenant, entry, HF_WITH_BODY, &queued, &work->budget, &err) == HF_NOT_YET)
         return WAIT;
-    if (queued.damaged && !queued.origin)
+    if (queued.damaged && hf_can_dead_letter(tenant, entry))
         return dead_letter_damaged(work, entry, &err);
-    if (!suits(receiver, &queued, &err))
+    if (!suits(receiver, &queued, &err)) {
+        work->dispatcher->queue->refused_id = entry->id;
+        hf_review_soon(work->dispatcher->queue);
         return turn_away(receiver, &err);
+    }
+
+    record.message.envelope_bytes = tenant->workspace.envelope_bytes;
 
     record.message.lease = hf_journal_next_id(tenant->journal);
     record.message.due_ms = hf_lease_end_ms(work->dispatcher->queue, receiver->lease_ms);
@@ -139,7 +144,7 @@ static bool find_taker(slice *work, const hf_view *view, const hf_entry *entry, 
     const hf_views *views = &work->dispatcher->views;
     *taker = NULL;
     if (hf_entry_has_expired(entry, work->now_ms) ||
-        (view && !hf_prefilter_admits(&view->prefilter, entry)))
+        (view && !hf_prefilter_admits(&view->prefilter, work->tenant, entry)))
         return true;
 
     hf_queued queued;
@@ -147,8 +152,9 @@ static bool find_taker(slice *work, const hf_view *view, const hf_entry *entry, 
     if (view ? view->selector != NULL : views->parked_with_selector > 0) {
         hf_err cause;
         hf_content_state content =
-            hf_content_load(work->tenant, entry, 0, &queued, &work->budget, &cause);
-        if (content == HF_NOT_YET || (queued.damaged && !queued.origin)) {
+            hf_content_load(work->tenant, entry, view ? view->prefilter.details : HF_WITH_ATTEMPTS,
+                            &queued, &work->budget, &cause);
+        if (content == HF_NOT_YET || (queued.damaged && hf_can_dead_letter(work->tenant, entry))) {
             *result = content == HF_NOT_YET ? WAIT : dead_letter_damaged(work, entry, &cause);
             return false;
         }
@@ -257,6 +263,8 @@ static void dispatch(hf_task *task)
 {
     hf_dispatcher *dispatcher = HF_OWNER(task, hf_dispatcher, task);
     hf_tenant *tenant = dispatcher->queue->tenant;
+    if (dispatcher->queue->regrouping)
+        return;
     slice work = {dispatcher, tenant, hf_now_ms(tenant->runtime), HF_SLICE};
     step parked = serve_parked(&work);
     work.budget = HF_SLICE;
@@ -267,6 +275,12 @@ static void dispatch(hf_task *task)
         hf_tenant_retry_later(tenant, task);
 }
 
+void hf_dispatch_wake(hf_queue *queue)
+{
+    if (hf_dispatch_receiver_count(queue) > 0)
+        hf_task_soon(queue->tenant->runtime, &queue->dispatcher->task);
+}
+
 void hf_dispatch_notice(hf_queue *queue, hf_rank rank)
 {
     hf_dispatcher *dispatcher = queue->dispatcher;
@@ -274,8 +288,7 @@ void hf_dispatch_notice(hf_queue *queue, hf_rank rank)
         return;
     hf_returns_note(&dispatcher->views.returns, rank);
     earn_testing(dispatcher, TESTING_PER_MESSAGE);
-    if (dispatcher->views.receiver_count > 0)
-        hf_task_soon(queue->tenant->runtime, &dispatcher->task);
+    hf_dispatch_wake(queue);
 }
 
 static void on_time_up(hf_task *task)

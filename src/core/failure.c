@@ -1,7 +1,9 @@
 #include "core/failure.h"
 
 #include "base/log.h"
+#include "base/text.h"
 #include "core/state.h"
+#include "core/transfer.h"
 
 #include <inttypes.h>
 
@@ -16,20 +18,10 @@ typedef struct {
 
 size_t hf_failure_bytes(const hf_tenant *tenant, const hf_entry *entry, size_t error_bytes)
 {
-    hf_record record = hf_entry_record(tenant, entry);
     size_t attempt =
         hf_blob_size(2 * HF_VARINT_MAX_BYTES + MIN(error_bytes, (size_t)HF_MAX_ERROR_BYTES), 0);
     size_t dead_letter = strlen(hf_entry_queue(tenant, entry)->name) + HF_RECORD_NUMBER_BYTES / 2;
-    return hf_message_record_bytes(&record.message) + HF_ATTEMPT_REFERENCE_BYTES + attempt +
-           dead_letter;
-}
-
-static hf_bytes cut_between_characters(hf_bytes text, size_t limit)
-{
-    if (text.size <= limit)
-        return text;
-    return (hf_bytes){
-        text.data, (size_t)(g_utf8_find_prev_char(text.data, text.data + limit + 1) - text.data)};
+    return hf_transfer_bytes(tenant, entry) + HF_ATTEMPT_REFERENCE_BYTES + attempt + dead_letter;
 }
 
 /* Ends the lease and notes the attempt. The first is always kept: it is often the telling one. */
@@ -51,50 +43,46 @@ static void begin(failed_message *failed, hf_tenant *tenant, const hf_entry *ent
             hf_set_attempt_reference(failed->attempts, count++,
                                      hf_attempt_reference(message->attempts, i));
     }
-    hf_attempts_add(
-        g_string_truncate(tenant->scratch, 0),
-        (hf_attempt){failed->now_ms, cut_between_characters(error, HF_MAX_ERROR_BYTES)});
-    hf_blob blob =
-        hf_journal_add_blob(tenant->journal, hf_bytes_of(tenant->scratch), (hf_bytes){0});
+    hf_attempts_add(g_string_truncate(tenant->workspace.attempts, 0),
+                    (hf_attempt){failed->now_ms, hf_shorten(error, HF_MAX_ERROR_BYTES)});
+    hf_blob blob = hf_journal_add_blob(tenant->journal, hf_bytes_of(tenant->workspace.attempts),
+                                       (hf_bytes){0});
     hf_set_attempt_reference(failed->attempts, count++, blob);
     message->attempts = (hf_bytes){failed->attempts, count * HF_ATTEMPT_REFERENCE_BYTES};
 }
 
-static hf_queue *dead_letter_queue(hf_queue *source)
+static hf_queue *dead_letter_place(hf_queue *source)
 {
-    hf_tenant *tenant = source->tenant;
-    const char *name = source->policy.dead_letter_queue;
-    hf_queue *target = g_tree_lookup(tenant->queues, name);
-    if (target)
-        return target;
-    hf_policy policy = hf_policy_default(name);
+    const hf_address *address = &source->policy.dead_letter;
+    hf_policy policy = hf_policy_default(address->kind, address->name);
     policy.retry.max_retries = policy.retry.max_crashes = HF_UNLIMITED;
-    return hf_queue_write(tenant, hf_journal_next_id(tenant->journal), name, &policy);
+    return hf_queue_ensure(source->tenant, address->name, &policy);
 }
 
 /* No limit or switch of the target applies: there is nowhere else for the message to go. */
 static void dead_letter(failed_message *failed)
 {
     hf_queue *source = failed->queue;
-    hf_message_record *message = &failed->record.message;
+    hf_queue *target = dead_letter_place(source);
+    hf_transfer transfer = {.record = failed->record};
+    hf_message_record *message = &transfer.record.message;
     message->origin = hf_text(source->name);
     message->origin_id = source->id;
     message->origin_position = message->position;
-    message->queue_id = dead_letter_queue(source)->id;
-    message->position = hf_journal_next_id(failed->tenant->journal);
-    message->expires_ms = 0;
-    message->suspect = false;
-    hf_tenant_write(failed->tenant, &failed->record);
+    message->expires_ms =
+        target->policy.expire_parked ? hf_policy_expiry_ms(&target->policy, 0, failed->now_ms) : 0;
+    hf_transfer_address(&transfer, target);
+    hf_tenant_write(failed->tenant, &transfer.record);
 
     hf_tally tally = source->tally;
     tally.dead_lettered++;
     hf_queue_write_tally(source, tally);
 }
 
-/* A dead letter is where it will stay, so no limit applies to it. */
-static bool may_dead_letter(const failed_message *failed)
+bool hf_can_dead_letter(const hf_tenant *tenant, const hf_entry *entry)
 {
-    return failed->record.message.origin.size == 0;
+    return hf_entry_queue(tenant, entry)->policy.kind == HF_QUEUE &&
+           hf_entry_record(tenant, entry).message.origin_id == 0;
 }
 
 static double chance(hf_runtime *runtime)
@@ -111,10 +99,10 @@ void hf_fail_attempt(hf_tenant *tenant, const hf_entry *entry, const hf_verdict 
     hf_message_record *message = &failed.record.message;
     const hf_policy *policy = &failed.queue->policy;
     message->suspect = false;
-    message->retries += message->retries < UINT32_MAX;
+    message->retries += !verdict->uncharged && message->retries < UINT32_MAX;
     bool spent =
         policy->retry.max_retries != HF_UNLIMITED && message->retries > policy->retry.max_retries;
-    if ((verdict->permanent || spent) && may_dead_letter(&failed)) {
+    if (!verdict->uncharged && (verdict->permanent || spent) && hf_can_dead_letter(tenant, entry)) {
         dead_letter(&failed);
         return;
     }
@@ -135,7 +123,7 @@ void hf_fail_silently(hf_tenant *tenant, const hf_entry *entry, const char *how)
     message->crashes += counts && message->crashes < UINT32_MAX;
     message->suspect = true;
     if (counts && max_crashes != HF_UNLIMITED && message->crashes >= max_crashes &&
-        may_dead_letter(&failed))
+        hf_can_dead_letter(tenant, entry))
         dead_letter(&failed);
     else
         hf_tenant_write(tenant, &failed.record);
@@ -148,7 +136,8 @@ void hf_fail_damaged(hf_tenant *tenant, const hf_entry *entry, const hf_err *cau
     failed_message failed;
     begin(&failed, tenant, entry, hf_text(error.message));
     hf_log(HF_LOG_ERROR, "tenant '%s': message %" PRIu64 " of queue '%s' goes to '%s': %s",
-           tenant->name, entry->id, failed.queue->name, failed.queue->policy.dead_letter_queue,
+           tenant->name, entry->id, failed.queue->name, failed.queue->policy.dead_letter.name,
            error.message);
+    failed.record.message.unreadable = true;
     dead_letter(&failed);
 }

@@ -12,6 +12,10 @@ typedef struct {
 
 /* Names that a selector can use beside JMS's own. */
 #define HF_FIELD_ID "HoldfastId"
+#define HF_FIELD_ATTEMPTS "HoldfastAttempts"
+#define HF_FIELD_ERROR "HoldfastError" /* Of the latest attempt. */
+#define HF_FIELD_ORIGIN "HoldfastOrigin"
+#define HF_FIELD_ENTRY_KEY "HoldfastEntryKey"
 #define HF_FIELD_BINARY_CORRELATION_ID "HoldfastBinaryCorrelationID"
 
 /* The message id made from a queued copy's id: "AMQ ", the tenant's name in 12 bytes, and id. */

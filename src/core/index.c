@@ -1,10 +1,19 @@
 #include "core/index.h"
 
+#include "base/text.h"
+#include "core/lines.h"
 #include "core/state.h"
+
+enum { ENTRY_KEY_BYTES = 64 }; /* What a key costs in its store's tree, beside its text. */
 
 static hf_rank id_rank(const void *item)
 {
     return (hf_rank){0, ((const hf_entry *)item)->id};
+}
+
+static hf_rank arrival_rank(const void *item)
+{
+    return (hf_rank){0, ((const hf_entry *)item)->position};
 }
 
 static hf_rank delivery_rank(const void *item)
@@ -29,6 +38,7 @@ int64_t hf_entry_deadline_ms(const hf_entry *entry)
 void hf_index_init(hf_index *index, hf_memory *memory)
 {
     *index = (hf_index){.by_id = {&index->entries, id_rank},
+                        .by_arrival = {&index->entries, arrival_rank},
                         .by_delivery = {&index->entries, delivery_rank},
                         .by_deadline = {&index->entries, deadline_rank},
                         .all.order = &index->by_id,
@@ -39,7 +49,8 @@ void hf_index_init(hf_index *index, hf_memory *memory)
 
 static size_t text_size(const hf_annex *annex)
 {
-    return (size_t)annex->key_size + annex->attempts_size + annex->origin_size;
+    return (size_t)annex->key_size + annex->attempts_size + annex->entry_key_size +
+           annex->origin_size;
 }
 
 static void free_annex(hf_index *index, hf_handle handle)
@@ -79,14 +90,20 @@ static hf_handle make_annex(hf_index *index, const hf_message_record *message)
                       .crashes = message->crashes,
                       .key_size = (uint16_t)message->key.size,
                       .attempts_size = (uint16_t)message->attempts.size,
+                      .entry_key_size = (uint16_t)message->entry_key.size,
                       .origin_size = (uint16_t)message->origin.size,
+                      .envelope_bytes = message->envelope_bytes,
+                      .ending = message->ending,
+                      .unreadable = message->unreadable,
                       .redelivered = message->redelivered,
                       .suspect = message->suspect};
     if (text_size(&annex) > 0) {
         annex.text = g_malloc(text_size(&annex) + 1);
-        *copy(copy(copy(annex.text, message->key), message->attempts), message->origin) = '\0';
+        char *at = copy(copy(annex.text, message->key), message->attempts);
+        *copy(copy(at, message->entry_key), message->origin) = '\0';
         index->annexes.memory->used += text_size(&annex);
-    } else if (!annex.lease && !annex.redelivered && !annex.retries && !annex.crashes) {
+    } else if (!annex.lease && !annex.redelivered && !annex.retries && !annex.crashes &&
+               !annex.envelope_bytes) {
         return 0;
     }
     hf_handle handle = hf_slab_take(&index->annexes);
@@ -109,6 +126,10 @@ static void add_annex_fields(const hf_annex *annex, hf_message_record *message)
     message->crashes = annex->crashes;
     message->key = hf_get_raw(&text, annex->key_size);
     message->attempts = hf_get_raw(&text, annex->attempts_size);
+    message->envelope_bytes = annex->envelope_bytes;
+    message->ending = annex->ending;
+    message->unreadable = annex->unreadable;
+    message->entry_key = hf_get_raw(&text, annex->entry_key_size);
     message->origin = hf_get_raw(&text, annex->origin_size);
     message->origin_id = annex->origin_id;
     message->origin_position = annex->origin_position;
@@ -133,7 +154,7 @@ hf_record hf_entry_record(const hf_tenant *tenant, const hf_entry *entry)
 size_t hf_message_record_bytes(const hf_message_record *message)
 {
     return HF_RECORD_NUMBER_BYTES + message->key.size + message->attempts.size +
-           message->origin.size;
+           message->entry_key.size + message->origin.size;
 }
 
 /* Retains or releases what the message has in the journal. Its record is no older than its blobs.
@@ -149,36 +170,102 @@ static void account(hf_journal *journal, const hf_message_record *message,
     }
 }
 
-static void join(hf_tenant *tenant, hf_handle handle)
+static void count_dead_letter(hf_queue *place, const char *origin, int change)
+{
+    if (!place->dead_letters)
+        place->dead_letters = hf_name_tree_new(g_free, NULL);
+    size_t count = GPOINTER_TO_SIZE(g_tree_lookup(place->dead_letters, origin)) + (size_t)change;
+    if (count > 0)
+        g_tree_insert(place->dead_letters, g_strdup(origin), GSIZE_TO_POINTER(count));
+    else
+        g_tree_remove(place->dead_letters, origin);
+}
+
+static void list_entry_key(hf_queue *store, hf_bytes key, hf_handle handle, int change)
+{
+    char *text = g_strndup(key.data, key.size);
+    if (!store->entries)
+        store->entries = hf_name_tree_new(g_free, NULL);
+    store->tenant->commons->memory.used += (size_t)change * (ENTRY_KEY_BYTES + key.size);
+    if (change > 0) {
+        g_tree_insert(store->entries, text, GUINT_TO_POINTER(handle));
+        return;
+    }
+    g_tree_remove(store->entries, text);
+    g_free(text);
+}
+
+/* Adds the entry to its queue's figures, with a change of 1, or takes it out with -1. */
+static void count_in_queue(hf_tenant *tenant, hf_handle handle, int change)
+{
+    const hf_entry *entry = hf_entry_at(&tenant->index, handle);
+    hf_queue *queue = hf_entry_queue(tenant, entry);
+    queue->bytes += (uint64_t)change * entry->content_size;
+    queue->by_priority[entry->priority] += (size_t)change;
+    hf_review_soon(queue);
+    if (!entry->annex)
+        return;
+    hf_message_record message = {0};
+    add_annex_fields(hf_slab_at(&tenant->index.annexes, entry->annex), &message);
+    queue->unreadable += (size_t)change * message.unreadable;
+    if (message.origin_id)
+        count_dead_letter(queue, message.origin.data, change);
+    if (message.entry_key.size > 0)
+        list_entry_key(queue, message.entry_key, handle, change);
+}
+
+static void enter_state(hf_tenant *tenant, hf_handle handle)
 {
     const hf_entry *entry = hf_entry_at(&tenant->index, handle);
     hf_queue *queue = hf_entry_queue(tenant, entry);
     hf_set_add(&queue->in_state[entry->state], handle);
-    queue->bytes += entry->content_size;
-    int64_t deadline_ms = hf_entry_deadline_ms(entry);
-    if (deadline_ms != 0) {
-        hf_set_add(&tenant->index.deadlines, handle);
-        hf_deadlines_expect(tenant, deadline_ms);
-    }
     if (entry->state == HF_READY)
         hf_dispatch_notice(queue, hf_entry_rank(entry));
 }
 
-static void leave(hf_tenant *tenant, hf_handle handle)
+static void leave_state(hf_tenant *tenant, hf_handle handle)
 {
     const hf_entry *entry = hf_entry_at(&tenant->index, handle);
-    hf_queue *queue = hf_entry_queue(tenant, entry);
-    hf_set_remove(&queue->in_state[entry->state], handle);
-    queue->bytes -= entry->content_size;
-    if (hf_entry_deadline_ms(entry) != 0)
-        hf_set_remove(&tenant->index.deadlines, handle);
+    hf_set_remove(&hf_entry_queue(tenant, entry)->in_state[entry->state], handle);
 }
 
-static bool in_same_place(const hf_entry *a, const hf_entry *b)
+void hf_index_set_blocked(hf_tenant *tenant, hf_handle handle, bool blocked)
 {
-    return a->queue_slot == b->queue_slot && a->state == b->state &&
-           hf_rank_equal(hf_entry_rank(a), hf_entry_rank(b)) &&
-           a->content_size == b->content_size && hf_entry_deadline_ms(a) == hf_entry_deadline_ms(b);
+    leave_state(tenant, handle);
+    hf_entry_at(&tenant->index, handle)->state = blocked ? HF_BLOCKED : HF_READY;
+    enter_state(tenant, handle);
+}
+
+static void join(hf_tenant *tenant, hf_handle handle)
+{
+    count_in_queue(tenant, handle, 1);
+    hf_lines_join(tenant, handle);
+    enter_state(tenant, handle);
+    int64_t deadline_ms = hf_entry_deadline_ms(hf_entry_at(&tenant->index, handle));
+    if (deadline_ms != 0) {
+        hf_set_add(&tenant->index.deadlines, handle);
+        hf_deadlines_expect(tenant, deadline_ms);
+    }
+    hf_lines_advance(tenant);
+}
+
+/* Unless the entry joins again, hf_lines_advance must follow. */
+static void leave(hf_tenant *tenant, hf_handle handle)
+{
+    if (hf_entry_deadline_ms(hf_entry_at(&tenant->index, handle)) != 0)
+        hf_set_remove(&tenant->index.deadlines, handle);
+    leave_state(tenant, handle);
+    hf_lines_leave(tenant, handle);
+    count_in_queue(tenant, handle, -1);
+}
+
+static bool stays_in_place(const hf_entry *entry, const hf_entry *made)
+{
+    return entry->queue_slot == made->queue_slot &&
+           (entry->state == HF_BLOCKED ? HF_READY : entry->state) == made->state &&
+           hf_rank_equal(hf_entry_rank(entry), hf_entry_rank(made)) &&
+           entry->content_size == made->content_size && entry->due_ms == made->due_ms &&
+           entry->expires_ms == made->expires_ms;
 }
 
 static hf_entry make_entry(hf_tenant *tenant, const hf_queue *queue,
@@ -224,9 +311,14 @@ void hf_index_put(hf_tenant *tenant, hf_queue *queue, const hf_message_record *m
         return;
     }
     hf_entry *entry = hf_entry_at(index, handle);
-    bool moves = !in_same_place(entry, &made);
-    if (moves)
+    bool moves = !stays_in_place(entry, &made);
+    if (moves) {
         leave(tenant, handle);
+    } else {
+        made.state = entry->state;
+        made.lined = entry->lined;
+        made.holding = entry->holding;
+    }
     let_go(tenant, entry); /* Last: message may borrow from the old annex. */
     *entry = made;
     if (moves)
@@ -239,6 +331,7 @@ void hf_index_erase(hf_tenant *tenant, hf_handle handle)
     let_go(tenant, hf_entry_at(&tenant->index, handle));
     hf_set_remove(&tenant->index.all, handle);
     hf_slab_give_back(&tenant->index.entries, handle);
+    hf_lines_advance(tenant);
 }
 
 void hf_index_end_delay(hf_tenant *tenant, hf_handle handle)
@@ -248,4 +341,22 @@ void hf_index_end_delay(hf_tenant *tenant, hf_handle handle)
     entry->state = HF_READY;
     entry->due_ms = 0;
     join(tenant, handle);
+}
+
+void hf_index_refile(hf_tenant *tenant, hf_handle handle)
+{
+    leave(tenant, handle);
+    join(tenant, handle);
+}
+
+void hf_index_forget_queue(hf_queue *queue)
+{
+    for (GTreeNode *node = queue->entries ? g_tree_node_first(queue->entries) : NULL; node;
+         node = g_tree_node_next(node))
+        queue->tenant->commons->memory.used -= ENTRY_KEY_BYTES + strlen(g_tree_node_key(node));
+    g_clear_pointer(&queue->entries, g_tree_unref);
+    g_clear_pointer(&queue->dead_letters, g_tree_unref);
+    for (hf_state state = 0; state < HF_STATE_COUNT; state++)
+        hf_set_clear(&queue->in_state[state]);
+    hf_lines_clear(queue);
 }

@@ -13,7 +13,9 @@ enum { HF_QUEUE_SLOT_BITS = 64 - HF_TIME_BITS };
 typedef struct {
     uint64_t id;
     uint64_t position;
-    uint64_t content_offset;
+    uint64_t content_offset : 60;
+    uint64_t lined : 2;   /* The hf_ordering by which it is in a line of its queue, */
+    uint64_t holding : 2; /* and by which, as a dead letter, it holds one of its origin. */
     uint64_t due_ms : HF_TIME_BITS;
     uint64_t queue_slot : HF_QUEUE_SLOT_BITS;
     uint64_t expires_ms : HF_TIME_BITS;
@@ -30,14 +32,16 @@ typedef struct {
     uint64_t lease;
     uint64_t origin_id, origin_position;
     uint32_t retries, crashes;
-    char *text; /* The key, then the attempts, then the origin and a NUL. */
-    uint16_t key_size, attempts_size, origin_size;
-    bool redelivered, suspect;
+    char *text; /* The key, the attempts, the entry key, the origin and a NUL. */
+    uint16_t key_size, attempts_size, entry_key_size, origin_size;
+    uint32_t envelope_bytes;
+    uint8_t ending;
+    bool redelivered, suspect, unreadable;
 } hf_annex;
 
 typedef struct {
     hf_slab entries, annexes;
-    hf_order by_id, by_delivery, by_deadline;
+    hf_order by_id, by_arrival, by_delivery, by_deadline;
     hf_set all;       /* By id. */
     hf_set deadlines; /* The messages that the clock will change. */
 } hf_index;
@@ -55,10 +59,16 @@ static inline hf_handle hf_index_find(const hf_index *index, uint64_t id)
     return hf_set_find(&index->all, (hf_rank){0, id});
 }
 
+/* In delivery order, the place before all messages of that priority. */
+static inline hf_rank hf_priority_start(unsigned priority)
+{
+    return (hf_rank){HF_PRIORITY_COUNT - 1U - priority, 0};
+}
+
 /* Its place in delivery order: by priority, then by arrival. */
 static inline hf_rank hf_entry_rank(const hf_entry *entry)
 {
-    return (hf_rank){HF_PRIORITY_COUNT - 1U - entry->priority, entry->position};
+    return (hf_rank){hf_priority_start(entry->priority).major, entry->position};
 }
 
 /* When the clock next changes it; 0 for never. */
@@ -82,3 +92,9 @@ void hf_index_put(hf_tenant *tenant, hf_queue *queue, const hf_message_record *m
 void hf_index_erase(hf_tenant *tenant, hf_handle handle);
 /* A delay has passed. That takes no record: the clock says the same after a restart. */
 void hf_index_end_delay(hf_tenant *tenant, hf_handle handle);
+/* For lines.c. Files it again under its queue's present order. */
+void hf_index_refile(hf_tenant *tenant, hf_handle handle);
+/* For lines.c. Moves it between ready and blocked. */
+void hf_index_set_blocked(hf_tenant *tenant, hf_handle handle, bool blocked);
+/* Frees what the index keeps in a queue that is itself being freed. */
+void hf_index_forget_queue(hf_queue *queue);

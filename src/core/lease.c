@@ -2,12 +2,12 @@
 
 #include "base/text.h"
 #include "core/failure.h"
+#include "core/logs.h"
 #include "core/state.h"
-
-enum { REMOVAL_BYTES = 2 + HF_VARINT_MAX_BYTES };
+#include "core/transfer.h"
 
 typedef struct {
-    hf_outcome outcome;
+    hf_verdict verdict; /* Owns its error. */
     hf_receipt receipt;
 } settlement;
 
@@ -44,7 +44,7 @@ static const hf_entry *leased_entry(const hf_tenant *tenant, hf_receipt receipt)
 static size_t bytes_to_settle(const hf_tenant *tenant, const hf_entry *entry,
                               const hf_verdict *verdict)
 {
-    return verdict->outcome == HF_ACK ? REMOVAL_BYTES
+    return verdict->outcome == HF_ACK ? hf_ending_bytes(tenant, entry)
                                       : hf_failure_bytes(tenant, entry, verdict->error.size);
 }
 
@@ -54,10 +54,12 @@ static void settle(hf_tenant *tenant, const hf_entry *entry, const hf_verdict *v
         hf_fail_attempt(tenant, entry, verdict);
         return;
     }
-    hf_record record = hf_entry_record(tenant, entry);
     if (verdict->outcome == HF_ACK) {
-        record.kind = HF_RECORD_REMOVAL;
-    } else if (verdict->outcome == HF_EXTEND) {
+        hf_end_message(tenant, entry, HF_COMPLETED);
+        return;
+    }
+    hf_record record = hf_entry_record(tenant, entry);
+    if (verdict->outcome == HF_EXTEND) {
         record.message.due_ms = hf_lease_end_ms(hf_entry_queue(tenant, entry), verdict->lease_ms);
     } else {
         record.message.lease = 0;
@@ -111,21 +113,43 @@ bool hf_settle(hf_queue *queue, const hf_verdict *verdict, const hf_receipt *rec
     return true;
 }
 
-GArray *hf_unattended_new(void)
+bool hf_forward(hf_tenant *tenant, hf_receipt receipt, hf_queue *target, hf_err *err)
 {
-    return g_array_new(false, false, sizeof(settlement));
+    if (!hf_tenant_check(tenant, err))
+        return false;
+    const hf_entry *entry = leased_entry(tenant, receipt);
+    if (!entry)
+        return true;
+    bool replaying = !target;
+    if (replaying && !(target = hf_replay_target(tenant, entry, err)))
+        return false;
+    if (target == hf_entry_queue(tenant, entry))
+        return hf_fail(err, HF_E_INVALID, "the message is in '%s' already", target->name);
+    return hf_move_entry(tenant, entry, target, replaying, 0, err);
 }
 
-static bool try_to_settle(hf_tenant *tenant, settlement pending)
+static void clear_settlement(void *data)
 {
-    hf_verdict verdict = {.outcome = pending.outcome};
-    const hf_entry *entry = leased_entry(tenant, pending.receipt);
+    g_free((char *)((settlement *)data)->verdict.error.data);
+}
+
+GArray *hf_unattended_new(void)
+{
+    GArray *waiting = g_array_new(false, false, sizeof(settlement));
+    g_array_set_clear_func(waiting, clear_settlement);
+    return waiting;
+}
+
+static bool try_to_settle(hf_tenant *tenant, const settlement *pending)
+{
+    const hf_entry *entry = leased_entry(tenant, pending->receipt);
     hf_err err;
     if (!entry)
         return true;
-    if (!hf_tenant_reserve(tenant, HF_CLAIM_DRAIN, bytes_to_settle(tenant, entry, &verdict), &err))
+    size_t bytes = bytes_to_settle(tenant, entry, &pending->verdict) + HF_QUEUE_RECORD_BYTES;
+    if (!hf_tenant_reserve(tenant, HF_CLAIM_DRAIN, bytes, &err))
         return false;
-    settle(tenant, entry, &verdict);
+    settle(tenant, entry, &pending->verdict);
     return true;
 }
 
@@ -134,19 +158,20 @@ void hf_settle_waiting(hf_task *task)
     hf_tenant *tenant = HF_OWNER(task, hf_tenant, settle);
     GArray *waiting = tenant->unattended;
     guint done = 0;
-    while (done < waiting->len && try_to_settle(tenant, g_array_index(waiting, settlement, done)))
+    while (done < waiting->len && try_to_settle(tenant, &g_array_index(waiting, settlement, done)))
         done++;
     g_array_remove_range(waiting, 0, done);
     if (waiting->len > 0)
         hf_tenant_retry_later(tenant, task);
 }
 
-void hf_settle_unattended(hf_tenant *tenant, hf_outcome outcome, hf_receipt receipt)
+void hf_settle_unattended(hf_tenant *tenant, const hf_verdict *verdict, hf_receipt receipt)
 {
-    settlement pending = {outcome, receipt};
-    if (tenant->serving && try_to_settle(tenant, pending))
+    settlement pending = {*verdict, receipt};
+    if (tenant->serving && tenant->unattended->len == 0 && try_to_settle(tenant, &pending))
         return;
+    pending.verdict.error.data = g_memdup2(verdict->error.data, verdict->error.size);
     g_array_append_val(tenant->unattended, pending);
-    if (tenant->serving)
+    if (tenant->serving && !hf_task_is_scheduled(&tenant->settle))
         hf_tenant_retry_later(tenant, &tenant->settle);
 }

@@ -32,6 +32,7 @@ typedef struct {
     hf_outcome outcome;
     hf_bytes error; /* HF_NACK: why, as UTF-8. */
     bool permanent; /* HF_NACK: dead-letter without further retries. */
+    bool uncharged; /* HF_NACK: not the message's fault, so it is noted but spends no retry. */
     bool has_delay; /* HF_NACK: delay_ms replaces the policy's backoff. */
     int64_t delay_ms;
     int64_t lease_ms; /* HF_EXTEND: 0 for the queue's. */
@@ -43,5 +44,11 @@ bool hf_settle(hf_queue *queue, const hf_verdict *verdict, const hf_receipt *rec
                bool *stale, hf_err *err);
 
 /* The same for when nobody is left to hear of a failure, as after a reply was or was not written.
- * Takes effect as soon as it can. outcome is HF_ACK, HF_RELEASE or HF_RECALL. */
-void hf_settle_unattended(hf_tenant *tenant, hf_outcome outcome, hf_receipt receipt);
+ * Takes effect as soon as it can, in the order of the calls. Copies verdict, which must be valid.
+ */
+void hf_settle_unattended(hf_tenant *tenant, const hf_verdict *verdict, hf_receipt receipt);
+
+/* Ends a lease by moving the message to target, another queue or a store, or if that is NULL by
+ * replaying it. Does nothing if the receipt is stale. The lease stands if this fails, as when the
+ * target is full. */
+bool hf_forward(hf_tenant *tenant, hf_receipt receipt, hf_queue *target, hf_err *err);

@@ -14,6 +14,7 @@ enum { BINARY_HALF = TEXT_HALF << HALF_BITS };
 enum { BYTES_PER_TERM = 16 };
 
 #define CORRELATION_ID "JMSCorrelationID"
+#define KEY "JMSXGroupID"
 
 static uint32_t half(hf_bytes text, uint32_t mask)
 {
@@ -48,9 +49,25 @@ hf_prefilter hf_prefilter_of(const hf_selector *selector)
         } else if (hf_bytes_equal(name, HF_LITERAL(HF_FIELD_BINARY_CORRELATION_ID))) {
             prefilter.fingerprint = half(value.string, BINARY_HALF);
             prefilter.fingerprint_mask = BINARY_HALF;
+        } else if (hf_bytes_equal(name, HF_LITERAL(KEY))) {
+            prefilter.key = value.string;
+        } else if (hf_bytes_equal(name, HF_LITERAL(HF_FIELD_ENTRY_KEY))) {
+            prefilter.entry_key = value.string;
         }
     }
+    if (selector && strstr(hf_selector_text(selector), HF_FIELD_ERROR))
+        prefilter.details = HF_WITH_ATTEMPTS;
     return prefilter;
+}
+
+bool hf_prefilter_admits_keys(const hf_prefilter *prefilter, const hf_tenant *tenant,
+                              const hf_entry *entry)
+{
+    if (!entry->annex)
+        return false;
+    hf_message_record message = hf_entry_record(tenant, entry).message;
+    return (!prefilter->key.data || hf_bytes_equal(prefilter->key, message.key)) &&
+           (!prefilter->entry_key.data || hf_bytes_equal(prefilter->entry_key, message.entry_key));
 }
 
 /* Holds the spellings that a look-up makes, since a value only borrows. */
@@ -69,6 +86,14 @@ static hf_value number(hf_type type, int64_t integer)
     return (hf_value){.type = type, .integer = integer};
 }
 
+static hf_value latest_error(hf_bytes attempts)
+{
+    hf_bytes error = {0};
+    for (hf_attempt attempt; hf_attempts_next(&attempts, &attempt);)
+        error = attempt.error;
+    return text(error);
+}
+
 static bool look_up_header(const subject *of, hf_bytes name, hf_value *value)
 {
 #define NAMED(literal) hf_bytes_equal(name, HF_LITERAL(literal))
@@ -80,7 +105,7 @@ static bool look_up_header(const subject *of, hf_bytes name, hf_value *value)
         *value = text(hf_message_id(queued, of->message_id));
     else if (NAMED("JMSType"))
         *value = text(message->type);
-    else if (NAMED("JMSXGroupID"))
+    else if (NAMED(KEY))
         *value = text(message->key);
     else if (NAMED("JMSDeliveryMode"))
         *value = text(hf_text(message->non_persistent ? "NON_PERSISTENT" : "PERSISTENT"));
@@ -95,10 +120,18 @@ static bool look_up_header(const subject *of, hf_bytes name, hf_value *value)
     else if (NAMED("JMSXDeliveryCount"))
         *value = number(HF_LONG, 1 + MAX((int64_t)queued->retries + queued->crashes,
                                          (int64_t)queued->redelivered));
-    else if (NAMED("SAPJMSRetries"))
+    else if (NAMED(HF_RETRIES_PROPERTY))
         *value = number(HF_LONG, queued->retries);
     else if (NAMED(HF_FIELD_ID))
         *value = number(HF_LONG, (int64_t)queued->id);
+    else if (NAMED(HF_FIELD_ATTEMPTS))
+        *value = number(HF_LONG, (int64_t)queued->attempt_count);
+    else if (NAMED(HF_FIELD_ERROR))
+        *value = latest_error(queued->attempts);
+    else if (NAMED(HF_FIELD_ORIGIN))
+        *value = text(hf_text(queued->origin));
+    else if (NAMED(HF_FIELD_ENTRY_KEY))
+        *value = text(queued->entry_key);
     else if (NAMED(HF_FIELD_BINARY_CORRELATION_ID)) {
         *of->correlation_id = hf_binary_correlation_id(message->correlation_id);
         *value = text(hf_text(message->correlation_id.size > 0 ? of->correlation_id->text : NULL));

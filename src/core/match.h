@@ -9,15 +9,23 @@ typedef struct {
     bool has_id;
     uint64_t id;
     uint32_t fingerprint, fingerprint_mask;
+    hf_bytes key, entry_key; /* Borrowed from the selector. */
+    unsigned details;        /* The hf_detail bits that a test needs. */
 } hf_prefilter;
 
 /* Accepts NULL. */
 hf_prefilter hf_prefilter_of(const hf_selector *selector);
 
-static inline bool hf_prefilter_admits(const hf_prefilter *prefilter, const hf_entry *entry)
+bool hf_prefilter_admits_keys(const hf_prefilter *prefilter, const hf_tenant *tenant,
+                              const hf_entry *entry);
+
+static inline bool hf_prefilter_admits(const hf_prefilter *prefilter, const hf_tenant *tenant,
+                                       const hf_entry *entry)
 {
     return (entry->fingerprint & prefilter->fingerprint_mask) == prefilter->fingerprint &&
-           (!prefilter->has_id || entry->id == prefilter->id);
+           (!prefilter->has_id || entry->id == prefilter->id) &&
+           ((!prefilter->key.data && !prefilter->entry_key.data) ||
+            hf_prefilter_admits_keys(prefilter, tenant, entry));
 }
 
 /* Stored with each message. */

@@ -10,8 +10,22 @@ const char *hf_body_kind_name(hf_body_kind kind)
 
 const char *hf_state_name(hf_state state)
 {
-    static const char *const names[HF_STATE_COUNT] = {"ready", "delayed", "leased"};
+    static const char *const names[HF_STATE_COUNT] = {"ready", "delayed", "leased", "blocked"};
     return names[state];
+}
+
+const char *hf_reason_name(hf_reason reason)
+{
+    static const char *const names[] = {NULL,      "consumer", "resume",          "schedule",
+                                        "retry",   "verdict",  "earlier-message", "dead-letter",
+                                        "operator"};
+    return names[reason];
+}
+
+const char *hf_ending_name(hf_ending ending)
+{
+    static const char *const names[] = {NULL, "completed", "deleted", "expired"};
+    return names[ending];
 }
 
 /* A property is its name, its type and its value. Integers are folded so that small negative ones

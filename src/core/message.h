@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "core/policy.h"
 #include "core/value.h"
 
 enum {
@@ -36,6 +37,7 @@ typedef struct {
     hf_bytes type;
     hf_bytes reply_to;
     hf_bytes content_type;
+    uint64_t replaces;   /* The id of the message that this one is an edit of, or 0. */
     hf_bytes properties; /* Built by hf_properties_add. */
     hf_bytes body;
 } hf_message;
@@ -48,17 +50,48 @@ void hf_properties_add(GString *properties, hf_bytes name, hf_value value);
 /* Takes the next property off the front of *properties; false at the end. */
 bool hf_properties_next(hf_bytes *properties, hf_bytes *name, hf_value *value);
 
-typedef enum { HF_READY, HF_DELAYED, HF_LEASED, HF_STATE_COUNT } hf_state;
+/* The broker's own property. A message that has failed has it, as an int; a sender's is dropped. */
+#define HF_RETRIES_PROPERTY "SAPJMSRetries"
 
-/* "ready", "delayed" or "leased". */
+/* HF_BLOCKED is ready but for the order of its queue. */
+typedef enum { HF_READY, HF_DELAYED, HF_LEASED, HF_BLOCKED, HF_STATE_COUNT } hf_state;
+
+/* "ready", "delayed", "leased" or "blocked". */
 const char *hf_state_name(hf_state state);
+
+/* What a message is waiting for. */
+typedef enum {
+    HF_NOT_WAITING,
+    HF_FOR_CONSUMER,
+    HF_FOR_RESUME,   /* Its queue's delivery is off. */
+    HF_FOR_SCHEDULE, /* Its sender's delay. */
+    HF_FOR_RETRY,
+    HF_FOR_VERDICT,
+    HF_FOR_EARLIER,     /* A message ahead of it in order. */
+    HF_FOR_DEAD_LETTER, /* One that holds its key or its queue. */
+    HF_FOR_OPERATOR,    /* It is a dead letter. */
+} hf_reason;
+
+/* "consumer", "resume", "schedule", "retry", "verdict", "earlier-message", "dead-letter" or
+ * "operator"; NULL for HF_NOT_WAITING. */
+const char *hf_reason_name(hf_reason reason);
+
+/* How a message in the history left. The numbers are stored. */
+typedef enum { HF_NOT_ENDED, HF_COMPLETED, HF_DELETED, HF_EXPIRED } hf_ending;
+
+/* "completed", "deleted" or "expired"; NULL for HF_NOT_ENDED. */
+const char *hf_ending_name(hf_ending ending);
 
 /* A message with its place in a queue. Valid only during the callback that it is passed to. */
 typedef struct {
     uint64_t id;
     const char *tenant;
-    const char *queue;
-    const char *origin; /* Of a dead letter: the queue that it failed in. Otherwise NULL. */
+    const char *queue; /* Its destination, of that kind. */
+    hf_kind queue_kind;
+    hf_bytes entry_key; /* In a store. */
+    const char
+        *origin; /* Where a dead letter failed, or a message in the history ended; or NULL. */
+    hf_ending ending;
     hf_state state;
     int64_t due_ms;     /* When the delay or the lease ends; 0 if neither will. */
     int64_t expires_ms; /* 0 for never. */
@@ -68,7 +101,14 @@ typedef struct {
     bool damaged;       /* What was asked for could not be read back, and is absent. */
     size_t body_size;   /* Known even where the body was not asked for. */
     hf_message message;
+    size_t attempt_count;
     hf_bytes attempts; /* For hf_attempts_next. */
+
+    /* In a browse only. */
+    int64_t arrived_ms; /* In this destination. */
+    bool overdue;
+    hf_reason waiting;
+    uint64_t blocked_by; /* The id of the earlier message or the dead letter, if known. */
 } hf_queued;
 
 typedef struct {

@@ -5,71 +5,106 @@
 
 #include <math.h>
 
-typedef enum { FLAG, INTEGER, LIMIT, REAL, QUEUE_NAME } field_type;
+/* A LIMIT is an INTEGER that may be null. */
+typedef enum { FLAG, INTEGER, LIMIT, REAL, CHOICE, ADDRESS } field_type;
+
+enum { QUEUES = 1 << HF_QUEUE, STORES = 1 << HF_STORE, BOTH = QUEUES | STORES };
 
 typedef struct {
+    unsigned kinds;
     const char *group; /* The object that holds it, or NULL. */
     const char *name;
     size_t offset;
-    field_type type; /* A LIMIT is an INTEGER that may be null. */
+    field_type type;
     int64_t min, max;
+    const char *const *choices; /* In the order of its enum. */
 } field;
 
-#define AT(member) offsetof(hf_policy, member)
-static const field fields[] = {
-    {"retry", "intervalMs", AT(retry.interval_ms), INTEGER, 0, HF_MAX_DURATION_MS},
-    {"retry", "multiplier", AT(retry.multiplier), REAL, 1, 1000},
-    {"retry", "maxIntervalMs", AT(retry.max_interval_ms), INTEGER, 0, HF_MAX_DURATION_MS},
-    {"retry", "jitter", AT(retry.jitter), REAL, 0, 1},
-    {"retry", "maxRetries", AT(retry.max_retries), LIMIT, 0, INT32_MAX},
-    {"retry", "maxCrashes", AT(retry.max_crashes), LIMIT, 1, INT32_MAX},
-    {"deadLetter", "queue", AT(dead_letter_queue), QUEUE_NAME, 0, 0},
-    {NULL, "leaseMs", AT(lease_ms), INTEGER, 1, HF_MAX_LEASE_MS},
-    {NULL, "dedupWindowMs", AT(dedup_window_ms), INTEGER, 0, HF_MAX_DURATION_MS},
-    {NULL, "expireAfterMs", AT(expire_after_ms), LIMIT, 1, HF_MAX_DURATION_MS},
-    {NULL, "maxDepth", AT(max_depth), LIMIT, 0, INT32_MAX},
-    {NULL, "maxMessageBytes", AT(max_message_bytes), INTEGER, 0, HF_MAX_BODY_BYTES},
-    {NULL, "sendEnabled", AT(send_enabled), FLAG, 0, 0},
-    {NULL, "deliverEnabled", AT(deliver_enabled), FLAG, 0, 0},
-};
+static const char *const kind_names[] = {"queue", "store", "log"};
+static const char *const orders[] = {"none", "key", "strict", NULL};
+static const char *const reactions[] = {"hold", "skip", NULL};
+static const char *const histories[] = {"none", "failed", "all", NULL};
 
-hf_policy hf_policy_default(const char *queue_name)
+#define AT(member) offsetof(hf_policy, member)
+#define LONG HF_MAX_DURATION_MS
+/* clang-format off */
+static const field fields[] = {
+    {BOTH,   "retry", "intervalMs",      AT(retry.interval_ms),     INTEGER, .max = LONG},
+    {BOTH,   "retry", "multiplier",      AT(retry.multiplier),      REAL,    .min = 1, .max = 1000},
+    {BOTH,   "retry", "maxIntervalMs",   AT(retry.max_interval_ms), INTEGER, .max = LONG},
+    {BOTH,   "retry", "jitter",          AT(retry.jitter),          REAL,    .max = 1},
+    {QUEUES, "retry", "maxRetries",      AT(retry.max_retries),     LIMIT,   .max = INT32_MAX},
+    {QUEUES, "retry", "maxCrashes",      AT(retry.max_crashes),     LIMIT,   .min = 1, .max = INT32_MAX},
+    {QUEUES, NULL,    "deadLetter",      AT(dead_letter),           .type = ADDRESS},
+    {QUEUES, NULL,    "order",           AT(order),                 CHOICE,  .choices = orders},
+    {QUEUES, NULL,    "onDeadLetter",    AT(on_dead_letter),        CHOICE,  .choices = reactions},
+    {BOTH,   NULL,    "leaseMs",         AT(lease_ms),              INTEGER, .min = 1, .max = HF_MAX_LEASE_MS},
+    {QUEUES, NULL,    "dedupWindowMs",   AT(dedup_window_ms),       INTEGER, .max = LONG},
+    {BOTH,   NULL,    "overdueAfterMs",  AT(overdue_after_ms),      LIMIT,   .min = 1, .max = LONG},
+    {QUEUES, NULL,    "expireAfterMs",   AT(expire_after_ms),       LIMIT,   .min = 1, .max = LONG},
+    {STORES, NULL,    "expireAfterMs",   AT(expire_after_ms),       INTEGER, .min = 1, .max = HF_MAX_STORE_EXPIRY_MS},
+    {STORES, NULL,    "expireParked",    AT(expire_parked),         .type = FLAG},
+    {BOTH,   NULL,    "maxDepth",        AT(max_depth),             LIMIT,   .max = INT32_MAX},
+    {BOTH,   NULL,    "maxMessageBytes", AT(max_message_bytes),     INTEGER, .max = HF_MAX_BODY_BYTES},
+    {BOTH,   NULL,    "sendEnabled",     AT(send_enabled),          .type = FLAG},
+    {BOTH,   NULL,    "deliverEnabled",  AT(deliver_enabled),       .type = FLAG},
+    {BOTH,   NULL,    "compress",        AT(compress),              .type = FLAG},
+    {BOTH,   NULL,    "history",         AT(history),               CHOICE,  .choices = histories},
+};
+/* clang-format on */
+
+const char *hf_kind_name(hf_kind kind)
 {
-    hf_policy policy = {.retry = {.interval_ms = 1000,
+    return kind_names[kind];
+}
+
+hf_policy hf_policy_default(hf_kind kind, const char *name)
+{
+    hf_policy policy = {.kind = kind,
+                        .retry = {.interval_ms = 1000,
                                   .multiplier = 2,
                                   .max_interval_ms = 3600000,
                                   .jitter = 0.1,
                                   .max_retries = 20,
                                   .max_crashes = 3},
+                        .history = kind == HF_LOG ? HF_HISTORY_NONE : HF_HISTORY_FAILED,
                         .lease_ms = 30000,
                         .dedup_window_ms = 600000,
-                        .expire_after_ms = HF_UNLIMITED,
+                        .overdue_after_ms = kind == HF_LOG ? HF_UNLIMITED : 2 * HF_DAY_MS,
+                        .expire_after_ms = kind == HF_STORE ? 30 * HF_DAY_MS : HF_UNLIMITED,
                         .max_depth = HF_UNLIMITED,
                         .max_message_bytes = HF_DEFAULT_BODY_LIMIT,
                         .send_enabled = true,
                         .deliver_enabled = true};
-    /* Where the name is cut to fit, the two lengths keep a queue from being its own. */
-    static const char suffix[] = ".DLQ";
-    size_t length = strlen(queue_name);
-    size_t kept = MIN(length, HF_MAX_NAME_LENGTH - strlen(suffix) - (length == HF_MAX_NAME_LENGTH));
-    g_snprintf(policy.dead_letter_queue, sizeof policy.dead_letter_queue, "%.*s%s", (int)kept,
-               queue_name, suffix);
+    if (kind == HF_QUEUE)
+        hf_derive_name(name, ".DLQ", policy.dead_letter.name);
     return policy;
 }
 
-bool hf_check_name(hf_bytes name, const char *what, hf_err *err)
+static bool read_choice(const field *row, json_object *value, unsigned *choice, hf_err *err)
 {
-    bool valid = name.size > 0 && name.size <= HF_MAX_NAME_LENGTH;
-    for (size_t i = 0; valid && i < name.size; i++)
-        valid = g_ascii_isalnum(name.data[i]) || (name.data[i] && strchr("._-/%", name.data[i]));
-    if (!valid)
-        return hf_fail(err, HF_E_INVALID,
-                       "%s must be 1 to %d of A-Z a-z 0-9 . _ - / %%, not '%.*s'", what,
-                       HF_MAX_NAME_LENGTH, HF_SHOW(name));
-    /* HTTP clients fold these two out of a path, so nobody could reach the queue again. */
-    if (hf_bytes_equal(name, HF_LITERAL(".")) || hf_bytes_equal(name, HF_LITERAL("..")))
-        return hf_fail(err, HF_E_INVALID, "%s cannot be '.' or '..'", what);
-    return true;
+    for (*choice = 0; row->choices[*choice]; ++*choice) {
+        if (json_object_is_type(value, json_type_string) &&
+            hf_equal_ignoring_case(hf_json_bytes(value), hf_text(row->choices[*choice])))
+            return true;
+    }
+    g_autofree char *known = g_strjoinv(", ", (char **)row->choices);
+    return hf_fail(err, HF_E_INVALID, "'%s' must be one of: %s", row->name, known);
+}
+
+static bool read_address(const field *row, json_object *value, hf_address *address, hf_err *err)
+{
+    bool has_one =
+        json_object_is_type(value, json_type_object) && json_object_object_length(value) == 1;
+    for (address->kind = HF_QUEUE; has_one && address->kind <= HF_STORE; address->kind++) {
+        json_object *name = json_object_object_get(value, kind_names[address->kind]);
+        if (json_object_is_type(name, json_type_string))
+            return (hf_check_destination_name(address->kind, hf_json_bytes(name), err) ||
+                    hf_wrap(err, "in '%s'", row->name)) &&
+                   hf_copy_text(address->name, sizeof address->name, hf_json_bytes(name));
+    }
+    return hf_fail(err, HF_E_INVALID, "'%s' must be {\"queue\": NAME} or {\"store\": NAME}",
+                   row->name);
 }
 
 static bool read_field(const field *row, json_object *object, hf_policy *policy, hf_err *err)
@@ -81,31 +116,40 @@ static bool read_field(const field *row, json_object *object, hf_policy *policy,
     if (!value && row->type != LIMIT)
         return hf_fail(err, HF_E_INVALID, "'%s' cannot be null", row->name);
 
-    hf_bytes text = {0};
     switch (row->type) {
     case FLAG:
         return hf_json_get_bool(object, row->name, member, err);
     case REAL:
         return hf_json_get_real(object, row->name, (double)row->min, (double)row->max, member, err);
-    case QUEUE_NAME:
-        return hf_json_get_string(object, row->name, &text, err) &&
-               hf_check_name(text, "the dead-letter queue's name", err) &&
-               hf_copy_text(member, HF_MAX_NAME_LENGTH + 1, text);
+    case CHOICE:
+        return read_choice(row, value, member, err);
+    case ADDRESS:
+        return read_address(row, value, member, err);
     default:
         *(int64_t *)member = HF_UNLIMITED;
         return hf_json_get_integer(object, row->name, row->min, row->max, member, err);
     }
 }
 
+/* The field of that kind after row, or the first if row is NULL. */
+static const field *next_field(hf_kind kind, const field *row)
+{
+    for (row = row ? row + 1 : fields; row < fields + G_N_ELEMENTS(fields); row++) {
+        if (row->kinds & 1U << kind)
+            return row;
+    }
+    return NULL;
+}
+
 /* Refuses any member of object that group does not have. The top level has the groups too. */
-static bool check_members(json_object *object, const char *group, hf_err *err)
+static bool check_members(hf_kind kind, json_object *object, const char *group, hf_err *err)
 {
     const char *names[G_N_ELEMENTS(fields) + 1] = {0};
     size_t count = 0;
-    for (const field *row = fields; row < fields + G_N_ELEMENTS(fields); row++) {
-        const char *name = g_strcmp0(row->group, group) == 0 ? row->name
-                           : group                           ? NULL
-                                                             : row->group;
+    for (const field *row = NULL; (row = next_field(kind, row));) {
+        const char *name = group ? NULL : row->group;
+        if (g_strcmp0(row->group, group) == 0)
+            name = row->name;
         if (name && !g_strv_contains(names, name))
             names[count++] = name;
     }
@@ -115,22 +159,30 @@ static bool check_members(json_object *object, const char *group, hf_err *err)
 bool hf_policy_update(hf_policy *policy, json_object *changes, hf_err *err)
 {
     hf_policy updated = *policy;
-    if (!check_members(changes, NULL, err))
+    if (!check_members(policy->kind, changes, NULL, err))
         return false;
-    for (const field *row = fields; row < fields + G_N_ELEMENTS(fields); row++) {
+    const json_object *checked = changes;
+    for (const field *row = NULL; (row = next_field(policy->kind, row));) {
         json_object *object = changes;
         if (row->group && !json_object_object_get_ex(changes, row->group, &object))
             continue;
         if (!json_object_is_type(object, json_type_object))
             return hf_fail(err, HF_E_INVALID, "'%s' must be an object", row->group);
-        bool opens_group =
-            row->group && (row == fields || g_strcmp0(row[-1].group, row->group) != 0);
-        if ((opens_group && !check_members(object, row->group, err)) ||
+        if ((row->group && object != checked &&
+             !check_members(policy->kind, object, row->group, err)) ||
             !read_field(row, object, &updated, err))
             return row->group ? hf_wrap(err, "in '%s'", row->group) : false;
+        checked = object;
     }
     *policy = updated;
     return true;
+}
+
+static json_object *address_to_json(const hf_address *address)
+{
+    json_object *json = json_object_new_object();
+    hf_json_add(json, kind_names[address->kind], json_object_new_string(address->name));
+    return json;
 }
 
 static json_object *field_to_json(const field *row, const hf_policy *policy)
@@ -141,8 +193,10 @@ static json_object *field_to_json(const field *row, const hf_policy *policy)
         return json_object_new_boolean(*(const bool *)member);
     case REAL:
         return hf_json_real(*(const double *)member, false);
-    case QUEUE_NAME:
-        return json_object_new_string(member);
+    case CHOICE:
+        return json_object_new_string(row->choices[*(const unsigned *)member]);
+    case ADDRESS:
+        return address_to_json(member);
     default:
         return *(const int64_t *)member == HF_UNLIMITED
                    ? NULL
@@ -153,7 +207,7 @@ static json_object *field_to_json(const field *row, const hf_policy *policy)
 json_object *hf_policy_to_json(const hf_policy *policy)
 {
     json_object *json = json_object_new_object();
-    for (const field *row = fields; row < fields + G_N_ELEMENTS(fields); row++) {
+    for (const field *row = NULL; (row = next_field(policy->kind, row));) {
         json_object *object = row->group ? json_object_object_get(json, row->group) : json;
         if (!object)
             hf_json_add(json, row->group, object = json_object_new_object());
@@ -166,7 +220,18 @@ int64_t hf_policy_retry_delay_ms(const hf_policy *policy, uint32_t failures, dou
 {
     if (policy->retry.interval_ms == 0)
         return 0;
-    double grown = (double)policy->retry.interval_ms * pow(policy->retry.multiplier, failures - 1);
+    double grown =
+        (double)policy->retry.interval_ms * pow(policy->retry.multiplier, MAX(failures, 1) - 1);
     double delay = fmin(grown, (double)policy->retry.max_interval_ms);
     return (int64_t)ceil(delay * (1 + policy->retry.jitter * chance));
+}
+
+/* A queue's limit caps a sender's; a store's is only the default for its entries. */
+int64_t hf_policy_expiry_ms(const hf_policy *policy, int64_t ttl_ms, int64_t now_ms)
+{
+    int64_t limit_ms = policy->expire_after_ms;
+    if (limit_ms != HF_UNLIMITED &&
+        (ttl_ms == 0 || (limit_ms < ttl_ms && policy->kind == HF_QUEUE)))
+        ttl_ms = limit_ms;
+    return ttl_ms > 0 ? now_ms + ttl_ms : 0;
 }

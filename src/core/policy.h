@@ -1,16 +1,34 @@
-/* policy.h: a queue's settings. One table in policy.c gives their names, ranges and defaults. */
+/* policy.h: a destination's settings. One table in policy.c gives their names and ranges. */
 #pragma once
 
 #include "base/json.h"
 
 enum { HF_MAX_NAME_LENGTH = 255, HF_UNLIMITED = -1 };
 
-#define HF_MAX_LEASE_MS (INT64_C(12) * 3600 * 1000)
+#define HF_DAY_MS (INT64_C(24) * 3600 * 1000)
+#define HF_MAX_LEASE_MS (HF_DAY_MS / 2)
+#define HF_MAX_STORE_EXPIRY_MS (180 * HF_DAY_MS)
 /* For delays, lifetimes and intervals: ten years. */
-#define HF_MAX_DURATION_MS (INT64_C(3650) * 24 * 3600 * 1000)
+#define HF_MAX_DURATION_MS (3650 * HF_DAY_MS)
+
+/* Each kind of destination is a name space of its own. The numbers are stored. */
+typedef enum { HF_QUEUE, HF_STORE, HF_LOG, HF_KIND_COUNT } hf_kind;
+
+/* "queue", "store" or "log". */
+const char *hf_kind_name(hf_kind kind);
+
+typedef enum { HF_UNORDERED, HF_BY_KEY, HF_STRICT } hf_ordering;
+typedef enum { HF_HOLD, HF_SKIP } hf_on_dead_letter;
+typedef enum { HF_HISTORY_NONE, HF_HISTORY_FAILED, HF_HISTORY_ALL } hf_history;
+
+typedef struct {
+    hf_kind kind;
+    char name[HF_MAX_NAME_LENGTH + 1];
+} hf_address;
 
 /* A field marked * may be HF_UNLIMITED, which is null in JSON. */
 typedef struct {
+    hf_kind kind;
     struct {
         int64_t interval_ms;
         double multiplier;
@@ -19,26 +37,38 @@ typedef struct {
         int64_t max_retries; /* * */
         int64_t max_crashes; /* * */
     } retry;
-    char dead_letter_queue[HF_MAX_NAME_LENGTH + 1];
+    hf_address dead_letter; /* Only a queue has one. */
+    hf_ordering order;
+    hf_on_dead_letter on_dead_letter;
+    hf_history history;
     int64_t lease_ms;
     int64_t dedup_window_ms;
-    int64_t expire_after_ms; /* * */
-    int64_t max_depth;       /* * */
+    int64_t overdue_after_ms; /* * */
+    int64_t expire_after_ms;  /* * */
+    int64_t max_depth;        /* * */
     int64_t max_message_bytes;
+    bool expire_parked; /* In a store: dead letters expire like other entries. */
     bool send_enabled;
     bool deliver_enabled;
+    bool compress;
 } hf_policy;
 
-hf_policy hf_policy_default(const char *queue_name);
+hf_policy hf_policy_default(hf_kind kind, const char *name);
 
-/* Sets the fields that changes names, and leaves the others. Fails, changing nothing, on an
- * unknown field or a value out of range. */
+/* Sets the fields that changes names, and leaves the others. Fails, changing nothing, on a field
+ * that its kind does not have or a value out of range. */
 bool hf_policy_update(hf_policy *policy, json_object *changes, hf_err *err);
-/* Every field. The caller owns the result. */
+/* Every field of its kind. The caller owns the result. */
 json_object *hf_policy_to_json(const hf_policy *policy);
 
 /* The delay after failure number `failures`, from 1. chance is uniform in [0, 1). */
 int64_t hf_policy_retry_delay_ms(const hf_policy *policy, uint32_t failures, double chance);
+/* When a message that arrives now with that time to live, or 0, expires; 0 for never. */
+int64_t hf_policy_expiry_ms(const hf_policy *policy, int64_t ttl_ms, int64_t now_ms);
 
-/* The one rule for the names of queues. The error calls the name what. */
+/* The one rule for names. The error calls the name what. */
 bool hf_check_name(hf_bytes name, const char *what, hf_err *err);
+/* The same, but a store's may be two names joined by '@'. */
+bool hf_check_destination_name(hf_kind kind, hf_bytes name, hf_err *err);
+/* name and then suffix, cut to fit, and never name itself. */
+void hf_derive_name(const char *name, const char *suffix, char out[HF_MAX_NAME_LENGTH + 1]);

@@ -1,11 +1,14 @@
 #include "base/text.h"
+#include "core/lines.h"
+
 #include "core/state.h"
+
+#include <inttypes.h>
 
 void hf_queue_free(void *queue)
 {
     hf_queue *self = queue;
-    for (hf_state state = 0; state < HF_STATE_COUNT; state++)
-        hf_set_clear(&self->in_state[state]);
+    hf_index_forget_queue(self);
     g_free(self->name);
     g_free(self);
 }
@@ -29,7 +32,8 @@ hf_queue *hf_queue_with_id(hf_tenant *tenant, uint64_t id)
     if (queue)
         return queue;
     queue = g_new(hf_queue, 1);
-    *queue = (hf_queue){.tenant = tenant, .id = id, .slot = take_slot(tenant)};
+    *queue = (hf_queue){
+        .tenant = tenant, .id = id, .slot = take_slot(tenant), .holds.order = &tenant->index.by_id};
     for (hf_state state = 0; state < HF_STATE_COUNT; state++)
         queue->in_state[state].order = &tenant->index.by_delivery;
     tenant->queue_slots->pdata[queue->slot] = queue;
@@ -42,15 +46,22 @@ bool hf_queue_apply(hf_tenant *tenant, const hf_queue_record *record, hf_err *er
     hf_queue *queue = hf_queue_with_id(tenant, record->id);
     if (!queue->name) {
         queue->name = g_strndup(record->name.data, record->name.size);
-        g_tree_replace(tenant->queues, queue->name, queue);
+        g_tree_replace(tenant->named[record->kind], queue->name, queue);
     }
     queue->tally = record->tally;
-    queue->policy = hf_policy_default(queue->name);
+    hf_policy before = queue->policy;
+    queue->policy = hf_policy_default(record->kind, queue->name);
     g_autoptr(json_object) policy = hf_json_parse_object(record->policy, err);
     if (!policy || !hf_policy_update(&queue->policy, policy, err))
         return hf_fail(err, HF_E_DAMAGED,
                        "the policy of queue '%s' is malformed, or from a newer Holdfast: %s",
                        queue->name, err->message);
+
+    bool reordered = before.order != queue->policy.order ||
+                     before.on_dead_letter != queue->policy.on_dead_letter;
+    if (reordered && (hf_queue_depth(queue) > 0 || queue->tally.dead_lettered > 0))
+        hf_lines_start_regrouping(queue);
+    hf_review_soon(queue);
 
     hf_journal_release(tenant->journal, queue->record_position, queue->record_bytes);
     queue->record_position = hf_journal_position(tenant->journal);
@@ -97,7 +108,7 @@ void hf_queue_apply_removal(hf_queue *queue)
 {
     hf_tenant *tenant = queue->tenant;
     if (queue->name)
-        g_tree_remove(tenant->queues, queue->name);
+        g_tree_remove(tenant->named[queue->policy.kind], queue->name);
     hf_journal_release(tenant->journal, queue->record_position, queue->record_bytes);
     queue->removed = true;
     g_queue_push_tail(&tenant->removed_queues, queue);
@@ -107,13 +118,21 @@ void hf_queue_apply_removal(hf_queue *queue)
         sweep_removed(tenant, INT64_MAX);
 }
 
-hf_queue *hf_queue_write(hf_tenant *tenant, uint64_t id, const char *name, const hf_policy *policy)
+void hf_queue_write_policy(hf_queue *queue, const char *name, const hf_policy *policy)
 {
-    hf_queue *queue = hf_queue_with_id(tenant, id);
     g_autoptr(json_object) json = hf_policy_to_json(policy);
-    hf_tenant_write(tenant,
-                    &(hf_record){.kind = HF_RECORD_QUEUE,
-                                 .queue = {id, queue->tally, hf_text(name), hf_json_text(json)}});
+    hf_queue_record record = {queue->id, queue->tally, hf_text(name), hf_json_text(json),
+                              (uint8_t)policy->kind};
+    hf_tenant_write(queue->tenant, &(hf_record){.kind = HF_RECORD_QUEUE, .queue = record});
+}
+
+hf_queue *hf_queue_ensure(hf_tenant *tenant, const char *name, const hf_policy *policy)
+{
+    hf_queue *queue = g_tree_lookup(tenant->named[policy->kind], name);
+    if (!queue) {
+        queue = hf_queue_with_id(tenant, hf_journal_next_id(tenant->journal));
+        hf_queue_write_policy(queue, name, policy);
+    }
     return queue;
 }
 
@@ -126,66 +145,24 @@ void hf_queue_write_tally(hf_queue *queue, hf_tally tally)
 void hf_queue_interrupt(hf_queue *queue, const hf_err *reason)
 {
     hf_dispatch_interrupt(queue, reason);
-    hf_browse_interrupt(queue, reason);
+    hf_browse_interrupt(&queue->browsers, reason);
+    hf_task_cancel(&queue->review);
 }
 
-static hf_queue *change(hf_queue *queue, const hf_policy *policy, hf_err *err)
+bool hf_queue_check_room(const hf_queue *queue, size_t count, hf_err *err)
 {
-    /* Pausing a queue or lifting its limits must work on a full disk. */
-    if (!hf_tenant_reserve(queue->tenant, HF_CLAIM_DRAIN, HF_QUEUE_RECORD_BYTES, err))
-        return NULL;
-    hf_queue_write(queue->tenant, queue->id, queue->name, policy);
-    hf_err refusal;
-    if (!hf_queue_check_delivery(queue, &refusal))
-        hf_dispatch_interrupt(queue, &refusal);
-    return queue;
-}
-
-static hf_queue *create(hf_tenant *tenant, const char *name, const hf_policy *policy, hf_err *err)
-{
-    if (g_hash_table_size(tenant->queues_by_id) >= HF_MAX_QUEUES) {
-        hf_err_set(err, HF_E_CONFLICT, "tenant '%s' has %d queues, which is the limit; delete some",
-                   tenant->name, HF_MAX_QUEUES);
-        return NULL;
-    }
-    if (!hf_tenant_reserve(tenant, HF_CLAIM_GROW, HF_QUEUE_RECORD_BYTES, err))
-        return NULL;
-    hf_policy defaults = hf_policy_default(name);
-    return hf_queue_write(tenant, hf_journal_next_id(tenant->journal), name,
-                          policy ? policy : &defaults);
-}
-
-hf_queue *hf_queue_define(hf_tenant *tenant, hf_bytes name, const hf_policy *policy, bool *created,
-                          hf_err *err)
-{
-    if (!hf_tenant_check(tenant, err) || !hf_check_name(name, "the queue's name", err))
-        return NULL;
-    g_autofree char *text = g_strndup(name.data, name.size);
-    if (policy && g_str_equal(policy->dead_letter_queue, text)) {
-        hf_err_set(err, HF_E_INVALID, "queue '%s' cannot be its own dead-letter queue", text);
-        return NULL;
-    }
-    hf_queue *queue = g_tree_lookup(tenant->queues, text);
-    *created = !queue;
-    if (!queue)
-        return create(tenant, text, policy, err);
-    return policy ? change(queue, policy, err) : queue;
-}
-
-bool hf_queue_delete(hf_queue *queue, bool with_messages, hf_err *err)
-{
-    size_t depth = hf_queue_depth(queue);
-    if (depth > 0 && !with_messages)
-        return hf_fail(err, HF_E_CONFLICT,
-                       "queue '%s' still holds %zu message%s; receive them, or force the deletion",
-                       queue->name, depth, depth == 1 ? "" : "s");
-    if (!hf_tenant_reserve(queue->tenant, HF_CLAIM_DRAIN, HF_RECORD_NUMBER_BYTES, err))
-        return false;
-    hf_err reason;
-    hf_err_set(&reason, HF_E_NO_QUEUE, "queue '%s' has been deleted", queue->name);
-    hf_queue_interrupt(queue, &reason);
-    hf_tenant_write(queue->tenant,
-                    &(hf_record){.kind = HF_RECORD_QUEUE_REMOVAL, .queue.id = queue->id});
+    const hf_policy *policy = &queue->policy;
+    if (!policy->send_enabled)
+        return hf_fail(err, HF_E_SEND_DISABLED,
+                       "%s '%s' is not taking messages; set its sendEnabled to true",
+                       hf_kind_name(policy->kind), queue->name);
+    if (count > 0 && policy->max_depth != HF_UNLIMITED &&
+        hf_queue_depth(queue) + count > (size_t)policy->max_depth)
+        return hf_fail(err, HF_E_QUEUE_FULL,
+                       "%s '%s' holds %zu of at most %" PRId64
+                       " messages; receive some, or raise its maxDepth",
+                       hf_kind_name(policy->kind), queue->name, hf_queue_depth(queue),
+                       policy->max_depth);
     return true;
 }
 
@@ -193,7 +170,8 @@ bool hf_queue_check_delivery(const hf_queue *queue, hf_err *err)
 {
     return queue->policy.deliver_enabled ||
            hf_fail(err, HF_E_DELIVER_DISABLED,
-                   "queue '%s' is not delivering; set its deliverEnabled to true", queue->name);
+                   "%s '%s' is not delivering; set its deliverEnabled to true",
+                   hf_kind_name(queue->policy.kind), queue->name);
 }
 
 const char *hf_queue_name(const hf_queue *queue)
@@ -212,16 +190,4 @@ size_t hf_queue_depth(const hf_queue *queue)
     for (hf_state state = 0; state < HF_STATE_COUNT; state++)
         depth += queue->in_state[state].count;
     return depth;
-}
-
-hf_queue_stats hf_queue_get_stats(const hf_queue *queue)
-{
-    hf_queue_stats stats = {.depth = hf_queue_depth(queue),
-                            .bytes = queue->bytes,
-                            .receivers = hf_dispatch_receiver_count(queue),
-                            .expired = queue->tally.expired,
-                            .dead_lettered = queue->tally.dead_lettered};
-    for (hf_state state = 0; state < HF_STATE_COUNT; state++)
-        stats.in_state[state] = queue->in_state[state].count;
-    return stats;
 }

@@ -1,18 +1,23 @@
-/* queue.h: defining queues and reading their state. The rules in tenant.h apply. */
+/* queue.h: defining destinations and reading their state. A store or a log is an hf_queue too, with
+ * another kind in its policy. The rules in tenant.h apply. */
 #pragma once
 
+#include "core/actor.h"
 #include "core/message.h"
 #include "core/tenant.h"
 
-enum { HF_MAX_QUEUES = 100000 };
+enum { HF_MAX_QUEUES = 100000 }; /* Of all kinds. */
 
-/* Creates the queue, or gives an existing one this policy. A NULL policy means the defaults for a
- * new queue and no change for an existing one. */
-hf_queue *hf_queue_define(hf_tenant *tenant, hf_bytes name, const hf_policy *policy, bool *created,
-                          hf_err *err);
+/* The log of finished messages. Like the audit log, it exists from its first entry. */
+#define HF_HISTORY_LOG "history"
+
+/* Creates a queue or a store, or gives an existing one this policy. A NULL policy means the
+ * defaults for a new one and no change for an existing one. */
+hf_queue *hf_queue_define(hf_tenant *tenant, hf_kind kind, hf_bytes name, const hf_policy *policy,
+                          const hf_actor *actor, bool *created, hf_err *err);
 /* Fails with HF_E_CONFLICT if it holds messages, unless with_messages. Its receivers and browses
- * end with HF_E_NO_QUEUE. */
-bool hf_queue_delete(hf_queue *queue, bool with_messages, hf_err *err);
+ * end with HF_E_NO_QUEUE or HF_E_NO_STORE. */
+bool hf_queue_delete(hf_queue *queue, bool with_messages, const hf_actor *actor, hf_err *err);
 
 const char *hf_queue_name(const hf_queue *queue);
 const hf_policy *hf_queue_policy(const hf_queue *queue);
@@ -20,8 +25,13 @@ const hf_policy *hf_queue_policy(const hf_queue *queue);
 typedef struct {
     size_t depth; /* The sum of in_state. */
     size_t in_state[HF_STATE_COUNT];
-    uint64_t bytes;
-    size_t receivers;       /* Waiting now. */
+    uint64_t bytes;   /* As stored. */
+    size_t receivers; /* Waiting now. */
+    size_t overdue;
+    int64_t oldest_ms; /* When the oldest message arrived, and its id; 0 if there is none. */
+    uint64_t oldest_id;
+    size_t held; /* The dead letters that hold a key or the whole queue, and the id of the first. */
+    uint64_t blocking_id;
     uint64_t expired;       /* Since the queue was made. */
     uint64_t dead_lettered; /* Likewise. */
 } hf_queue_stats;

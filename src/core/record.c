@@ -29,6 +29,10 @@ static const hf_layout_field message_fields[] = {
     BYTES(message.origin, HF_MAX_NAME_LENGTH),
     NUMBER(message.origin_id, ANY),
     NUMBER(message.origin_position, ANY),
+    BYTES(message.entry_key, HF_MAX_HEADER_BYTES),
+    NUMBER(message.envelope_bytes, BITS(HF_CONTENT_SIZE_BITS)),
+    NUMBER(message.ending, HF_EXPIRED),
+    NUMBER(message.unreadable, 1),
 };
 
 static const hf_layout_field queue_fields[] = {
@@ -37,6 +41,7 @@ static const hf_layout_field queue_fields[] = {
     NUMBER(queue.tally.dead_lettered, ANY),
     BYTES(queue.name, HF_MAX_NAME_LENGTH),
     BYTES(queue.policy, HF_MIB),
+    NUMBER(queue.kind, HF_KIND_COUNT - 1),
 };
 
 static const hf_layout_field dedup_fields[] = {
@@ -46,10 +51,19 @@ static const hf_layout_field dedup_fields[] = {
     NUMBER(dedup.until_ms, BITS(HF_TIME_BITS)),
 };
 
+static const hf_layout_field definition_fields[] = {
+    BYTES(definition.key, HF_MIB),
+    BYTES(definition.text, HF_MIB),
+};
+
 static const hf_layout layouts[HF_RECORD_KIND_LIMIT] = {
-    [HF_RECORD_MESSAGE] = HF_LAYOUT(message_fields), [HF_RECORD_REMOVAL] = {message_fields, 1},
-    [HF_RECORD_QUEUE] = HF_LAYOUT(queue_fields),     [HF_RECORD_TALLY] = {queue_fields, 3},
-    [HF_RECORD_QUEUE_REMOVAL] = {queue_fields, 1},   [HF_RECORD_DEDUP] = HF_LAYOUT(dedup_fields),
+    [HF_RECORD_MESSAGE] = HF_LAYOUT(message_fields),
+    [HF_RECORD_REMOVAL] = {message_fields, 1},
+    [HF_RECORD_QUEUE] = HF_LAYOUT(queue_fields),
+    [HF_RECORD_TALLY] = {queue_fields, 3},
+    [HF_RECORD_QUEUE_REMOVAL] = {queue_fields, 1},
+    [HF_RECORD_DEDUP] = HF_LAYOUT(dedup_fields),
+    [HF_RECORD_DEFINITION] = HF_LAYOUT(definition_fields),
 };
 
 void hf_record_put(GString *out, const hf_record *record)

@@ -14,6 +14,7 @@ typedef enum {
     HF_RECORD_TALLY,
     HF_RECORD_QUEUE_REMOVAL,
     HF_RECORD_DEDUP,
+    HF_RECORD_DEFINITION,
     HF_RECORD_KIND_LIMIT
 } hf_record_kind;
 
@@ -22,7 +23,7 @@ enum {
     HF_FINGERPRINT_BITS = 20,
     HF_CONTENT_SIZE_BITS = 27,
     HF_ATTEMPT_REFERENCE_BYTES = 16,
-    HF_RECORD_NUMBER_BYTES = 128, /* No record takes more, beside its fields of bytes. */
+    HF_RECORD_NUMBER_BYTES = 144, /* No record takes more, beside its fields of bytes. */
 };
 
 /* All that can change about a queued message, and where the rest is. */
@@ -43,6 +44,10 @@ typedef struct {
     hf_bytes attempts; /* References to one blob for each. */
     hf_bytes origin;   /* A dead letter's queue of origin, and its place there. */
     uint64_t origin_id, origin_position;
+    hf_bytes entry_key;      /* In a store. */
+    uint32_t envelope_bytes; /* Of content, all but the body; 0 until it is needed. */
+    uint8_t ending;          /* In the history, an hf_ending. */
+    bool unreadable;         /* It was dead-lettered as damaged. */
 } hf_message_record;
 
 typedef struct {
@@ -54,6 +59,7 @@ typedef struct {
     hf_tally tally;
     hf_bytes name;
     hf_bytes policy; /* JSON. */
+    uint8_t kind;
 } hf_queue_record;
 
 typedef struct {
@@ -62,6 +68,11 @@ typedef struct {
     int64_t until_ms;
 } hf_dedup_record;
 
+typedef struct {
+    hf_bytes key;
+    hf_bytes text; /* JSON; empty for a removal. */
+} hf_definition_record;
+
 /* A removal or a tally uses the first fields of the full record. */
 typedef struct {
     hf_record_kind kind;
@@ -69,6 +80,7 @@ typedef struct {
         hf_message_record message;
         hf_queue_record queue;
         hf_dedup_record dedup;
+        hf_definition_record definition;
     };
 } hf_record;
 

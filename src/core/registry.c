@@ -1,88 +1,58 @@
 #include "base/codec.h"
-#include "base/text.h"
+#include "core/catalog.h"
 #include "core/registry_owner.h"
 
-enum { RECORD_OVERHEAD_BYTES = 2 * HF_VARINT_MAX_BYTES, RELOCATIONS_PER_SLICE = 256 };
+/* Each change leaves this much room for its audit entry. */
+enum { ROOM_BESIDE_BYTES = 16 * 1024 };
 
 /* A record is a key and its JSON text, which is empty for a removal. */
-typedef struct {
-    json_object *value;
-    uint64_t position;
-    size_t bytes;
-} item;
-
 struct hf_registry {
     hf_journal_owner owner;
     hf_journal *journal;
-    GTree *items; /* Key to item. */
+    hf_catalog *catalog;
     bool serving;
     uint64_t version;
-    GString *relocated_key;
     void (*loaded)(void *context);
     void *context;
 };
 
-static void free_item(void *data)
+static bool write_record(hf_registry *registry, const char *key, hf_bytes text, hf_err *err)
 {
-    json_object_put(((item *)data)->value);
-    g_free(data);
-}
-
-static bool apply(hf_registry *registry, hf_bytes key_bytes, hf_bytes text, hf_err *err)
-{
-    g_autofree char *key = g_strndup(key_bytes.data, key_bytes.size);
-    item now = {.position = hf_journal_position(registry->journal),
-                .bytes = RECORD_OVERHEAD_BYTES + key_bytes.size + text.size};
-    if (text.size > 0 && !(now.value = hf_json_parse_object(text, err)))
-        return hf_fail(err, HF_E_DAMAGED, "the entry '%s' cannot be read: %s", key, err->message);
-
-    item *old = g_tree_lookup(registry->items, key);
-    if (old)
-        hf_journal_release(registry->journal, old->position, old->bytes);
-    if (!now.value) {
-        g_tree_remove(registry->items, key);
-        return true;
-    }
-    hf_journal_retain(registry->journal, now.position, now.bytes);
-    if (old && json_object_equal(old->value, now.value)) { /* Borrowers keep their value. */
-        json_object_put(now.value);
-        *old = (item){old->value, now.position, now.bytes};
-    } else {
-        g_tree_insert(registry->items, g_steal_pointer(&key), g_memdup2(&now, sizeof now));
-    }
+    if (!hf_catalog_apply(registry->catalog, registry->journal, hf_text(key), text, err))
+        return false;
+    GString *records = hf_journal_records(registry->journal);
+    hf_put_bytes(records, hf_text(key));
+    hf_put_bytes(records, text);
     return true;
 }
 
 static bool append(hf_registry *registry, hf_claim claim, const char *key, json_object *value,
                    hf_err *err)
 {
-    hf_bytes text = value ? hf_json_text(value) : (hf_bytes){0};
-    if (!hf_journal_reserve(registry->journal, claim,
-                            RECORD_OVERHEAD_BYTES + strlen(key) + text.size, err))
-        return false;
-    GString *records = hf_journal_records(registry->journal);
-    size_t start = records->len;
-    hf_put_bytes(records, hf_text(key));
-    hf_put_bytes(records, text);
-    if (registry->owner.replay(&registry->owner, hf_after(hf_bytes_of(records), start), err))
-        return true;
-    g_string_truncate(records, start);
-    return false;
+    g_autoptr(GString) text = g_string_new(value ? hf_json_text(value).data : NULL);
+    g_autofree char *name =
+        g_strdup(key); /* Either may be the catalog's own, which this replaces. */
+    return hf_journal_reserve(registry->journal, claim, ROOM_BESIDE_BYTES + strlen(key) + text->len,
+                              err) &&
+           write_record(registry, name, hf_bytes_of(text), err);
 }
 
 static void forget(hf_journal_owner *owner)
 {
-    g_tree_remove_all(HF_OWNER(owner, hf_registry, owner)->items);
+    hf_registry *registry = HF_OWNER(owner, hf_registry, owner);
+    hf_catalog_free(registry->catalog);
+    registry->catalog = hf_catalog_new();
 }
 
 static bool replay(hf_journal_owner *owner, hf_bytes records, hf_err *err)
 {
+    hf_registry *registry = HF_OWNER(owner, hf_registry, owner);
     for (hf_reader in = {.rest = records}; in.rest.size > 0;) {
         hf_bytes key = hf_get_bytes(&in);
         hf_bytes text = hf_get_bytes(&in);
         if (in.failed)
             return hf_fail(err, HF_E_DAMAGED, "a record is cut short");
-        if (!apply(HF_OWNER(owner, hf_registry, owner), key, text, err))
+        if (!hf_catalog_apply(registry->catalog, registry->journal, key, text, err))
             return false;
     }
     return true;
@@ -93,7 +63,6 @@ static void resume(hf_journal_owner *owner)
     hf_registry *registry = HF_OWNER(owner, hf_registry, owner);
     registry->serving = true;
     registry->version++;
-
     registry->loaded(registry->context);
 }
 
@@ -104,36 +73,29 @@ static void suspend(hf_journal_owner *owner, G_GNUC_UNUSED const hf_err *reason)
     registry->version++;
 }
 
+static bool copy(void *registry, const char *key, json_object *value, hf_err *err)
+{
+    return append(registry, HF_CLAIM_COMPACT, key, value, err);
+}
+
 static bool relocate(hf_journal_owner *owner, uint64_t horizon, bool first, hf_err *err)
 {
     hf_registry *registry = HF_OWNER(owner, hf_registry, owner);
-    if (first)
-        g_string_truncate(registry->relocated_key, 0);
-    for (int i = 0; i < RELOCATIONS_PER_SLICE; i++) {
-        const char *key = hf_registry_next(registry, "", registry->relocated_key->str);
-        if (!key)
-            break;
-        const item *found = g_tree_lookup(registry->items, key);
-        if (found->position < horizon &&
-            !append(registry, HF_CLAIM_COMPACT, key, found->value, err))
-            return false;
-        g_string_assign(registry->relocated_key, key);
-    }
-    return true;
+    bool done = false;
+    return hf_catalog_relocate(registry->catalog, horizon, first, copy, registry, &done, err);
 }
 
 hf_registry *hf_registry_new(hf_journal_conf conf, void (*loaded)(void *context), void *context)
 {
-    hf_registry *registry = g_new0(hf_registry, 1);
-    registry->owner = (hf_journal_owner){.forget = forget,
-                                         .replay = replay,
-                                         .resume = resume,
-                                         .suspend = suspend,
-                                         .relocate = relocate};
-    registry->items = hf_name_tree_new(g_free, free_item);
-    registry->relocated_key = g_string_new(NULL);
-    registry->loaded = loaded;
-    registry->context = context;
+    hf_registry *registry = g_new(hf_registry, 1);
+    *registry = (hf_registry){.owner = {.forget = forget,
+                                        .replay = replay,
+                                        .resume = resume,
+                                        .suspend = suspend,
+                                        .relocate = relocate},
+                              .catalog = hf_catalog_new(),
+                              .loaded = loaded,
+                              .context = context};
     conf.owner = &registry->owner;
     registry->journal = hf_journal_new(&conf);
     return registry;
@@ -142,8 +104,7 @@ hf_registry *hf_registry_new(hf_journal_conf conf, void (*loaded)(void *context)
 void hf_registry_free(hf_registry *registry)
 {
     hf_journal_free(registry->journal);
-    g_tree_unref(registry->items);
-    g_string_free(registry->relocated_key, true);
+    hf_catalog_free(registry->catalog);
     g_free(registry);
 }
 
@@ -159,18 +120,12 @@ bool hf_registry_check(const hf_registry *registry, hf_err *err)
 
 json_object *hf_registry_get(const hf_registry *registry, const char *key)
 {
-    const item *found = registry->serving ? g_tree_lookup(registry->items, key) : NULL;
-    return found ? found->value : NULL;
+    return registry->serving ? hf_catalog_get(registry->catalog, key) : NULL;
 }
 
 const char *hf_registry_next(const hf_registry *registry, const char *prefix, const char *after)
 {
-    if (!registry->serving)
-        return NULL;
-    GTreeNode *node = after && strcmp(after, prefix) >= 0
-                          ? g_tree_upper_bound(registry->items, after)
-                          : g_tree_lower_bound(registry->items, prefix);
-    return node && g_str_has_prefix(g_tree_node_key(node), prefix) ? g_tree_node_key(node) : NULL;
+    return registry->serving ? hf_catalog_next(registry->catalog, prefix, after) : NULL;
 }
 
 uint64_t hf_registry_version(const hf_registry *registry)
@@ -185,6 +140,13 @@ bool hf_registry_put(hf_registry *registry, const char *key, json_object *value,
         return false;
     registry->version++;
     return true;
+}
+
+void hf_registry_put_beside(hf_registry *registry, const char *key, json_object *value)
+{
+    hf_bytes text = hf_json_text(value);
+    hf_err err;
+    HF_ASSERT(text.size < ROOM_BESIDE_BYTES - HF_KIB && write_record(registry, key, text, &err));
 }
 
 void hf_registry_await(hf_registry *registry, hf_waiter *waiter)

@@ -9,3 +9,5 @@
 hf_registry *hf_registry_new(hf_journal_conf conf, void (*loaded)(void *context), void *context);
 void hf_registry_free(hf_registry *registry);
 hf_journal *hf_registry_journal(const hf_registry *registry);
+/* Adds one small entry to the change that hf_registry_put has just made. */
+void hf_registry_put_beside(hf_registry *registry, const char *key, json_object *value);

@@ -18,18 +18,31 @@ static bool reserve(slice *work, size_t bytes)
 
 static bool relocate_queues(slice *work)
 {
-    char *last_name = work->progress->queue_name;
-    for (hf_queue *queue;
-         work->budget > 0 && (queue = hf_tenant_next_queue(work->tenant, last_name));) {
-        work->budget -= HF_COST_READ;
-        if (queue->record_position < work->horizon) {
-            if (!reserve(work, HF_QUEUE_RECORD_BYTES))
-                return false;
-            work->budget -= 20 * HF_COST_CHANGE;
-            hf_queue_write(work->tenant, queue->id, queue->name, &queue->policy);
-        }
-        g_strlcpy(last_name, queue->name, sizeof work->progress->queue_name);
+    const GPtrArray *slots = work->tenant->queue_slots;
+    for (guint *slot = &work->progress->queue_slot; work->budget > 0 && *slot < slots->len;
+         ++*slot) {
+        hf_queue *queue = slots->pdata[*slot];
+        work->budget -= HF_COST_TEST;
+        if (!queue || queue->removed || queue->record_position >= work->horizon)
+            continue;
+        if (!reserve(work, HF_QUEUE_RECORD_BYTES))
+            return false;
+        work->budget -= 20 * HF_COST_CHANGE;
+        hf_queue_write_policy(queue, queue->name, &queue->policy);
     }
+    return true;
+}
+
+static bool relocate_definitions(slice *work)
+{
+    bool first = !work->progress->began_definitions;
+    bool done = false;
+    work->progress->began_definitions = true;
+    if (!hf_catalog_relocate(work->tenant->definitions, work->horizon, first, hf_definition_copy,
+                             work->tenant, &done, work->err))
+        return false;
+    if (!done)
+        work->budget = 0;
     return true;
 }
 
@@ -117,5 +130,6 @@ bool hf_relocate(hf_journal_owner *owner, uint64_t horizon, bool first, hf_err *
         tenant->relocation = (hf_relocation){0};
     HF_ASSERT(!tenant->relocation.done); /* Or something is retained that nothing owns. */
     slice work = {tenant, &tenant->relocation, horizon, HF_SLICE, err};
-    return relocate_queues(&work) && relocate_dedup(&work) && relocate_messages(&work);
+    return relocate_queues(&work) && relocate_definitions(&work) && relocate_dedup(&work) &&
+           relocate_messages(&work);
 }

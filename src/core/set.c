@@ -196,3 +196,39 @@ void hf_set_advance(hf_set_iterator *iterator)
 {
     *iterator = iterator_at(iterator->chunk, iterator->index + 1);
 }
+
+/* At the item before index. */
+static hf_set_iterator iterator_before(const hf_chunk *chunk, uint32_t index)
+{
+    if (index > 0)
+        return iterator_at(chunk, index - 1);
+    return chunk->previous ? iterator_at(chunk->previous, chunk->previous->count - 1)
+                           : (hf_set_iterator){0};
+}
+
+hf_set_iterator hf_set_before(const hf_set *set, hf_rank rank)
+{
+    if (set->count == 0)
+        return (hf_set_iterator){0};
+    const hf_chunk *chunk = chunk_for(set, rank);
+    hf_set_iterator at = iterator_before(chunk, count_up_to(set, chunk, rank));
+    if (at.handle && hf_rank_equal(rank_of(set, at.handle), rank))
+        hf_set_retreat(&at);
+    return at;
+}
+
+void hf_set_retreat(hf_set_iterator *iterator)
+{
+    *iterator = iterator_before(iterator->chunk, iterator->index);
+}
+
+size_t hf_set_count_from(const hf_set *set, hf_set_iterator iterator, hf_rank last)
+{
+    if (!iterator.handle || hf_rank_before(last, rank_of(set, iterator.handle)))
+        return 0;
+    const hf_chunk *final = chunk_for(set, last);
+    size_t count = count_up_to(set, final, last);
+    for (const hf_chunk *chunk = iterator.chunk; chunk != final; chunk = chunk->next)
+        count += chunk->count;
+    return count - iterator.index;
+}

@@ -42,3 +42,9 @@ typedef struct {
 /* At the first item whose rank is after this one. */
 hf_set_iterator hf_set_after(const hf_set *set, hf_rank rank);
 void hf_set_advance(hf_set_iterator *iterator);
+/* At the last item whose rank is before this one. */
+hf_set_iterator hf_set_before(const hf_set *set, hf_rank rank);
+void hf_set_retreat(hf_set_iterator *iterator);
+
+/* The items from iterator's on whose rank is not after last. It takes a step for each chunk. */
+size_t hf_set_count_from(const hf_set *set, hf_set_iterator iterator, hf_rank last);

@@ -1,10 +1,13 @@
 /* state.h: a tenant and its queues as the files of the core share them. */
 #pragma once
 
+#include "core/broker.h"
 #include "core/browse.h"
+#include "core/catalog.h"
 #include "core/dedup.h"
 #include "core/index.h"
 #include "core/receive.h"
+#include "core/send.h"
 
 /* Long work stops when it has spent this much, about a millisecond's worth, and yields. */
 enum {
@@ -16,6 +19,14 @@ enum {
     HF_COST_VISIT = 500,  /* A dialect's encoding of a message. */
     HF_BYTES_PER_COST = 16,
 };
+
+/* What all tenants of a broker share. */
+typedef struct {
+    hf_memory memory;
+    int64_t keep_audit_ms, keep_history_ms;
+    size_t log_entries;
+    hf_observer *observer;
+} hf_commons;
 
 typedef struct hf_dispatcher hf_dispatcher;
 
@@ -31,50 +42,76 @@ struct hf_queue {
     bool removed; /* Its messages no longer exist, and are being swept from the index. */
 
     hf_set in_state[HF_STATE_COUNT]; /* A message is in exactly one. */
+    size_t by_priority[HF_PRIORITY_COUNT];
     uint64_t bytes;
+    GTree *entries;      /* A store's keys, to handles. Each of these trees is NULL until needed. */
+    GTree *dead_letters; /* Their origins' names, to counts. */
+    size_t unreadable;
+    GTree *lines; /* By key. */
+    hf_set holds; /* The dead letters that hold them. */
+    bool regrouping;
 
     hf_dispatcher *dispatcher; /* NULL until the first receive. */
+    uint64_t refused_id;       /* The latest message that a receiver could not take. */
     GQueue browsers;
+    hf_task review;
 };
+
+/* Buffers that content.c reuses. */
+typedef struct {
+    GString *envelope, *properties, *attempts, *body;
+    void *compressor, *decompressor;
+    uint32_t envelope_bytes; /* Of the content that was loaded last, as in hf_message_record. */
+} hf_workspace;
 
 /* How far compaction has got. */
 typedef struct {
-    char queue_name[HF_MAX_NAME_LENGTH + 1];
+    guint queue_slot;
     hf_rank dedup, message;
-    bool done;
+    bool began_definitions, done;
 } hf_relocation;
 
 struct hf_tenant {
     hf_journal_owner owner;
     hf_journal *journal;
     hf_runtime *runtime;
-    hf_memory *memory;
+    hf_commons *commons;
     char *name;
     bool serving;
     bool unlisted; /* The registry has let it go. */
 
     /* Rebuilt from the journal. While the tenant is not serving, the loop must not touch these. */
-    GTree *queues;            /* By name. */
+    GTree *named[HF_KIND_COUNT];
     GHashTable *queues_by_id; /* Owns them. */
     GPtrArray *queue_slots;   /* What entries refer to. */
     GArray *free_slots;
     GQueue removed_queues;
     hf_index index;
     hf_dedup dedup;
+    hf_catalog *definitions;
     hf_relocation relocation;
+    GPtrArray *touched_lines;
+    bool regrouping;
+    hf_rank regrouped; /* The last id that has been. */
 
-    hf_task sweep;
+    hf_task sweep, regroup;
     hf_task deadline;
     int64_t deadline_ms; /* What that task is set for; 0 for nothing. */
     GArray *unattended;  /* Settlements that had to wait. */
     hf_task settle;
-    GString *scratch;
+    GQueue searches;
+    GTree *alerts; /* By source. */
+    GQueue marked; /* The review tasks of queues that have changed. */
+    hf_task review;
+    hf_workspace workspace;
 };
 
 /* tenant.c */
 
 /* The caller opens and closes tenant->journal. */
-hf_tenant *hf_tenant_new(const char *name, hf_journal_conf conf, hf_memory *memory);
+hf_tenant *hf_tenant_new(const char *name, hf_journal_conf conf, hf_commons *commons);
+/* Whether it may have one more queue or store. */
+bool hf_tenant_check_room(const hf_tenant *tenant, hf_err *err);
 bool hf_tenant_reserve(hf_tenant *tenant, hf_claim claim, size_t bytes, hf_err *err);
 /* Appends record, for which space is reserved, and applies it. */
 void hf_tenant_write(hf_tenant *tenant, const hf_record *record);
@@ -90,13 +127,57 @@ void hf_queue_sweep(hf_task *task);
 
 enum { HF_QUEUE_RECORD_BYTES = 2048 }; /* No queue's record takes more. */
 
-/* These write records, for which space is reserved. With a new id, the first creates the queue. */
-hf_queue *hf_queue_write(hf_tenant *tenant, uint64_t id, const char *name, const hf_policy *policy);
+/* These write records, for which space is reserved. The first makes the destination, with that
+ * policy, only if it is missing. */
+hf_queue *hf_queue_ensure(hf_tenant *tenant, const char *name, const hf_policy *policy);
+void hf_queue_write_policy(hf_queue *queue, const char *name, const hf_policy *policy);
 void hf_queue_write_tally(hf_queue *queue, hf_tally tally);
 size_t hf_queue_depth(const hf_queue *queue);
+/* Whether it takes count more messages. */
+bool hf_queue_check_room(const hf_queue *queue, size_t count, hf_err *err);
 bool hf_queue_check_delivery(const hf_queue *queue, hf_err *err);
 /* Ends its receives and browses. */
 void hf_queue_interrupt(hf_queue *queue, const hf_err *reason);
+
+/* stats.c */
+
+/* Fills in what only a browse shows. */
+void hf_explain(const hf_tenant *tenant, const hf_entry *entry, int64_t now_ms, hf_queued *queued);
+
+/* send.c */
+
+/* Gives an upper bound of what storing it takes. */
+bool hf_outgoing_check(const hf_queue *queue, const hf_outgoing *outgoing, size_t *bytes,
+                       hf_err *err);
+/* Gives it an id, writes its content, and fills in record, which the caller then writes. */
+void hf_outgoing_store(hf_queue *queue, hf_outgoing *outgoing, int64_t now_ms,
+                       hf_message_record *record);
+
+/* store.c */
+
+hf_handle hf_store_lookup(const hf_queue *store, hf_bytes key);
+
+/* definitions.c */
+
+hf_catalog_writer hf_definition_copy;
+
+/* review.c */
+
+void hf_review_mark(hf_queue *queue);
+
+/* The queue's alerts may have changed. */
+static inline void hf_review_soon(hf_queue *queue)
+{
+    if (queue->review.list == NULL)
+        hf_review_mark(queue);
+}
+
+void hf_review_run(hf_task *task);
+void hf_review_now(hf_tenant *tenant);
+/* The tenant has been read from disk. */
+void hf_review_all(hf_tenant *tenant);
+/* The queue has been deleted. */
+void hf_review_forget(hf_queue *queue);
 
 /* lease.c */
 
@@ -116,18 +197,21 @@ static inline int64_t hf_never_early_ms(int64_t now_ms, int64_t wait_ms)
 /* Makes sure that the tenant looks at its deadlines no later than then. */
 void hf_deadlines_expect(hf_tenant *tenant, int64_t deadline_ms);
 void hf_deadlines_run(hf_task *task);
+/* Writes records: reserve hf_ending_bytes and HF_QUEUE_RECORD_BYTES first. */
+void hf_expire(hf_tenant *tenant, const hf_entry *entry);
 
 /* dispatch.c */
 
 /* The message at rank has become ready. */
 void hf_dispatch_notice(hf_queue *queue, hf_rank rank);
+void hf_dispatch_wake(hf_queue *queue);
 /* Fails every receive of the queue, and frees its dispatcher. */
 void hf_dispatch_interrupt(hf_queue *queue, const hf_err *reason);
 size_t hf_dispatch_receiver_count(const hf_queue *queue);
 
 /* browse.c */
 
-void hf_browse_interrupt(hf_queue *queue, const hf_err *reason);
+void hf_browse_interrupt(GQueue *browsers, const hf_err *reason);
 
 /* relocate.c */
 

@@ -1,4 +1,6 @@
 #include "base/text.h"
+#include "core/content.h"
+#include "core/lines.h"
 #include "core/state.h"
 
 static bool apply(hf_tenant *tenant, const hf_record *record, hf_err *err)
@@ -25,6 +27,9 @@ static bool apply(hf_tenant *tenant, const hf_record *record, hf_err *err)
         hf_dedup_apply(&tenant->dedup, tenant->journal, &record->dedup);
         hf_deadlines_expect(tenant, record->dedup.until_ms);
         break;
+    case HF_RECORD_DEFINITION:
+        return hf_catalog_apply(tenant->definitions, tenant->journal, record->definition.key,
+                                record->definition.text, err);
     case HF_RECORD_KIND_LIMIT:
         g_assert_not_reached();
     }
@@ -69,18 +74,23 @@ static bool verify(hf_journal_owner *owner, hf_err *err)
 
 static void init_state(hf_tenant *tenant)
 {
-    tenant->queues = hf_name_tree_new(NULL, NULL);
+    for (hf_kind kind = 0; kind < HF_KIND_COUNT; kind++)
+        tenant->named[kind] = hf_name_tree_new(NULL, NULL);
+    tenant->definitions = hf_catalog_new();
+    tenant->regrouping = false;
     tenant->queues_by_id = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, hf_queue_free);
     tenant->queue_slots = g_ptr_array_new();
     tenant->free_slots = g_array_new(false, false, sizeof(uint32_t));
-    hf_index_init(&tenant->index, tenant->memory);
-    hf_dedup_init(&tenant->dedup, tenant->memory);
+    hf_index_init(&tenant->index, &tenant->commons->memory);
+    hf_dedup_init(&tenant->dedup, &tenant->commons->memory);
 }
 
 static void clear_state(hf_tenant *tenant)
 {
     g_queue_clear(&tenant->removed_queues);
-    g_tree_unref(tenant->queues);
+    for (hf_kind kind = 0; kind < HF_KIND_COUNT; kind++)
+        g_tree_unref(tenant->named[kind]);
+    hf_catalog_free(tenant->definitions);
     g_hash_table_unref(tenant->queues_by_id);
     g_ptr_array_unref(tenant->queue_slots);
     g_array_unref(tenant->free_slots);
@@ -94,6 +104,19 @@ static void forget(hf_journal_owner *owner)
     init_state(HF_OWNER(owner, hf_tenant, owner));
 }
 
+static void tell_observer(hf_tenant *tenant)
+{
+    hf_observer *observer = tenant->commons->observer;
+    if (observer)
+        observer->tenant_changed(observer, tenant);
+}
+
+static void notice(hf_journal_owner *owner)
+{
+    hf_tenant *tenant = HF_OWNER(owner, hf_tenant, owner);
+    hf_task_soon(tenant->runtime, &tenant->review);
+}
+
 static void resume(hf_journal_owner *owner)
 {
     hf_tenant *tenant = HF_OWNER(owner, hf_tenant, owner);
@@ -101,31 +124,43 @@ static void resume(hf_journal_owner *owner)
     hf_task_soon(tenant->runtime, &tenant->settle);
     hf_task_soon(tenant->runtime, &tenant->deadline);
     hf_task_soon(tenant->runtime, &tenant->sweep);
+    hf_task_soon(tenant->runtime, &tenant->regroup);
+    hf_review_all(tenant);
+    tell_observer(tenant);
 }
 
 static void suspend(hf_journal_owner *owner, const hf_err *reason)
 {
     hf_tenant *tenant = HF_OWNER(owner, hf_tenant, owner);
     tenant->serving = false;
-    for (GTreeNode *node = g_tree_node_first(tenant->queues); node; node = g_tree_node_next(node))
-        hf_queue_interrupt(g_tree_node_value(node), reason);
+    for (guint slot = 0; slot < tenant->queue_slots->len; slot++) {
+        if (tenant->queue_slots->pdata[slot])
+            hf_queue_interrupt(tenant->queue_slots->pdata[slot], reason);
+    }
+    hf_browse_interrupt(&tenant->searches, reason);
     hf_task_cancel(&tenant->settle);
     hf_task_cancel(&tenant->deadline);
     hf_task_cancel(&tenant->sweep);
+    hf_task_cancel(&tenant->regroup);
+    tell_observer(tenant);
 }
 
-hf_tenant *hf_tenant_new(const char *name, hf_journal_conf conf, hf_memory *memory)
+hf_tenant *hf_tenant_new(const char *name, hf_journal_conf conf, hf_commons *commons)
 {
     hf_tenant *tenant = g_rc_box_new(hf_tenant);
-    *tenant = (hf_tenant){.owner = {forget, replay, verify, resume, suspend, hf_relocate},
+    *tenant = (hf_tenant){.owner = {forget, replay, verify, resume, suspend, notice, hf_relocate},
                           .runtime = conf.runtime,
-                          .memory = memory,
+                          .commons = commons,
                           .name = g_strdup(name),
                           .sweep.run = hf_queue_sweep,
                           .deadline.run = hf_deadlines_run,
                           .unattended = hf_unattended_new(),
                           .settle.run = hf_settle_waiting,
-                          .scratch = g_string_new(NULL)};
+                          .regroup.run = hf_lines_regroup,
+                          .touched_lines = g_ptr_array_new(),
+                          .alerts = hf_name_tree_new(g_free, (GDestroyNotify)g_array_unref),
+                          .review.run = hf_review_run};
+    hf_workspace_init(&tenant->workspace);
     init_state(tenant);
     conf.owner = &tenant->owner;
     tenant->journal = hf_journal_new(&conf);
@@ -138,7 +173,10 @@ static void destroy(void *data)
     clear_state(tenant);
     hf_journal_free(tenant->journal);
     g_array_unref(tenant->unattended);
-    g_string_free(tenant->scratch, true);
+    hf_task_cancel(&tenant->review);
+    g_tree_unref(tenant->alerts);
+    g_ptr_array_unref(tenant->touched_lines);
+    hf_workspace_clear(&tenant->workspace);
     g_free(tenant->name);
 }
 
@@ -169,11 +207,11 @@ bool hf_tenant_reserve(hf_tenant *tenant, hf_claim claim, size_t bytes, hf_err *
 {
     if (!hf_tenant_check(tenant, err))
         return false;
-    if (claim == HF_CLAIM_GROW && tenant->memory->used >= tenant->memory->budget)
+    if (claim == HF_CLAIM_GROW && tenant->commons->memory.used >= tenant->commons->memory.budget)
         return hf_fail(err, HF_E_MEMORY_FULL,
                        "the index of waiting messages has used up its %zu MiB of memory; "
                        "receive some, or raise --memory",
-                       tenant->memory->budget / HF_MIB);
+                       tenant->commons->memory.budget / HF_MIB);
     return hf_journal_reserve(tenant->journal, claim, bytes, err);
 }
 
@@ -187,23 +225,31 @@ void hf_tenant_retry_later(hf_tenant *tenant, hf_task *task)
     hf_journal_retry_later(tenant->journal, task);
 }
 
-hf_queue *hf_tenant_queue(hf_tenant *tenant, hf_bytes name, hf_err *err)
+bool hf_tenant_check_room(const hf_tenant *tenant, hf_err *err)
+{
+    return g_hash_table_size(tenant->queues_by_id) < HF_MAX_QUEUES ||
+           hf_fail(err, HF_E_CONFLICT,
+                   "tenant '%s' has %d queues and stores, which is the limit; delete some",
+                   tenant->name, HF_MAX_QUEUES);
+}
+
+hf_queue *hf_tenant_find(hf_tenant *tenant, hf_kind kind, hf_bytes name, hf_err *err)
 {
     if (!hf_tenant_check(tenant, err))
         return NULL;
     char key[HF_MAX_NAME_LENGTH + 1];
     hf_queue *queue =
-        hf_copy_text(key, sizeof key, name) ? g_tree_lookup(tenant->queues, key) : NULL;
+        hf_copy_text(key, sizeof key, name) ? g_tree_lookup(tenant->named[kind], key) : NULL;
     if (!queue)
-        hf_err_set(err, HF_E_NO_QUEUE,
-                   "there is no queue '%.*s' in tenant '%s'; check its spelling and letter case, "
-                   "or create it",
-                   HF_SHOW(name), tenant->name);
+        hf_err_set(err, kind == HF_STORE ? HF_E_NO_STORE : HF_E_NO_QUEUE,
+                   "there is no %s '%.*s' in tenant '%s'; check its spelling and letter case, or "
+                   "create it",
+                   hf_kind_name(kind), HF_SHOW(name), tenant->name);
     return queue;
 }
 
-hf_queue *hf_tenant_next_queue(hf_tenant *tenant, const char *after)
+hf_queue *hf_tenant_next(hf_tenant *tenant, hf_kind kind, const char *after)
 {
-    GTreeNode *node = tenant->serving ? g_tree_upper_bound(tenant->queues, after) : NULL;
+    GTreeNode *node = tenant->serving ? g_tree_upper_bound(tenant->named[kind], after) : NULL;
     return node ? g_tree_node_value(node) : NULL;
 }

@@ -29,7 +29,8 @@ void hf_tenant_await(hf_tenant *tenant, hf_waiter *waiter);
 /* Runs task when a call that failed with HF_E_AGAIN is worth repeating. */
 void hf_tenant_retry_later(hf_tenant *tenant, hf_task *task);
 
-/* Queues are borrowed, and valid until control returns to the loop. */
-hf_queue *hf_tenant_queue(hf_tenant *tenant, hf_bytes name, hf_err *err);
-/* The first queue whose name sorts after `after`, or NULL. "" starts from the first. */
-hf_queue *hf_tenant_next_queue(hf_tenant *tenant, const char *after);
+/* Destinations are borrowed, and valid until control returns to the loop. A missing one is
+ * HF_E_NO_STORE for a store, and otherwise HF_E_NO_QUEUE. */
+hf_queue *hf_tenant_find(hf_tenant *tenant, hf_kind kind, hf_bytes name, hf_err *err);
+/* The first of that kind whose name sorts after `after`, or NULL. "" starts from the first. */
+hf_queue *hf_tenant_next(hf_tenant *tenant, hf_kind kind, const char *after);

@@ -1,0 +1,18 @@
+/* actor.h: on whose behalf a call is made. The audit log names them, and an operation that spreads
+ * over several destinations keeps to those they reach. NULL stands for the broker itself. */
+#pragma once
+
+#include "base/bytes.h"
+
+typedef struct hf_actor hf_actor;
+struct hf_actor {
+    const char *user;
+    const char *via;  /* The interface. */
+    const char *peer; /* The address. */
+    bool (*reaches)(const hf_actor *actor, hf_bytes destination);
+};
+
+static inline bool hf_actor_reaches(const hf_actor *actor, hf_bytes destination)
+{
+    return !actor || !actor->reaches || actor->reaches(actor, destination);
+}

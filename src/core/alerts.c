@@ -1,0 +1,104 @@
+#include "core/alerts.h"
+
+#include "base/log.h"
+#include "core/state.h"
+
+enum { GROWTH_REPORT_MS = 60000 };
+
+typedef struct {
+    hf_alert alert; /* Owns its strings. */
+    uint64_t reported_count;
+    int64_t reported_ms;
+} raised;
+
+const char *hf_alert_kind_name(hf_alert_kind kind)
+{
+    static const char *const names[HF_ALERT_KIND_COUNT] = {
+        "dead-lettered",   "overdue",   "held",  "receiver-down",
+        "head-unreadable", "low-space", "damage"};
+    return names[kind];
+}
+
+static void clear_raised(void *data)
+{
+    hf_alert *alert = data;
+    g_free((char *)alert->destination);
+    g_free((char *)alert->subject);
+    g_free((char *)alert->text);
+}
+
+static raised *find_same(const GArray *among, const hf_alert *alert)
+{
+    for (guint i = 0; among && i < among->len; i++) {
+        raised *other = &g_array_index(among, raised, i);
+        if (other->alert.kind == alert->kind &&
+            g_strcmp0(other->alert.destination, alert->destination) == 0 &&
+            g_strcmp0(other->alert.subject, alert->subject) == 0)
+            return other;
+    }
+    return NULL;
+}
+
+static void report(hf_tenant *tenant, raised *which, hf_alert_change change)
+{
+    const hf_alert *alert = &which->alert;
+    which->reported_count = alert->count;
+    which->reported_ms = hf_now_ms(tenant->runtime);
+    hf_log(change == HF_ALERT_RESOLVED ? HF_LOG_INFO : HF_LOG_WARNING, "tenant '%s': %s %s: %s",
+           tenant->name, change == HF_ALERT_RESOLVED ? "resolved" : "alert",
+           hf_alert_kind_name(alert->kind), alert->text);
+    hf_observer *observer = tenant->commons->observer;
+    if (observer)
+        observer->alert_changed(observer, tenant, alert, change);
+}
+
+static raised carry_on(hf_tenant *tenant, const hf_alert *alert, const raised *before)
+{
+    int64_t now_ms = hf_now_ms(tenant->runtime);
+    raised now = before ? *before : (raised){0};
+    now.alert = *alert;
+    now.alert.destination = g_strdup(alert->destination);
+    now.alert.subject = g_strdup(alert->subject);
+    now.alert.text = g_strdup(alert->text);
+    now.alert.since_ms = before ? before->alert.since_ms : now_ms;
+    now.reported_count = MIN(now.reported_count, alert->count);
+    if (!before)
+        report(tenant, &now, HF_ALERT_RAISED);
+    else if (alert->count > now.reported_count && now_ms - now.reported_ms >= GROWTH_REPORT_MS)
+        report(tenant, &now, HF_ALERT_GREW);
+    return now;
+}
+
+void hf_alerts_set(hf_tenant *tenant, const char *source, const hf_alert *alerts, size_t count)
+{
+    GArray *before = g_tree_lookup(tenant->alerts, source);
+    if (!before && count == 0)
+        return;
+    g_autoptr(GArray) now = g_array_new(false, false, sizeof(raised));
+    g_array_set_clear_func(now, clear_raised);
+    for (size_t i = 0; i < count; i++) {
+        raised next = carry_on(tenant, &alerts[i], find_same(before, &alerts[i]));
+        g_array_append_val(now, next);
+    }
+    for (guint i = 0; before && i < before->len; i++) {
+        raised *old = &g_array_index(before, raised, i);
+        if (!find_same(now, &old->alert))
+            report(tenant, old, HF_ALERT_RESOLVED);
+    }
+    if (count > 0)
+        g_tree_insert(tenant->alerts, g_strdup(source), g_steal_pointer(&now));
+    else
+        g_tree_remove(tenant->alerts, source);
+}
+
+GPtrArray *hf_alerts_list(hf_tenant *tenant)
+{
+    hf_review_now(tenant);
+    GPtrArray *list = g_ptr_array_new();
+    for (GTreeNode *node = g_tree_node_first(tenant->alerts); node; node = g_tree_node_next(node)) {
+        GArray *of_source = g_tree_node_value(node);
+        for (guint i = 0; i < of_source->len; i++)
+            g_ptr_array_add(list, &g_array_index(of_source, raised, i).alert);
+    }
+    return list;
+}

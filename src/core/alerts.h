@@ -1,0 +1,46 @@
+/* alerts.h: what needs a person. An alert is a condition and not an event: it is raised while its
+ * cause lasts, and so returns after a restart. Each change is logged, and reported to the broker's
+ * observer. Loop thread only; these work whether or not the tenant is serving. */
+#pragma once
+
+#include "core/tenant.h"
+
+typedef enum {
+    HF_ALERT_DEAD_LETTERED,
+    HF_ALERT_OVERDUE,
+    HF_ALERT_HELD,
+    HF_ALERT_RECEIVER_DOWN,
+    HF_ALERT_HEAD_UNREADABLE,
+    HF_ALERT_LOW_SPACE,
+    HF_ALERT_DAMAGE,
+    HF_ALERT_KIND_COUNT
+} hf_alert_kind;
+
+/* "dead-lettered", "overdue" and so on. */
+const char *hf_alert_kind_name(hf_alert_kind kind);
+
+typedef struct {
+    hf_alert_kind kind;
+    hf_kind destination_kind;
+    const char *destination; /* The queue or store that is affected; NULL for the whole tenant. */
+    const char
+        *subject;   /* Or NULL: where its dead letters are, or the listener, "disk" or "memory". */
+    uint64_t count; /* Of messages or held keys; 0 where that means nothing. */
+    uint64_t message_id; /* The one to look at first, or 0. */
+    const char *text;    /* For people: what is wrong, and what to do. */
+    int64_t since_ms;    /* Set by the core: when this process first saw it. */
+} hf_alert;
+
+typedef enum {
+    HF_ALERT_RAISED,
+    HF_ALERT_GREW, /* Its count has risen. Reported at most once a minute. */
+    HF_ALERT_RESOLVED
+} hf_alert_change;
+
+/* Makes these, which it copies, all the alerts of source, a name that the caller chooses. Alerts of
+ * one source that agree in kind, destination and subject are the same alert. */
+void hf_alerts_set(hf_tenant *tenant, const char *source, const hf_alert *alerts, size_t count);
+
+/* The tenant's hf_alert values, up to date. The caller owns the array; its elements are borrowed
+ * until control returns to the loop. */
+GPtrArray *hf_alerts_list(hf_tenant *tenant);

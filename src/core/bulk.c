@@ -1,0 +1,154 @@
+#include "core/bulk.h"
+
+#include "core/logs.h"
+#include "core/state.h"
+#include "core/transfer.h"
+
+#include <inttypes.h>
+
+enum { IDS_IN_AUDIT = 50, EXTRA_BYTES = HF_AUDIT_BYTES + HF_QUEUE_RECORD_BYTES };
+
+static const char *const action_names[] = {"retry", "move", "replay", "purge"};
+
+static bool check_reach(const hf_bulk *bulk, hf_bytes name, hf_err *err)
+{
+    return hf_actor_reaches(bulk->actor, name) ||
+           hf_fail(err, HF_E_FORBIDDEN, "'%.*s' is not among the destinations of user '%s'",
+                   HF_SHOW(name), bulk->actor->user);
+}
+
+/* Whether the action applies to entry; if not, why. Sets *target for a replay. */
+static bool is_open_to_action(hf_bulk *bulk, const hf_entry *entry, hf_queue **target, hf_err *why)
+{
+    hf_tenant *tenant = bulk->browser.tenant;
+    if (entry->state == HF_LEASED)
+        return hf_fail(why, HF_E_CONFLICT, "message %" PRIu64 " is leased to a consumer",
+                       entry->id);
+    if (bulk->action == HF_REPLAY)
+        return (*target = hf_replay_target(tenant, entry, why)) &&
+               check_reach(bulk, hf_text((*target)->name), why);
+    if (bulk->action != HF_RETRY)
+        return true;
+    hf_message_record message = hf_entry_record(tenant, entry).message;
+    if (entry->state != HF_DELAYED)
+        return hf_fail(why, HF_E_CONFLICT, "message %" PRIu64 " is not waiting for a retry%s",
+                       entry->id, message.origin_id ? "; it is a dead letter, so replay it" : "");
+    return message.attempts.size > 0 || bulk->filter.ids ||
+           hf_fail(why, HF_E_CONFLICT,
+                   "message %" PRIu64 " was delayed by its sender; name its id to end that",
+                   entry->id);
+}
+
+static bool apply(hf_bulk *bulk, const hf_entry *entry, hf_queue *target, hf_err *err)
+{
+    hf_tenant *tenant = bulk->browser.tenant;
+    if (bulk->action == HF_MOVE &&
+        !(target = hf_tenant_find(tenant, bulk->target_kind, bulk->target, err)))
+        return false;
+    if (target)
+        return hf_move_entry(tenant, entry, target, bulk->action == HF_REPLAY, EXTRA_BYTES, err);
+
+    hf_record record = hf_entry_record(tenant, entry);
+    size_t bytes = bulk->action == HF_PURGE ? hf_ending_bytes(tenant, entry)
+                                            : hf_message_record_bytes(&record.message);
+    if (!hf_tenant_reserve(tenant, HF_CLAIM_DRAIN, bytes + EXTRA_BYTES, err))
+        return false;
+    record.message.due_ms = 0;
+    if (bulk->action == HF_PURGE)
+        hf_end_message(tenant, entry, HF_DELETED);
+    else
+        hf_tenant_write(tenant, &record);
+    return true;
+}
+
+static bool act(hf_browser *browser, uint64_t id, hf_err *err)
+{
+    hf_bulk *bulk = HF_OWNER(browser, hf_bulk, browser);
+    const hf_index *index = &browser->tenant->index;
+    const hf_entry *entry = hf_entry_at(index, hf_index_find(index, id));
+    hf_queue *target = NULL;
+    if (!is_open_to_action(bulk, entry, &target, bulk->skipped == 0 ? &bulk->first_skip : err)) {
+        bulk->skipped++;
+        return true;
+    }
+    if (!bulk->dry_run && !apply(bulk, entry, target, err))
+        return false;
+    bulk->count++;
+    return true;
+}
+
+static void describe_selection(const hf_filter *filter, GString *out)
+{
+    for (size_t i = 0; filter->ids && i < MIN(filter->id_count, (size_t)IDS_IN_AUDIT); i++)
+        g_string_append_printf(out, "%s%" PRIu64, i == 0 ? "ids " : ", ", filter->ids[i]);
+    if (filter->id_count > IDS_IN_AUDIT)
+        g_string_append_printf(out, " and %zu more", filter->id_count - IDS_IN_AUDIT);
+    if (filter->selector)
+        g_string_append_printf(out, "where %s", hf_selector_text(filter->selector));
+    if (!filter->ids && !filter->selector)
+        g_string_append(out, filter->error.size || filter->contains.size || filter->states
+                                 ? "filtered"
+                                 : "all");
+}
+
+static void audit_progress(hf_browser *browser)
+{
+    hf_bulk *bulk = HF_OWNER(browser, hf_bulk, browser);
+    if (bulk->dry_run || bulk->count == bulk->audited_count)
+        return;
+    g_autoptr(GString) detail = g_string_new(NULL);
+    if (bulk->action == HF_MOVE)
+        g_string_printf(detail, "to %s '%.*s': ", hf_kind_name(bulk->target_kind),
+                        (int)bulk->target.size, bulk->target.data);
+    describe_selection(&bulk->filter, detail);
+    hf_event event = {action_names[bulk->action], hf_text(browser->queue->name), bulk->count,
+                      hf_bytes_of(detail)};
+    hf_audit_write(browser->tenant, bulk->actor, &event, 0, &bulk->audit_id);
+    bulk->audited_count = bulk->count;
+}
+
+static void finished(hf_browser *browser, const hf_err *failure)
+{
+    hf_bulk *bulk = HF_OWNER(browser, hf_bulk, browser);
+    hf_err err;
+    if (failure && bulk->count > 0 && !bulk->dry_run) {
+        err = *failure;
+        hf_err_prefix(&err, "stopped after %" PRIu64 " message%s", bulk->count,
+                      bulk->count == 1 ? "" : "s");
+        failure = &err;
+    }
+    bulk->finished(bulk, failure);
+}
+
+static bool check_target(const hf_bulk *bulk, hf_queue *source, hf_err *err)
+{
+    if (!check_reach(bulk, bulk->target, err)) /* Before saying whether it exists. */
+        return false;
+    HF_ASSERT(bulk->target_kind != HF_LOG);
+    const hf_queue *target = hf_tenant_find(source->tenant, bulk->target_kind, bulk->target, err);
+    if (target == source)
+        return hf_fail(err, HF_E_INVALID, "the messages are in '%s' already", source->name);
+    return target != NULL;
+}
+
+bool hf_bulk_start(hf_queue *source, hf_bulk *bulk, hf_err *err)
+{
+    HF_ASSERT(source->policy.kind != HF_LOG);
+    if (bulk->filter.id_count > HF_MAX_FILTER_IDS)
+        return hf_fail(err, HF_E_TOO_LARGE, "at most %d ids can be named, not %zu",
+                       HF_MAX_FILTER_IDS, bulk->filter.id_count);
+    if (bulk->action == HF_MOVE && !check_target(bulk, source, err))
+        return false;
+    bulk->browser = (hf_browser){.filter = bulk->filter,
+                                 .sequence = HF_OLDEST_FIRST,
+                                 .finished = finished,
+                                 .act = act,
+                                 .end_slice = audit_progress};
+    hf_browse(source, &bulk->browser);
+    return true;
+}
+
+void hf_bulk_cancel(hf_bulk *bulk)
+{
+    hf_browse_cancel(&bulk->browser);
+}

@@ -1,0 +1,56 @@
+/* bulk.h: an operator's verbs. Each is one selection and one action. It is atomic for each message,
+ * keeps their order of arrival, and covers what was there when it began. A message that a consumer
+ * has leased is left alone. Its audit entry is brought up to date with every slice, so that the log
+ * has the right count even if it is cut short. The rules in tenant.h apply. */
+#pragma once
+
+#include "core/browse.h"
+
+typedef enum {
+    HF_RETRY,  /* Ends a backoff now. A sender's delay ends only for a message named by its id. */
+    HF_MOVE,   /* To the end of another destination, with its retries reset. */
+    HF_REPLAY, /* A dead letter, to its old place in the queue where it failed. */
+    HF_PURGE,
+} hf_action;
+
+/* One operation. Embed it, zeroed, and fill in the first group. What that points to must outlive
+ * it. */
+typedef struct hf_bulk hf_bulk;
+struct hf_bulk {
+    hf_action action;
+    hf_filter
+        filter; /* Zeroed, it takes all: the dialect makes sure that this is what was asked. */
+    hf_kind
+        target_kind; /* For HF_MOVE. The actor must reach the target, as each origin of a replay. */
+    hf_bytes target;
+    bool dry_run; /* Only counts. */
+    const hf_actor *actor;
+    /* Called once, never from within hf_bulk_start; it may free bulk. After a failure, such as a
+     * full target, count messages have been dealt with all the same. */
+    void (*finished)(hf_bulk *bulk, const hf_err *failure);
+
+    uint64_t count;
+    uint64_t skipped;  /* Selected, but not open to the action. */
+    hf_err first_skip; /* Why, for the first of those. */
+
+    /* The core's. */
+    hf_browser browser;
+    uint64_t audit_id, audited_count;
+};
+
+/* If it fails, no callback follows. */
+bool hf_bulk_start(hf_queue *source, hf_bulk *bulk, hf_err *err);
+/* Ends it where it is, with no further callback. Accepts one that has ended or never began. */
+void hf_bulk_cancel(hf_bulk *bulk);
+
+typedef struct {
+    uint64_t id;
+    char store[HF_MAX_NAME_LENGTH + 1]; /* Where the original is now, */
+    char key[48];                       /* and under which key. */
+} hf_edited;
+
+/* Puts a new message, with a new id, in the exact place of an old one, and gives it the old one's
+ * origin, attempts and deadlines. The old one goes to the store NAME.originals. Fails with
+ * HF_E_NO_MESSAGE, or with HF_E_CONFLICT while it is leased. */
+bool hf_edit(hf_queue *queue, uint64_t id, const hf_message *replacement, const hf_actor *actor,
+             hf_edited *result, hf_err *err);

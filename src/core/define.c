@@ -1,0 +1,95 @@
+/* Creating, changing and deleting queues and stores, for an actor. */
+#include "core/logs.h"
+#include "core/state.h"
+
+static void audit(const hf_queue *queue, const hf_actor *actor, const char *verb, uint64_t count,
+                  hf_bytes detail)
+{
+    g_autofree char *action = g_strdup_printf("%s-%s", verb, hf_kind_name(queue->policy.kind));
+    hf_audit_write(queue->tenant, actor, &(hf_event){action, hf_text(queue->name), count, detail},
+                   0, NULL);
+}
+
+/* The fields in which after differs from before. The caller owns the result. */
+static json_object *differences(const hf_policy *before, const hf_policy *after)
+{
+    g_autoptr(json_object) old = hf_policy_to_json(before);
+    json_object *changed = hf_policy_to_json(after);
+    json_object_iter field;
+    json_object_object_foreachC (old, field) {
+        if (json_object_equal(field.val, json_object_object_get(changed, field.key)))
+            json_object_object_del(changed, field.key);
+    }
+    return changed;
+}
+
+static hf_queue *change(hf_queue *queue, const hf_policy *policy, const hf_actor *actor,
+                        hf_err *err)
+{
+    g_autoptr(json_object) changed = differences(&queue->policy, policy);
+    if (json_object_object_length(changed) == 0)
+        return queue;
+    /* Pausing a queue or lifting its limits must work on a full disk. */
+    if (!hf_tenant_reserve(queue->tenant, HF_CLAIM_DRAIN, HF_QUEUE_RECORD_BYTES + HF_AUDIT_BYTES,
+                           err))
+        return NULL;
+    hf_queue_write_policy(queue, queue->name, policy);
+    audit(queue, actor, "change", 1, hf_json_text(changed));
+    hf_err refusal;
+    if (!hf_queue_check_delivery(queue, &refusal))
+        hf_dispatch_interrupt(queue, &refusal);
+    return queue;
+}
+
+static hf_queue *create(hf_tenant *tenant, hf_kind kind, const char *name, const hf_policy *policy,
+                        const hf_actor *actor, hf_err *err)
+{
+    if (!hf_tenant_check_room(tenant, err) ||
+        !hf_tenant_reserve(tenant, HF_CLAIM_GROW, HF_QUEUE_RECORD_BYTES + HF_AUDIT_BYTES, err))
+        return NULL;
+    hf_policy defaults = hf_policy_default(kind, name);
+    hf_queue *queue = hf_queue_ensure(tenant, name, policy ? policy : &defaults);
+    g_autoptr(json_object) changed = differences(&defaults, &queue->policy);
+    audit(queue, actor, "create", 1, hf_json_text(changed));
+    return queue;
+}
+
+hf_queue *hf_queue_define(hf_tenant *tenant, hf_kind kind, hf_bytes name, const hf_policy *policy,
+                          const hf_actor *actor, bool *created, hf_err *err)
+{
+    HF_ASSERT(kind != HF_LOG && (!policy || policy->kind == kind));
+    if (!hf_tenant_check(tenant, err) || !hf_check_destination_name(kind, name, err))
+        return NULL;
+    g_autofree char *text = g_strndup(name.data, name.size);
+    if (policy && policy->dead_letter.kind == kind && g_str_equal(policy->dead_letter.name, text)) {
+        hf_err_set(err, HF_E_INVALID, "queue '%s' cannot be its own dead-letter queue", text);
+        return NULL;
+    }
+    hf_queue *queue = g_tree_lookup(tenant->named[kind], text);
+    *created = !queue;
+    if (!queue)
+        return create(tenant, kind, text, policy, actor, err);
+    return policy ? change(queue, policy, actor, err) : queue;
+}
+
+bool hf_queue_delete(hf_queue *queue, bool with_messages, const hf_actor *actor, hf_err *err)
+{
+    const char *kind = hf_kind_name(queue->policy.kind);
+    size_t depth = hf_queue_depth(queue);
+    HF_ASSERT(queue->policy.kind != HF_LOG);
+    if (depth > 0 && !with_messages)
+        return hf_fail(err, HF_E_CONFLICT,
+                       "%s '%s' still holds %zu message%s; receive them, or force the deletion",
+                       kind, queue->name, depth, depth == 1 ? "" : "s");
+    if (!hf_tenant_reserve(queue->tenant, HF_CLAIM_DRAIN, HF_AUDIT_BYTES, err))
+        return false;
+    hf_err reason;
+    hf_err_set(&reason, queue->policy.kind == HF_STORE ? HF_E_NO_STORE : HF_E_NO_QUEUE,
+               "%s '%s' has been deleted", kind, queue->name);
+    hf_queue_interrupt(queue, &reason);
+    hf_review_forget(queue);
+    audit(queue, actor, "delete", depth, (hf_bytes){0});
+    hf_tenant_write(queue->tenant,
+                    &(hf_record){.kind = HF_RECORD_QUEUE_REMOVAL, .queue.id = queue->id});
+    return true;
+}

@@ -1,0 +1,18 @@
+/* logs.h: the destinations that the broker fills itself, bounded by age and size: the audit log,
+ * and the history of finished messages. These functions write records, so reserve first. */
+#pragma once
+
+#include "core/audit.h"
+#include "core/index.h"
+
+enum { HF_AUDIT_BYTES = 8192 }; /* No entry takes more, with all that it causes. */
+
+/* Does nothing for a NULL actor. *entry_id, if given and not 0, names an entry of the same
+ * operation to replace; it is then set. at_ms of 0 means now. */
+void hf_audit_write(hf_tenant *tenant, const hf_actor *actor, const hf_event *event, int64_t at_ms,
+                    uint64_t *entry_id);
+
+size_t hf_ending_bytes(const hf_tenant *tenant, const hf_entry *entry);
+/* The one way that a message leaves. If its queue's policy asks, its headers, properties and
+ * attempts go on to the history. */
+void hf_end_message(hf_tenant *tenant, const hf_entry *entry, hf_ending ending);

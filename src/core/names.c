@@ -1,0 +1,34 @@
+#include "core/policy.h"
+
+bool hf_check_name(hf_bytes name, const char *what, hf_err *err)
+{
+    bool valid = name.size > 0 && name.size <= HF_MAX_NAME_LENGTH;
+    for (size_t i = 0; valid && i < name.size; i++)
+        valid = g_ascii_isalnum(name.data[i]) || (name.data[i] && strchr("._-/%", name.data[i]));
+    if (!valid)
+        return hf_fail(err, HF_E_INVALID,
+                       "%s must be 1 to %d of A-Z a-z 0-9 . _ - / %%, not '%.*s'", what,
+                       HF_MAX_NAME_LENGTH, HF_SHOW(name));
+    /* HTTP clients fold these two out of a path, so nobody could reach the queue again. */
+    if (hf_bytes_equal(name, HF_LITERAL(".")) || hf_bytes_equal(name, HF_LITERAL("..")))
+        return hf_fail(err, HF_E_INVALID, "%s cannot be '.' or '..'", what);
+    return true;
+}
+
+bool hf_check_destination_name(hf_kind kind, hf_bytes name, hf_err *err)
+{
+    if (kind != HF_STORE)
+        return hf_check_name(name, "the queue's name", err);
+    const char *at =
+        name.size > 0 && name.size <= HF_MAX_NAME_LENGTH ? memchr(name.data, '@', name.size) : NULL;
+    size_t length = at ? (size_t)(at - name.data) : name.size;
+    return hf_check_name((hf_bytes){name.data, length}, "the store's name", err) &&
+           (!at || hf_check_name(hf_after(name, length + 1), "the flow's name", err));
+}
+
+void hf_derive_name(const char *name, const char *suffix, char out[HF_MAX_NAME_LENGTH + 1])
+{
+    size_t length = strlen(name);
+    size_t kept = MIN(length, HF_MAX_NAME_LENGTH - strlen(suffix) - (length == HF_MAX_NAME_LENGTH));
+    g_snprintf(out, HF_MAX_NAME_LENGTH + 1, "%.*s%s", (int)kept, name, suffix);
+}

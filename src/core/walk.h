@@ -1,0 +1,33 @@
+/* walk.h: going through the entries that a browse covers, in its order, from its cursor. */
+#pragma once
+
+#include "core/browse.h"
+#include "core/index.h"
+
+/* Valid within one slice. The index may change only by what is done to the entry last returned. */
+typedef struct {
+    const hf_tenant *tenant;
+    const hf_browser *browser;
+    GArray *listed; /* Handles, the next one last; NULL unless ids are named. */
+    size_t lane_count;
+    struct hf_lane_head {
+        hf_set_iterator at;
+        uint64_t major; /* In order of arrival, a lane is one priority. */
+    } lanes[HF_STATE_COUNT * HF_PRIORITY_COUNT];
+    const hf_queue *judged_queue;
+    bool covers_judged;
+} hf_walk;
+
+/* With ids, it goes through those alone. */
+void hf_walk_begin(hf_walk *walk, const hf_tenant *tenant, const hf_browser *browser,
+                   const uint64_t *ids, size_t id_count);
+void hf_walk_end(hf_walk *walk);
+
+/* NULL at the end. */
+const hf_entry *hf_walk_next(hf_walk *walk);
+/* Whether the browse covers it at all: by its destination, its state and when it arrived. */
+bool hf_walk_covers(hf_walk *walk, const hf_entry *entry);
+/* Its place in the browse's order. */
+hf_cursor hf_walk_place(const hf_walk *walk, const hf_entry *entry);
+/* Call it after changing an entry and moving the browser's cursor. */
+void hf_walk_resume(hf_walk *walk);
