@@ -44,8 +44,9 @@ bool hf_access_bootstrap(hf_access *access, const char *tenant, hf_bytes passwor
         return false;
 
     hf_grant grant = {.sets_roles = true, .roles = HF_ROLE_OWNER};
-    g_autoptr(hf_user) admin = hf_directory_put(access, "the first start", tenant,
-                                                HF_LITERAL("admin"), &grant, &hash, &created, err);
+    g_autoptr(hf_user) admin =
+        hf_directory_put(access, &(hf_actor){.user = "the first start"}, tenant,
+                         HF_LITERAL("admin"), &grant, &hash, &created, err);
     if (admin)
         hf_logins_remember(access->logins, admin, password);
     return admin != NULL;

@@ -33,9 +33,10 @@ bool hf_access_is_current(hf_access *access, const hf_user *user);
 typedef struct hf_access_op hf_access_op;
 struct hf_access_op {
     void (*done)(hf_access_op *op, hf_user *user, const hf_err *failure);
-    bool created;      /* After hf_access_put_user: the user is new. */
-    int retry_after_s; /* After HF_E_THROTTLED: how long to wait. */
-    void *pending;     /* This layer's. */
+    const hf_actor *by; /* For hf_access_put_user: whom to audit it for. */
+    bool created;       /* After hf_access_put_user: the user is new. */
+    int retry_after_s;  /* After HF_E_THROTTLED: how long to wait. */
+    void *pending;      /* This layer's. */
 };
 
 /* No callback follows. Accepts an operation that has ended or never began. */
@@ -63,8 +64,8 @@ bool hf_access_revoke_token(hf_access *access, hf_bytes token, hf_err *err);
  * roles; an existing one keeps what fields leaves out. Waits out HF_E_AGAIN by itself. */
 void hf_access_put_user(hf_access *access, hf_user *actor, const char *tenant, hf_bytes name,
                         json_object *fields, hf_access_op *op);
-bool hf_access_remove_user(hf_access *access, const hf_user *actor, const char *tenant,
-                           hf_bytes name, hf_err *err);
+bool hf_access_remove_user(hf_access *access, const hf_user *actor, const hf_actor *by,
+                           const char *tenant, hf_bytes name, hf_err *err);
 /* The caller owns the result. Fails with HF_E_NO_USER. */
 hf_user *hf_access_find_user(hf_access *access, const char *tenant, hf_bytes name, hf_err *err);
 /* The hf_user values of tenant, by name. The caller owns the array, which owns its references. */

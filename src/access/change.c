@@ -64,9 +64,9 @@ static void store(hf_task *task)
     hf_err err = self->job.failure;
     g_autoptr(hf_user) user = NULL;
     if (self->op && err.code == HF_OK && is_allowed(self, &err))
-        user = hf_directory_put(self->access, hf_user_name(self->actor), self->tenant,
-                                hf_bytes_of(self->name), &self->grant,
-                                password.data ? &self->job.hash : NULL, &self->op->created, &err);
+        user = hf_directory_put(self->access, self->op->by, self->tenant, hf_bytes_of(self->name),
+                                &self->grant, password.data ? &self->job.hash : NULL,
+                                &self->op->created, &err);
     if (!user && err.code == HF_E_AGAIN) {
         hf_registry_retry_later(self->access->registry, task);
         return;

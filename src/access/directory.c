@@ -145,7 +145,7 @@ bool hf_directory_check_put(hf_access *access, const hf_user *actor, const char 
 
 /* The changes. */
 
-hf_user *hf_directory_put(hf_access *access, const char *actor, const char *tenant, hf_bytes name,
+hf_user *hf_directory_put(hf_access *access, const hf_actor *by, const char *tenant, hf_bytes name,
                           const hf_grant *grant, const hf_password_hash *password, bool *created,
                           hf_err *err)
 {
@@ -162,13 +162,16 @@ hf_user *hf_directory_put(hf_access *access, const char *actor, const char *tena
     *created = !old;
     hf_user *user = hf_user_from_record(key, record);
     g_autoptr(json_object) shown = hf_user_to_json(user);
-    hf_log(HF_LOG_INFO, "user %s by %s%s: %s", old ? "changed" : "created", actor,
-           old && password ? ", with a new password" : "", hf_json_text(shown).data);
+    g_autofree char *detail =
+        g_strconcat(hf_json_text(shown).data, old && password ? ", with a new password" : "", NULL);
+    hf_log(HF_LOG_INFO, "user %s by %s: %s", old ? "changed" : "created", by->user, detail);
+    hf_broker_audit(access->broker, tenant, by,
+                    &(hf_event){old ? "change-user" : "create-user", name, 1, hf_text(detail)});
     return user;
 }
 
-bool hf_access_remove_user(hf_access *access, const hf_user *actor, const char *tenant,
-                           hf_bytes name, hf_err *err)
+bool hf_access_remove_user(hf_access *access, const hf_user *actor, const hf_actor *by,
+                           const char *tenant, hf_bytes name, hf_err *err)
 {
     if (!check_actor(access, actor, tenant, err))
         return false;
@@ -178,6 +181,8 @@ bool hf_access_remove_user(hf_access *access, const hf_user *actor, const char *
         return false;
     g_autoptr(json_object) shown = hf_user_to_json(user);
     hf_log(HF_LOG_INFO, "user removed by %s: %s", hf_user_name(actor), hf_json_text(shown).data);
+    hf_broker_audit(access->broker, tenant, by,
+                    &(hf_event){"delete-user", name, 1, hf_json_text(shown)});
     return true;
 }
 

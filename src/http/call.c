@@ -72,6 +72,11 @@ hf_access *hf_call_access(const hf_call *call)
     return call->service->conf.access;
 }
 
+void *hf_call_services(const hf_call *call)
+{
+    return call->service->conf.services;
+}
+
 hf_user *hf_call_user(const hf_call *call)
 {
     return call->now.user;
@@ -89,9 +94,23 @@ hf_tenant *hf_call_tenant(const hf_call *call)
     return call->now.tenant;
 }
 
+const hf_actor *hf_call_actor(const hf_call *call)
+{
+    return &call->now.actor;
+}
+
+hf_bytes hf_call_destination(const hf_call *call, hf_kind *kind)
+{
+    hf_bytes queue = hf_call_parameter(call, "queue");
+    *kind = queue.data ? HF_QUEUE : HF_STORE;
+    return queue.data ? queue : hf_call_parameter(call, "store");
+}
+
 hf_queue *hf_call_queue(const hf_call *call, hf_err *err)
 {
-    return hf_tenant_queue(call->now.tenant, hf_call_parameter(call, "queue"), err);
+    hf_kind kind = HF_QUEUE;
+    hf_bytes name = hf_call_destination(call, &kind);
+    return hf_tenant_find(call->now.tenant, kind, name, err);
 }
 
 void hf_call_attach(hf_call *call, const hf_call_hooks *hooks, void *state)

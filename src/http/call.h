@@ -21,8 +21,8 @@ enum { HF_SMALL_BODY_BYTES = 1024 * 1024 };
 
 typedef struct {
     hf_method method;
-    /* Below the API's prefix. A segment {name} is a parameter. {queue} is checked against the
-     * user's reach. */
+    /* Below the API's prefix. A segment {name} is a parameter. {queue} or {store} is checked
+     * against the user's reach. */
     const char *path;
     hf_handler *handler;
     hf_roles needs;   /* Any one of these; 0 for any user. */
@@ -36,6 +36,7 @@ typedef struct {
 typedef struct {
     /* Such as "/v1". It may hold parameters. Paths under no API are refused by the first one. */
     const char *prefix;
+    const char *name; /* For the audit log. */
     const hf_route *routes;
     size_t route_count;
     /* A tenant is named by this path parameter or else by this header; without either it is the
@@ -76,13 +77,18 @@ const hf_field *hf_call_queries(const hf_call *call, size_t *count);
 
 hf_broker *hf_call_broker(const hf_call *call);
 hf_access *hf_call_access(const hf_call *call);
+void *hf_call_services(const hf_call *call);
 hf_user *hf_call_user(const hf_call *call);
 /* The bearer or cookie token that the caller came with. */
 hf_bytes hf_call_token(const hf_call *call);
 hf_tenant *hf_call_tenant(const hf_call *call);
 /* The tenant of that name, by the rule in hf_api, for a route that is serverwide. */
 hf_tenant *hf_call_find_tenant(const hf_call *call, hf_bytes name, hf_err *err);
-/* The queue that the parameter {queue} names. */
+/* The caller, for the core. */
+const hf_actor *hf_call_actor(const hf_call *call);
+/* The name in the parameter {queue} or {store}, and which of the two it is. */
+hf_bytes hf_call_destination(const hf_call *call, hf_kind *kind);
+/* The destination of that name. */
 hf_queue *hf_call_queue(const hf_call *call, hf_err *err);
 
 /* The reply. Exactly one of the last three ends a call, which may be gone when it returns. */

@@ -13,6 +13,7 @@ typedef struct {
     uv_loop_t *loop;
     hf_broker *broker;
     hf_access *access;
+    void *services;                     /* For dialects: see api/services.h. */
     const hf_api *const *apis;          /* Ends with NULL. */
     const char *const *allowed_origins; /* Ends with NULL. */
     size_t max_connections;

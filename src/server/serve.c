@@ -76,6 +76,9 @@ static bool open_broker(process *server, hf_err *err)
         .runtime = hf_loop_runtime(server->loop),
         .disk = server->disk,
         .memory_budget = (size_t)settings->memory_bytes - http_memory_budget(settings),
+        .keep_audit_ms = settings->keep_audit_ms,
+        .keep_history_ms = settings->keep_history_ms,
+        .log_entries = (size_t)settings->log_entries,
     };
     if (!(server->broker = hf_broker_open(&conf, err)))
         return hf_wrap(err, "cannot open %s", settings->data);

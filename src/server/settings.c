@@ -1,6 +1,7 @@
 #include "server/settings.h"
 
 #include "base/text.h"
+#include "core/policy.h"
 #include "server/config_file.h"
 #include "server/files.h"
 #include "server/machine.h"
@@ -60,16 +61,17 @@ static bool parse_memory(const assignment *value, hf_err *err)
                     value->text));
 }
 
-static bool parse_connections(const assignment *value, hf_err *err)
+static bool parse_limit(const assignment *value, hf_err *err)
 {
     return hf_parse_integer(hf_text(value->text), "the limit", 1, 10000000, value->field, err);
 }
 
-static bool parse_timeout(const assignment *value, hf_err *err)
+static bool parse_duration(const assignment *value, hf_err *err)
 {
     int64_t *milliseconds = value->field;
     return hf_parse_duration(value->text, milliseconds, err) &&
-           (*milliseconds > 0 || hf_fail(err, HF_E_INVALID, "it must be at least 1ms"));
+           ((*milliseconds > 0 && *milliseconds <= HF_MAX_DURATION_MS) ||
+            hf_fail(err, HF_E_INVALID, "it must be at least 1ms, and at most ten years"));
 }
 
 /* The Origin header that pages of this site send, or NULL if site says more or less than that. */
@@ -143,11 +145,20 @@ static const setting table[] = {
      INTO(memory_bytes, parse_memory),
      .fallback_words = "half of RAM or of the cgroup's limit"},
     {{"max-connections", "N", "The most connections at a time"},
-     INTO(max_connections, parse_connections),
+     INTO(max_connections, parse_limit),
      .fallback = "10000"},
     {{"idle-timeout", "DURATION", "How long a silent peer keeps its connection"},
-     INTO(idle_timeout_ms, parse_timeout),
+     INTO(idle_timeout_ms, parse_duration),
      .fallback = "60s"},
+    {{"keep-audit", "DURATION", "How long an audit entry is kept"},
+     INTO(keep_audit_ms, parse_duration),
+     .fallback = "365d"},
+    {{"keep-history", "DURATION", "How long a finished message's history is kept"},
+     INTO(keep_history_ms, parse_duration),
+     .fallback = "30d"},
+    {{"log-entries", "N", "The most entries in a tenant's audit log, and in its history"},
+     INTO(log_entries, parse_limit),
+     .fallback = "100000"},
 };
 static const setting *const config_row = table;
 static const setting *const table_end = table + G_N_ELEMENTS(table);

@@ -20,6 +20,8 @@ typedef struct {
     int64_t memory_bytes;
     int64_t max_connections;
     int64_t idle_timeout_ms;
+    int64_t keep_audit_ms, keep_history_ms;
+    int64_t log_entries;
 } hf_settings;
 
 void hf_settings_declare(hf_options *flags);

@@ -1,5 +1,7 @@
 #include "sim/client.h"
 
+const hf_actor sim_operator = {.user = "operator", .via = "test"};
+
 sim_client *sim_client_new(uint32_t seed)
 {
     sim_client *client = g_new0(sim_client, 1);
@@ -109,9 +111,22 @@ bool sim_should_retry(sim_client *client)
     return true;
 }
 
+static hf_kind kind_of(const char **name)
+{
+    for (hf_kind kind = HF_STORE; kind < HF_KIND_COUNT; kind++) {
+        if (g_str_has_prefix(*name, hf_kind_name(kind)) &&
+            (*name)[strlen(hf_kind_name(kind))] == ':') {
+            *name = strchr(*name, ':') + 1;
+            return kind;
+        }
+    }
+    return HF_QUEUE;
+}
+
 hf_queue *sim_queue(sim_client *client, const char *name)
 {
-    return hf_tenant_queue(client->tenant, hf_text(name), &client->err);
+    hf_kind kind = kind_of(&name);
+    return hf_tenant_find(client->tenant, kind, hf_text(name), &client->err);
 }
 
 hf_queue_stats sim_stats(sim_client *client, const char *queue)
@@ -123,12 +138,14 @@ hf_queue_stats sim_stats(sim_client *client, const char *queue)
 bool sim_define(sim_client *client, const char *queue, const char *policy)
 {
     g_autoptr(json_object) changes = hf_json_parse_object(hf_text(policy), &client->err);
-    hf_policy parsed = hf_policy_default(queue);
+    hf_kind kind = kind_of(&queue);
+    hf_policy parsed = hf_policy_default(kind, queue);
     g_assert_nonnull(changes);
     if (!hf_policy_update(&parsed, changes, &client->err))
         return false;
     bool created = false;
-    while (!hf_queue_define(client->tenant, hf_text(queue), &parsed, &created, &client->err)) {
+    while (!hf_queue_define(client->tenant, kind, hf_text(queue), &parsed, &sim_operator, &created,
+                            &client->err)) {
         if (!sim_should_retry(client))
             return false;
     }
@@ -176,6 +193,7 @@ static void clear_message(void *data)
     sim_message *message = data;
     g_free(message->body);
     g_free(message->origin);
+    g_free(message->properties);
     g_free(message->errors);
 }
 
@@ -197,6 +215,20 @@ void sim_result_free(sim_result *result)
     g_free(result);
 }
 
+static char *describe(hf_bytes properties)
+{
+    GString *text = g_string_new(NULL);
+    hf_bytes name;
+    for (hf_value value; hf_properties_next(&properties, &name, &value);) {
+        if (value.type == HF_STRING)
+            g_string_append_printf(text, "%.*s=%.*s;", HF_SHOW(name), HF_SHOW(value.string));
+        else if (hf_is_integer(value))
+            g_string_append_printf(text, "%.*s=%" G_GINT64_FORMAT ";", HF_SHOW(name),
+                                   value.integer);
+    }
+    return g_string_free(text, false);
+}
+
 static void keep(sim_result *result, const hf_queued *queued, hf_receipt receipt)
 {
     GString *errors = g_string_new(NULL);
@@ -204,9 +236,12 @@ static void keep(sim_result *result, const hf_queued *queued, hf_receipt receipt
     for (hf_attempt attempt; hf_attempts_next(&attempts, &attempt);)
         g_string_append_printf(errors, "%.*s;", (int)attempt.error.size, attempt.error.data);
     hf_bytes body = queued->message.body;
-    sim_message message = {*queued, receipt,
+    sim_message message = {*queued,
+                           receipt,
                            body.data ? g_strndup(body.data, body.size) : g_strdup("?"),
-                           g_strdup(queued->origin), g_string_free(errors, false)};
+                           g_strdup(queued->origin),
+                           describe(queued->message.properties),
+                           g_string_free(errors, false)};
     g_string_append(result->bodies, result->messages->len > 0 ? " " : "");
     g_string_append(result->bodies, message.body);
     g_array_append_val(result->messages, message);
@@ -305,4 +340,34 @@ sim_result *sim_browse(sim_client *client, const char *queue, const char *select
 sim_result *sim_browse_all(sim_client *client, const char *queue)
 {
     return sim_browse(client, queue, NULL, (hf_cursor){0}, SIZE_MAX);
+}
+
+hf_receipt sim_take(sim_client *client, const char *queue)
+{
+    g_autoptr(sim_result) got = sim_receive(client, queue, NULL, 1);
+    return sim_message_at(got, 0)->receipt;
+}
+
+typedef struct {
+    hf_bulk bulk;
+    sync_wait wait;
+} bulk_run;
+
+static void on_bulk_finished(hf_bulk *bulk, const hf_err *failure)
+{
+    on_synced(&HF_OWNER(bulk, bulk_run, bulk)->wait.waiter, failure);
+}
+
+hf_bulk sim_bulk(sim_client *client, const char *queue, const char *selector, hf_bulk bulk)
+{
+    g_autoptr(hf_selector) parsed = parse(selector);
+    bulk_run run = {.bulk = bulk};
+    run.bulk.filter.selector = parsed;
+    run.bulk.actor = bulk.actor ? bulk.actor : &sim_operator;
+    run.bulk.finished = on_bulk_finished;
+    client->err = (hf_err){0};
+    hf_queue *source = sim_queue(client, queue);
+    if (source && hf_bulk_start(source, &run.bulk, &client->err) && finish_wait(client, &run.wait))
+        sim_await(client);
+    return run.bulk;
 }

@@ -1,7 +1,7 @@
 /* client.h: the core's calls as a test wants them: run to the end, in a simulated world. */
 #pragma once
 
-#include "core/browse.h"
+#include "core/bulk.h"
 #include "core/receive.h"
 #include "core/send.h"
 #include "sim/world.h"
@@ -32,6 +32,9 @@ bool sim_should_retry(sim_client *client);
 /* Whether all changes so far became durable. */
 bool sim_await(sim_client *client);
 
+extern const hf_actor sim_operator;
+
+/* Wherever a queue is named, "store:NAME" or "log:NAME" can stand. */
 hf_queue *sim_queue(sim_client *client, const char *name);
 hf_queue_stats sim_stats(sim_client *client, const char *queue);
 /* policy is JSON, applied to the defaults. */
@@ -47,7 +50,8 @@ typedef struct {
     hf_queued queued; /* Only its numbers and flags. */
     hf_receipt receipt;
     char *body, *origin;
-    char *errors; /* Of its attempts, each followed by a semicolon. */
+    char *properties; /* "name=value;" for each string or integer. */
+    char *errors;     /* Of its attempts, each followed by a semicolon. */
 } sim_message;
 
 /* The messages of a receive or a browse, and how it ended. */
@@ -83,8 +87,13 @@ sim_result *sim_browse(sim_client *client, const char *queue, const char *select
                        size_t limit);
 sim_result *sim_browse_all(sim_client *client, const char *queue);
 
+/* Leases the next message, which must be there. */
+hf_receipt sim_take(sim_client *client, const char *queue);
 /* True once confirmed; false if it is refused or stale. */
 bool sim_settle_one(sim_client *client, const char *queue, hf_receipt receipt, hf_verdict verdict);
+
+/* Runs it to its end, for sim_operator. selector may be NULL. A failure is left in client->err. */
+hf_bulk sim_bulk(sim_client *client, const char *queue, const char *selector, hf_bulk bulk);
 
 /* Checks a result's bodies, and frees it. */
 #define sim_assert_bodies(call, expected)                    \

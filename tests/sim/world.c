@@ -90,7 +90,10 @@ hf_broker *sim_broker_open(sim_world *world, hf_err *err)
     hf_broker_conf conf = {.runtime = world->runtime,
                            .disk = &world->disk->disk,
                            .memory_budget = 256 * HF_MIB,
-                           .segment_bytes = 64 * HF_KIB};
+                           .segment_bytes = 64 * HF_KIB,
+                           .keep_audit_ms = 365 * HF_DAY_MS,
+                           .keep_history_ms = 30 * HF_DAY_MS,
+                           .log_entries = 100};
     return hf_broker_open(&conf, err);
 }
 

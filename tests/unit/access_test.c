@@ -33,6 +33,8 @@ static void note(hf_access_op *op, hf_user *user, const hf_err *failure)
         result->err = *failure;
 }
 
+static const hf_actor by_admin = {.user = "admin"};
+
 static hf_access_op *begin(outcome *result)
 {
     *result = (outcome){.op.done = note};
@@ -90,7 +92,9 @@ static void start_put(fixture *f, hf_user *actor, const char *tenant, const char
     hf_err err;
     g_autoptr(json_object) object = hf_json_parse_object(hf_text(text), &err);
     g_assert_nonnull(object);
-    hf_access_put_user(f->access, actor, tenant, hf_text(name), object, begin(result));
+    hf_access_op *op = begin(result);
+    op->by = &by_admin;
+    hf_access_put_user(f->access, actor, tenant, hf_text(name), object, op);
 }
 
 static hf_code put(fixture *f, hf_user *actor, const char *tenant, const char *name,
@@ -104,7 +108,7 @@ static hf_code put(fixture *f, hf_user *actor, const char *tenant, const char *n
 static hf_code drop(fixture *f, const hf_user *actor, const char *tenant, const char *name)
 {
     hf_err err = {0};
-    hf_access_remove_user(f->access, actor, tenant, hf_text(name), &err);
+    hf_access_remove_user(f->access, actor, NULL, tenant, hf_text(name), &err);
     return err.code;
 }
 

@@ -55,8 +55,8 @@ static bool define_queue(hf_call *call, hf_err *err)
 {
     bool created = false;
     wait_for_test(call, err);
-    if (!hf_queue_define(hf_call_tenant(call), hf_call_parameter(call, "queue"), NULL, &created,
-                         err))
+    if (!hf_queue_define(hf_call_tenant(call), HF_QUEUE, hf_call_parameter(call, "queue"), NULL,
+                         NULL, &created, err))
         return false;
     hf_reply(call, 201, NULL, HF_LITERAL("defined"));
     return true;
@@ -72,7 +72,8 @@ static bool succeed_second_time(hf_call *call, hf_err *err)
         return true;
     }
     /* Gives the disk something to catch up with. */
-    g_assert_nonnull(hf_queue_define(hf_call_tenant(call), HF_LITERAL("q"), NULL, &created, err));
+    g_assert_nonnull(hf_queue_define(hf_call_tenant(call), HF_QUEUE, HF_LITERAL("q"), NULL, NULL,
+                                     &created, err));
     return hf_fail(err, HF_E_AGAIN, "not yet");
 }
 

@@ -284,7 +284,7 @@ static void ids_are_not_reused_when_the_clock_steps_back(void)
 {
     g_autoptr(sim_client) client = sim_client_new(1);
     uint64_t id = sim_send(client, "x");
-    g_assert_true(hf_queue_delete(sim_queue(client, "q"), true, &client->err));
+    g_assert_true(hf_queue_delete(sim_queue(client, "q"), true, NULL, &client->err));
     client->world->wall_ms -= 86400000;
     churn(client, 100);
     sim_crash(client);
@@ -374,7 +374,7 @@ static void a_removed_tenant_leaves_no_files(void)
     g_autoptr(sim_client) client = with_three_messages();
     g_assert_false(hf_broker_remove_tenant(client->broker, HF_LITERAL(SIM_TENANT), &client->err));
     g_assert_cmpint(client->err.code, ==, HF_E_CONFLICT);
-    g_assert_true(hf_queue_delete(sim_queue(client, "q"), true, &client->err));
+    g_assert_true(hf_queue_delete(sim_queue(client, "q"), true, NULL, &client->err));
     g_assert_true(hf_broker_remove_tenant(client->broker, HF_LITERAL(SIM_TENANT), &client->err));
     sim_settle(client->world);
     g_assert_null(tenant_file(client, "", 0));

@@ -22,19 +22,13 @@ static void send_numbered(sim_client *client, int64_t number, uint8_t priority)
                                         .properties = hf_bytes_of(properties)}});
 }
 
-static hf_receipt take(sim_client *client, const char *queue)
-{
-    g_autoptr(sim_result) got = sim_receive(client, queue, NULL, 1);
-    return sim_message_at(got, 0)->receipt;
-}
-
 static void delivers_by_priority_then_arrival(void)
 {
     g_autoptr(sim_client) client = sim_client_new(1);
     static const uint8_t priorities[] = {4, 0, 9, 4, 9, 0};
     for (size_t i = 0; i < G_N_ELEMENTS(priorities); i++)
         send_numbered(client, (int64_t)i, priorities[i]);
-    hf_receipt first = take(client, "q");
+    hf_receipt first = sim_take(client, "q");
     g_assert_true(sim_settle_one(client, "q", first, (hf_verdict){.outcome = HF_RELEASE}));
     sim_crash(client);
     sim_assert_bodies(sim_receive(client, "q", NULL, 10), "2 4 0 3 1 5");
@@ -58,7 +52,7 @@ static void expiry_is_counted_and_spares_a_leased_message(void)
     send_with(client, "leased", (hf_outgoing){0});
     send_with(client, "own", (hf_outgoing){.ttl_ms = 1000});
     send_with(client, "delayed", (hf_outgoing){.ttl_ms = 9000, .delay_ms = 8000});
-    hf_receipt receipt = take(client, "q");
+    hf_receipt receipt = sim_take(client, "q");
     sim_advance_ms(client->world, 1000);
     sim_assert_bodies(sim_browse_all(client, "q"), "leased delayed");
     sim_advance_ms(client->world, 1000);
@@ -72,7 +66,7 @@ static void a_lapsed_lease_redelivers_and_makes_its_receipt_stale(void)
 {
     g_autoptr(sim_client) client = sim_client_new(1);
     sim_send(client, "a");
-    hf_receipt old = take(client, "q");
+    hf_receipt old = sim_take(client, "q");
     sim_advance_ms(client->world, 29000);
     g_assert_true(sim_settle_one(client, "q", old, (hf_verdict){HF_EXTEND, .lease_ms = 5000}));
     sim_advance_ms(client->world, 5000);
@@ -106,7 +100,8 @@ static void a_recalled_message_is_not_a_repeat(void)
 {
     g_autoptr(sim_client) client = sim_client_new(1);
     sim_send(client, "a");
-    hf_settle_unattended(client->tenant, HF_RECALL, take(client, "q"));
+    hf_settle_unattended(client->tenant, &(hf_verdict){.outcome = HF_RECALL},
+                         sim_take(client, "q"));
     g_autoptr(sim_result) again = sim_receive(client, "q", NULL, 1);
     g_assert_false(sim_message_at(again, 0)->queued.redelivered);
 }
@@ -119,14 +114,14 @@ static void failures_back_off_and_then_dead_letter(void)
     send_with(client, "a", (hf_outgoing){.ttl_ms = 60000});
     static const int64_t delays_ms[] = {1000, 2000, 3000};
     for (size_t i = 0; i < G_N_ELEMENTS(delays_ms); i++) {
-        g_assert_true(sim_settle_one(client, "q", take(client, "q"),
+        g_assert_true(sim_settle_one(client, "q", sim_take(client, "q"),
                                      (hf_verdict){HF_NACK, .error = HF_LITERAL("e")}));
         sim_crash(client);
         sim_advance_ms(client->world, delays_ms[i]);
         g_assert_cmpuint(sim_stats(client, "q").in_state[HF_READY], ==, 0);
         sim_advance_ms(client->world, 1);
     }
-    g_assert_true(sim_settle_one(client, "q", take(client, "q"),
+    g_assert_true(sim_settle_one(client, "q", sim_take(client, "q"),
                                  (hf_verdict){HF_NACK, .error = HF_LITERAL("last")}));
     sim_advance_ms(client->world, 600000);
     g_autoptr(sim_result) dead = sim_browse_all(client, "q.DLQ");
@@ -144,7 +139,7 @@ static void the_first_and_the_latest_attempts_are_kept(void)
     g_autoptr(GString) expected = g_string_new(NULL);
     for (int i = 0; i < 50; i++) {
         g_autofree char *error = g_strdup_printf("%d", i);
-        g_assert_true(sim_settle_one(client, "q", take(client, "q"),
+        g_assert_true(sim_settle_one(client, "q", sim_take(client, "q"),
                                      (hf_verdict){HF_NACK, .error = hf_text(error)}));
         if (i == 0 || i > 50 - HF_MAX_ATTEMPTS_KEPT)
             g_string_append_printf(expected, "%d;", i);
@@ -185,7 +180,7 @@ static void a_duplicate_is_answered_within_its_window(void)
     sim_crash(client);
     g_assert_cmpuint(sim_send_message(client, "q", order), ==, id); /* Though the queue is full. */
     g_assert_cmpuint(sim_send_message(client, "other", order), >, id);
-    g_assert_true(sim_settle_one(client, "q", take(client, "q"), ack));
+    g_assert_true(sim_settle_one(client, "q", sim_take(client, "q"), ack));
     g_assert_cmpuint(sim_send_message(client, "q", order), ==, id);
     sim_advance_ms(client->world, 600000);
     g_assert_cmpuint(sim_send_message(client, "q", order), >, id);
@@ -277,7 +272,8 @@ static void receives_agree_with_a_browse(void)
                               (uint8_t)g_rand_int_range(random, 3, 6));
             } else if (choice < 6 && leased->len > 0) {
                 guint which = (guint)g_rand_int_range(random, 0, (int32_t)leased->len);
-                hf_settle_unattended(client->tenant, choice == 3 ? HF_ACK : HF_RELEASE,
+                hf_settle_unattended(client->tenant,
+                                     &(hf_verdict){.outcome = choice == 3 ? HF_ACK : HF_RELEASE},
                                      g_array_index(leased, hf_receipt, which));
                 g_array_remove_index_fast(leased, which);
             } else if (choice == 6) {
@@ -310,8 +306,8 @@ static void a_cursor_survives_changes_and_a_restart(void)
         send_numbered(client, i, 4);
     g_autoptr(sim_result) page = sim_browse(client, "q", NULL, (hf_cursor){0}, 2);
     for (int i = 0; i < 3; i++)
-        g_assert_true(sim_settle_one(client, "q", take(client, "q"), ack));
-    take(client, "q");
+        g_assert_true(sim_settle_one(client, "q", sim_take(client, "q"), ack));
+    sim_take(client, "q");
     send_numbered(client, 6, 9);
     send_numbered(client, 7, 4);
     sim_crash(client);
@@ -326,12 +322,12 @@ static void deleting_a_queue_ends_its_receivers_and_frees_its_name(void)
         batch[i] = sim_text("old");
     while (!hf_send(sim_queue(client, "q"), batch, G_N_ELEMENTS(batch), &client->err))
         g_assert_true(sim_should_retry(client));
-    hf_receipt receipt = take(client, "q");
+    hf_receipt receipt = sim_take(client, "q");
     g_autoptr(sim_result) waiting =
         sim_start_receive(client, "q", "n = 1", (hf_receiver){.wait_ms = 1000});
-    g_assert_false(hf_queue_delete(sim_queue(client, "q"), false, &client->err));
-    g_assert_true(hf_queue_delete(sim_queue(client, "q"), true, &client->err));
-    hf_settle_unattended(client->tenant, HF_RELEASE, receipt);
+    g_assert_false(hf_queue_delete(sim_queue(client, "q"), false, NULL, &client->err));
+    g_assert_true(hf_queue_delete(sim_queue(client, "q"), true, NULL, &client->err));
+    hf_settle_unattended(client->tenant, &(hf_verdict){.outcome = HF_RELEASE}, receipt);
     g_assert_true(sim_define(client, "q", "{}"));
     sim_send(client, "new");
     g_assert_cmpint(sim_finish(client, waiting)->failure.code, ==, HF_E_NO_QUEUE);

@@ -9,6 +9,19 @@ static hf_rank rank_of(const void *item)
 
 static void assert_same(const hf_set *set, const hf_handle *model, uint64_t after)
 {
+    hf_set_iterator back = hf_set_before(set, rank_of(&after));
+    size_t below = 0;
+    for (uint64_t key = after; key-- > 0;) {
+        if (!model[key])
+            continue;
+        g_assert_cmpuint(back.handle, ==, model[key]);
+        hf_set_retreat(&back);
+        below++;
+    }
+    g_assert_cmpuint(back.handle, ==, 0);
+    g_assert_cmpuint(hf_set_count_from(set, hf_set_after(set, (hf_rank){0}), rank_of(&after)), ==,
+                     below + (model[after] != 0));
+
     hf_set_iterator at = hf_set_after(set, rank_of(&after));
     for (uint64_t key = after + 1; key < KEYS; key++) {
         g_assert_cmpuint(hf_set_find(set, rank_of(&key)), ==, model[key]);

@@ -146,6 +146,7 @@ bool hf_ibm_browse(hf_call *call, hf_err *err)
     *browse = (browsing){
         .browser = {.filter = {.selector = g_steal_pointer(&selector), .states = 1U << HF_READY},
                     .details = HF_WITH_BODY,
+                    .actor = hf_call_actor(call),
                     .visit = visit_first,
                     .finished = on_browsed},
         .reply.call = call,
@@ -193,7 +194,7 @@ static void end_take(void *state, hf_reply_fate fate)
     taking *take = state;
     hf_receive_cancel(&take->receiver);
     if (take->reply.found)
-        hf_settle_unattended(take->tenant, outcomes[fate], take->receipt);
+        hf_settle_unattended(take->tenant, &(hf_verdict){.outcome = outcomes[fate]}, take->receipt);
     hf_tenant_unref(take->tenant);
     g_free(take->reply.body);
     g_free(take);

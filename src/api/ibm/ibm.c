@@ -32,6 +32,7 @@ static const hf_route routes[] = {
 
 const hf_api hf_ibm_api = {
     .prefix = "/ibmmq/rest",
+    .name = "ibm",
     .routes = routes,
     .route_count = G_N_ELEMENTS(routes),
     .tenant_parameter = "qmgr",

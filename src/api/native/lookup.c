@@ -85,8 +85,11 @@ static bool find(lookup *self, const char *field, hf_value value, unsigned detai
         return fail_missing(self->call, err); /* What no selector can say, no message has. */
 
     hf_selector_unref(self->browser.filter.selector);
-    self->browser = (hf_browser){
-        .filter.selector = selector, .details = details, .visit = visit, .finished = finished};
+    self->browser = (hf_browser){.filter.selector = selector,
+                                 .details = details,
+                                 .actor = hf_call_actor(self->call),
+                                 .visit = visit,
+                                 .finished = finished};
     self->id = 0;
     hf_browse(queue, &self->browser);
     return true;

@@ -102,6 +102,7 @@ static void reply_problem(hf_call *call, const hf_err *failure)
 
 const hf_api hf_native_api = {
     .prefix = "/v1",
+    .name = "native",
     .routes = routes,
     .route_count = G_N_ELEMENTS(routes),
     .tenant_header = HF_NATIVE_TENANT_HEADER,

@@ -44,8 +44,9 @@ bool hf_native_get_queue(hf_call *call, hf_err *err)
 static bool define(hf_call *call, const hf_policy *policy, hf_err *err)
 {
     bool created = false;
-    hf_queue *queue = hf_queue_define(hf_call_tenant(call), hf_call_parameter(call, "queue"),
-                                      policy, &created, err);
+    hf_queue *queue =
+        hf_queue_define(hf_call_tenant(call), HF_QUEUE, hf_call_parameter(call, "queue"), policy,
+                        hf_call_actor(call), &created, err);
     if (!queue)
         return false;
     reply_queue(call, created ? 201 : 200, queue);
@@ -58,8 +59,7 @@ static bool define_with_changes(hf_call *call, hf_policy policy, json_object *ch
         return false;
     /* Otherwise dead letters would be a way to write to any queue. */
     json_object *dead_letter = json_object_object_get(changes, "deadLetter");
-    if (json_object_object_get(dead_letter, "queue") &&
-        !hf_user_may(hf_call_user(call), 0, hf_text(policy.dead_letter_queue), err))
+    if (dead_letter && !hf_user_may(hf_call_user(call), 0, hf_text(policy.dead_letter.name), err))
         return hf_wrap(err, "deadLetter");
     return define(call, &policy, err);
 }
@@ -73,7 +73,7 @@ bool hf_native_put_queue(hf_call *call, hf_err *err)
         return false;
     g_autofree char *text = g_strndup(name.data, name.size);
     g_autoptr(json_object) changes = hf_native_read_body(call, NULL, err);
-    return changes && define_with_changes(call, hf_policy_default(text), changes, err);
+    return changes && define_with_changes(call, hf_policy_default(HF_QUEUE, text), changes, err);
 }
 
 bool hf_native_patch_queue(hf_call *call, hf_err *err)
@@ -99,7 +99,7 @@ bool hf_native_delete_queue(hf_call *call, hf_err *err)
         return hf_fail(err, HF_E_INVALID, "'force' must be true or false, not '%.*s'",
                        HF_SHOW(text));
     hf_queue *queue = hf_call_queue(call, err);
-    if (!queue || !hf_queue_delete(queue, force, err))
+    if (!queue || !hf_queue_delete(queue, force, hf_call_actor(call), err))
         return false;
     hf_reply(call, 204, NULL, (hf_bytes){0});
     return true;
@@ -120,7 +120,7 @@ typedef struct {
 static bool list_slice(listing *self, bool *has_more)
 {
     for (int i = 0; i < QUEUES_PER_SLICE; i++) {
-        hf_queue *queue = hf_tenant_next_queue(hf_call_tenant(self->call), self->examined);
+        hf_queue *queue = hf_tenant_next(hf_call_tenant(self->call), HF_QUEUE, self->examined);
         if (!queue || !g_str_has_prefix(hf_queue_name(queue), self->prefix))
             return true;
         const char *name = hf_queue_name(queue);

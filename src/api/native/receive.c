@@ -66,9 +66,10 @@ static void ended(void *state, hf_reply_fate fate)
     receiving *self = state;
     hf_receive_cancel(&self->receiver);
     if (fate != HF_REPLY_WRITTEN) {
-        hf_outcome outcome = fate == HF_REPLY_UNSENT ? HF_RECALL : HF_RELEASE;
+        hf_verdict verdict = {.outcome = fate == HF_REPLY_UNSENT ? HF_RECALL : HF_RELEASE};
         for (guint i = 0; i < self->leases->len; i++)
-            hf_settle_unattended(self->tenant, outcome, g_array_index(self->leases, hf_receipt, i));
+            hf_settle_unattended(self->tenant, &verdict,
+                                 g_array_index(self->leases, hf_receipt, i));
     }
     hf_tenant_unref(self->tenant);
     hf_receipt_list_clear(&self->acks);

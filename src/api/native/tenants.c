@@ -31,6 +31,14 @@ bool hf_native_list_tenants(hf_call *call, G_GNUC_UNUSED hf_err *err)
     return true;
 }
 
+/* In the log of the owner's own tenant, which outlasts the one in question. */
+static void audit(const hf_call *call, const char *action)
+{
+    hf_event event = {.action = action, .destination = hf_call_parameter(call, "name"), .count = 1};
+    hf_broker_audit(hf_call_broker(call), hf_user_tenant(hf_call_user(call)), hf_call_actor(call),
+                    &event);
+}
+
 bool hf_native_put_tenant(hf_call *call, hf_err *err)
 {
     g_autoptr(json_object) request = hf_native_read_body(call, NULL, err);
@@ -44,6 +52,8 @@ bool hf_native_put_tenant(hf_call *call, hf_err *err)
     bool created = false;
     if (!hf_broker_add_tenant(broker, name, &created, err))
         return false;
+    if (created)
+        audit(call, "create-tenant");
     hf_tenant *tenant = hf_broker_tenant(broker, name, err);
     if (!tenant)
         return false;
@@ -55,6 +65,7 @@ bool hf_native_delete_tenant(hf_call *call, hf_err *err)
 {
     if (!hf_access_remove_tenant(hf_call_access(call), hf_call_parameter(call, "name"), err))
         return false;
+    audit(call, "delete-tenant");
     hf_reply(call, 204, NULL, (hf_bytes){0});
     return true;
 }

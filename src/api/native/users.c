@@ -54,8 +54,8 @@ bool hf_native_get_user(hf_call *call, hf_err *err)
 
 bool hf_native_delete_user(hf_call *call, hf_err *err)
 {
-    if (!hf_access_remove_user(hf_call_access(call), hf_call_user(call), tenant_of(call),
-                               hf_call_parameter(call, "name"), err))
+    if (!hf_access_remove_user(hf_call_access(call), hf_call_user(call), hf_call_actor(call),
+                               tenant_of(call), hf_call_parameter(call, "name"), err))
         return false;
     hf_reply(call, 204, NULL, (hf_bytes){0});
     return true;
@@ -109,7 +109,9 @@ bool hf_native_put_user(hf_call *call, hf_err *err)
     json_object_object_del(fields, "tenant");
 
     putting *self = g_new(putting, 1);
-    *self = (putting){.op.done = put_done, .call = call, .fields = json_object_get(fields)};
+    *self = (putting){.op = {.done = put_done, .by = hf_call_actor(call)},
+                      .call = call,
+                      .fields = json_object_get(fields)};
     hf_call_attach(call, &hooks, self);
     hf_access_put_user(hf_call_access(call), hf_call_user(call), hf_tenant_name(tenant),
                        hf_call_parameter(call, "name"), fields, &self->op);

@@ -1,0 +1,14 @@
+/* services.h: what the server hands to the dialects, beyond the broker. */
+#pragma once
+
+#include "http/call.h"
+#include "push/push.h"
+
+typedef struct {
+    hf_push *push;
+} hf_services;
+
+static inline hf_push *hf_call_push(const hf_call *call)
+{
+    return ((hf_services *)hf_call_services(call))->push;
+}
