@@ -1,9 +1,10 @@
 /* The limit for a durable HTTP send on this machine: parse, append to a pre-written file, sync,
  * answer. It has no broker logic, and checks nothing that a benchmark does not need.
  *
- *     floor PORT FILE inline|thread
+ *     floor PORT FILE inline|thread|discard
  *
- * "inline" syncs on the event loop, "thread" on a writer thread while the next batch fills. */
+ * "inline" syncs on the event loop, "thread" on a writer thread while the next batch fills.
+ * "discard" stores nothing, which makes it a receiver for pushes. */
 #include <fcntl.h>
 #include <llhttp.h>
 #include <signal.h>
@@ -34,7 +35,7 @@ static batch *filling, *syncing;
 static llhttp_settings_t parser_settings;
 static uv_sem_t work;
 static uv_async_t synced;
-static bool threaded;
+static bool threaded, discarding;
 static int file;
 static off_t offset;
 
@@ -71,7 +72,8 @@ static void commit(void)
     if (syncing || filling->waiter_count == 0)
         return;
     if (!threaded) {
-        write_batch(filling);
+        if (!discarding)
+            write_batch(filling);
         answer(filling);
         return;
     }
@@ -161,11 +163,12 @@ static void prepare_file(const char *path)
 int main(int argc, char **argv)
 {
     if (argc != 4) {
-        (void)fputs("usage: floor PORT FILE inline|thread\n", stderr);
+        (void)fputs("usage: floor PORT FILE inline|thread|discard\n", stderr);
         return 2;
     }
     (void)signal(SIGPIPE, SIG_IGN);
     threaded = strcmp(argv[3], "thread") == 0;
+    discarding = strcmp(argv[3], "discard") == 0;
     filling = &batches[0];
     prepare_file(argv[2]);
     llhttp_settings_init(&parser_settings);

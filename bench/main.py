@@ -4,12 +4,24 @@ import sys
 from collections.abc import Callable
 
 from backlog import backlog
+from delivery import delays, moves, order, push
 from operations import receives, searches, sizes
 from sends import sends, waiters
 
 BENCHMARKS: dict[str, Callable[[], None]] = {
     benchmark.__name__: benchmark
-    for benchmark in (sends, waiters, backlog, sizes, receives, searches)
+    for benchmark in (
+        sends,
+        waiters,
+        backlog,
+        sizes,
+        receives,
+        searches,
+        delays,
+        order,
+        moves,
+        push,
+    )
 }
 
 if __name__ == "__main__":

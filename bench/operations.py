@@ -4,7 +4,19 @@ import json
 from urllib.parse import quote
 
 from backlog import DEPTH
-from rig import KIB, MIB, ROUNDS, Request, broker, load, print_table, spread, text_body, timed_ms
+from rig import (
+    KIB,
+    MIB,
+    ROUNDS,
+    Broker,
+    Request,
+    broker,
+    load,
+    print_table,
+    spread,
+    text_body,
+    timed_ms,
+)
 from sends import IBM, NATIVE, send_request
 
 # Each receive acknowledges what an earlier one got.
@@ -25,6 +37,11 @@ function request()
     return wrk.format(nil, nil, nil, '{"max": MAX, "ack": [' .. receipts .. ']}')
 end
 """
+
+
+def receive_and_ack(server: Broker, most: int) -> Request:
+    script = RECEIVE_AND_ACK.replace("MAX", str(most))
+    return Request("/v1/queues/q/receive", "", server.headers, lua=script)
 
 
 def row(name: str, per_second: float, size: int) -> list[str]:
@@ -50,18 +67,17 @@ def sizes() -> None:
 def receives() -> None:
     rows = []
     with broker("q") as server:
-        receive = "/v1/queues/q/receive"
         csrf = {"ibm-mq-rest-csrf-token": "x"}
         cases = [
             (
                 "Native, 100 at a time, 4 connections",
                 4,
-                Request(receive, "", server.headers, lua=RECEIVE_AND_ACK.replace("MAX", "100")),
+                receive_and_ack(server, 100),
             ),
             (
                 "Native, 1 at a time, 64 connections",
                 64,
-                Request(receive, "", server.headers, lua=RECEIVE_AND_ACK.replace("MAX", "1")),
+                receive_and_ack(server, 1),
             ),
             ("IBM MQ, 64 connections", 64, Request(IBM, "", {**server.headers, **csrf}, "DELETE")),
         ]
