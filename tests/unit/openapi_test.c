@@ -81,6 +81,7 @@ static void test_routes_match_document(void)
     g_autoptr(GPtrArray) described = g_ptr_array_new_with_free_func(g_free);
     add_routes(served, &hf_native_api);
     add_routes(served, &hf_health_api);
+    add_routes(served, &hf_metrics_api);
     add_document(described);
     g_ptr_array_sort(served, compare_facts);
     g_ptr_array_sort(described, compare_facts);

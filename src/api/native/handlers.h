@@ -5,14 +5,20 @@
 #include "http/call.h"
 
 /* queues.c */
-hf_handler hf_native_list_queues, hf_native_get_queue, hf_native_put_queue, hf_native_patch_queue,
-    hf_native_delete_queue;
+hf_handler hf_native_list_queues, hf_native_list_stores, hf_native_get_queue, hf_native_put_queue,
+    hf_native_patch_queue, hf_native_delete_queue;
 /* send.c and batch.c */
-hf_handler hf_native_send, hf_native_send_batch;
+hf_handler hf_native_send, hf_native_put_entry, hf_native_add_entry, hf_native_send_batch;
 /* receive.c and settle.c */
 hf_handler hf_native_receive, hf_native_ack, hf_native_nack, hf_native_extend;
 /* browse.c and lookup.c */
-hf_handler hf_native_browse, hf_native_get_message, hf_native_get_body;
+hf_handler hf_native_browse, hf_native_list_entries, hf_native_search, hf_native_list_history,
+    hf_native_get_message, hf_native_get_body;
+/* bulk.c and edit.c */
+hf_handler hf_native_retry, hf_native_move, hf_native_replay, hf_native_purge,
+    hf_native_delete_entry, hf_native_edit;
+/* audit.c, alerts.c and metrics.c */
+hf_handler hf_native_list_audit, hf_native_list_alerts, hf_native_get_metrics;
 /* users.c */
 hf_handler hf_native_get_me, hf_native_list_users, hf_native_get_user, hf_native_put_user,
     hf_native_delete_user;
@@ -25,6 +31,3 @@ hf_handler hf_native_list_tenants, hf_native_put_tenant, hf_native_delete_tenant
 hf_handler hf_native_get_openapi;
 
 #define HF_NATIVE_TENANT_HEADER "Holdfast-Tenant"
-
-/* Either role shows a user the bodies of messages. */
-enum { HF_NATIVE_BODY_ROLES = HF_ROLE_PAYLOAD | HF_ROLE_RECEIVE };

@@ -1,14 +1,15 @@
-/* lookup.c: one message, found by its id or its messageId, as JSON or as its raw body.
+/* lookup.c: one message, found by its id, its messageId or its key in a store, as JSON or as its
+ * raw body.
  *
  * A body is shown in JSON only if it is small. So a first browse finds the message and learns its
  * size, and a second reads the body if it is to be shown. */
 #include "api/native/handlers.h"
 
+#include "api/native/filter.h"
+#include "api/native/headers.h"
 #include "api/native/message.h"
 #include "api/native/request.h"
-#include "api/native/writer.h"
-#include "core/browse.h"
-#include "core/ids.h"
+#include "core/store.h"
 
 #include <inttypes.h>
 
@@ -20,8 +21,10 @@ struct lookup {
     hf_call *call;
     void (*keep)(lookup *self, const hf_queued *queued); /* Copies what answer needs. */
     void (*answer)(lookup *self);
+    bool wants_small_body;
 
-    uint64_t id; /* 0 until the message is found. */
+    uint64_t id; /* Of the message, once that is known. */
+    bool found;
     size_t body_size;
     bool damaged;
     char *content_type;
@@ -32,6 +35,7 @@ static bool visit(hf_browser *browser, const hf_queued *queued)
 {
     lookup *self = HF_OWNER(browser, lookup, browser);
     self->id = queued->id;
+    self->found = true;
     self->body_size = queued->body_size;
     self->damaged = queued->damaged;
     g_string_truncate(self->reply, 0);
@@ -40,26 +44,25 @@ static bool visit(hf_browser *browser, const hf_queued *queued)
     return queued->damaged && queued->message.message_id.size == 0;
 }
 
-static bool fail_missing(const hf_call *call, hf_err *err)
+static bool find(lookup *self, unsigned details, hf_err *err);
+
+/* An entry that was there a moment ago may have been overwritten, and so have a new id. */
+static bool find_again(lookup *self, hf_err *err)
 {
-    hf_bytes queue = hf_call_parameter(call, "queue");
-    hf_bytes id = hf_call_parameter(call, "id");
-    return hf_fail(err, HF_E_NO_MESSAGE, "queue '%.*s' has no message '%.*s'", HF_SHOW(queue),
-                   HF_SHOW(id));
+    return hf_call_parameter(self->call, "key").data ? find(self, self->browser.details, err)
+                                                     : hf_native_fail_no_message(self->call, err);
 }
 
 static void finished(hf_browser *browser, const hf_err *failure)
 {
     lookup *self = HF_OWNER(browser, lookup, browser);
     hf_err err;
-    if (!failure && self->id == 0) {
-        fail_missing(self->call, &err);
-        failure = &err;
-    }
     if (failure)
         hf_refuse(self->call, failure);
-    else
+    else if (self->found)
         self->answer(self);
+    else if (!find_again(self, &err))
+        hf_refuse(self->call, &err);
 }
 
 static void ended(void *state, G_GNUC_UNUSED hf_reply_fate fate)
@@ -72,36 +75,32 @@ static void ended(void *state, G_GNUC_UNUSED hf_reply_fate fate)
     g_free(self);
 }
 
-/* Browses for the first message whose field has this value. */
-static bool find(lookup *self, const char *field, hf_value value, unsigned details, hf_err *err)
+/* Browses for the message whose id is known, or else for the one that the path names. */
+static bool find(lookup *self, unsigned details, hf_err *err)
 {
     hf_queue *queue = hf_call_queue(self->call, err);
     if (!queue)
         return false;
-    g_autoptr(GString) text = g_string_new(NULL);
-    hf_selector_require(text, field, value);
-    hf_selector *selector = hf_selector_parse(hf_bytes_of(text), err);
-    if (!selector)
-        return fail_missing(self->call, err); /* What no selector can say, no message has. */
+    hf_bytes key = hf_call_parameter(self->call, "key");
+    if (key.data && !hf_store_find(queue, key, &self->id, err))
+        return false;
+    hf_filter filter = {0};
+    if (self->id != 0)
+        filter = (hf_filter){.ids = &self->id, .id_count = 1};
+    else if (!(filter.selector = hf_native_select_by_path(self->call, err)))
+        return false;
 
     hf_selector_unref(self->browser.filter.selector);
-    self->browser = (hf_browser){.filter.selector = selector,
+    self->browser = (hf_browser){.filter = filter,
                                  .details = details,
                                  .actor = hf_call_actor(self->call),
                                  .visit = visit,
                                  .finished = finished};
-    self->id = 0;
+    self->found = false;
     hf_browse(queue, &self->browser);
     return true;
 }
 
-static bool find_by_id(lookup *self, uint64_t id, unsigned details, hf_err *err)
-{
-    return find(self, HF_FIELD_ID, (hf_value){.type = HF_LONG, .integer = (int64_t)id}, details,
-                err);
-}
-
-/* Looks for the message that the path names. plan gives keep and answer. */
 static bool start(hf_call *call, lookup plan, unsigned details, hf_err *err)
 {
     static const hf_call_hooks hooks = {.ended = ended};
@@ -109,15 +108,7 @@ static bool start(hf_call *call, lookup plan, unsigned details, hf_err *err)
     self->call = call;
     self->reply = g_string_new(NULL);
     hf_call_attach(call, &hooks, self);
-
-    hf_bytes name = hf_call_parameter(call, "id");
-    int64_t number = 0;
-    uint64_t id = 0;
-    if (hf_parse_integer(name, "id", 0, INT64_MAX, &number, err))
-        return find_by_id(self, (uint64_t)number, details, err);
-    if (hf_parse_made_message_id(hf_tenant_name(hf_call_tenant(call)), name, &id))
-        return find_by_id(self, id, details, err);
-    return find(self, "JMSMessageID", (hf_value){.type = HF_STRING, .string = name}, details, err);
+    return find(self, details, err);
 }
 
 static void keep_json(lookup *self, const hf_queued *queued)
@@ -128,30 +119,36 @@ static void keep_json(lookup *self, const hf_queued *queued)
 static void answer_json(lookup *self)
 {
     unsigned details = self->browser.details;
-    bool lacks_body = !(details & HF_WITH_BODY) && self->body_size <= MAX_SHOWN_BODY_BYTES &&
-                      hf_user_has_role(hf_call_user(self->call), HF_NATIVE_BODY_ROLES);
+    bool lacks_body = self->wants_small_body && !(details & HF_WITH_BODY) &&
+                      self->body_size <= MAX_SHOWN_BODY_BYTES;
     hf_err err;
     if (!lacks_body)
         hf_reply(self->call, 200, "application/json", hf_bytes_of(self->reply));
-    else if (!find_by_id(self, self->id, details | HF_WITH_BODY, &err))
+    else if (!find(self, details | HF_WITH_BODY, &err))
         hf_refuse(self->call, &err);
 }
 
 bool hf_native_get_message(hf_call *call, hf_err *err)
 {
-    return start(call, (lookup){.keep = keep_json, .answer = answer_json}, HF_WITH_ATTEMPTS, err);
+    lookup plan = {.keep = keep_json, .answer = answer_json, .wants_small_body = true};
+    if (!hf_native_query_flag(call, "body", &plan.wants_small_body, err))
+        return false;
+    plan.wants_small_body &= hf_user_has_role(hf_call_user(call), HF_NATIVE_BODY_ROLES);
+    return start(call, plan, HF_WITH_ATTEMPTS, err);
 }
 
 static void keep_body(lookup *self, const hf_queued *queued)
 {
+    if (queued->damaged)
+        return;
     const hf_message *message = &queued->message;
     hf_bytes type = message->content_type;
     if (type.size == 0)
         type = hf_text(message->kind == HF_BODY_TEXT ? "text/plain; charset=utf-8"
                                                      : "application/octet-stream");
-    g_free(self->content_type);
     self->content_type = g_strndup(type.data, type.size);
     hf_append(self->reply, message->body);
+    hf_native_write_headers(self->call, queued);
 }
 
 static void answer_body(lookup *self)

@@ -9,16 +9,13 @@
 
 #include <math.h>
 
-static bool ends_with(hf_bytes text, hf_bytes suffix)
-{
-    return hf_equal_ignoring_case(hf_after(text, text.size - MIN(text.size, suffix.size)), suffix);
-}
-
 static bool is_textual(hf_bytes type)
 {
     return hf_begins_ignoring_case(type, HF_LITERAL("text/")) ||
-           ends_with(type, HF_LITERAL("/json")) || ends_with(type, HF_LITERAL("+json")) ||
-           ends_with(type, HF_LITERAL("/xml")) || ends_with(type, HF_LITERAL("+xml"));
+           hf_ends_ignoring_case(type, HF_LITERAL("/json")) ||
+           hf_ends_ignoring_case(type, HF_LITERAL("+json")) ||
+           hf_ends_ignoring_case(type, HF_LITERAL("/xml")) ||
+           hf_ends_ignoring_case(type, HF_LITERAL("+xml"));
 }
 
 hf_body_kind hf_native_body_kind(const hf_message *message)
@@ -79,9 +76,8 @@ static void write_real(GString *out, hf_value value)
     }
 }
 
-static void write_properties(GString *out, hf_bytes properties)
+void hf_native_write_properties(GString *out, hf_bytes properties)
 {
-    hf_write_open(out, "properties", '{');
     hf_bytes name;
     hf_value value;
     while (hf_properties_next(&properties, &name, &value)) {
@@ -97,7 +93,6 @@ static void write_properties(GString *out, hf_bytes properties)
         else
             hf_write_null(out, NULL);
     }
-    hf_write_close(out, '}');
 }
 
 static void write_attempts(GString *out, hf_bytes attempts)
@@ -111,18 +106,6 @@ static void write_attempts(GString *out, hf_bytes attempts)
         hf_write_close(out, '}');
     }
     hf_write_close(out, ']');
-}
-
-static void write_optional_text(GString *out, const char *name, hf_bytes text)
-{
-    if (text.size > 0)
-        hf_write_string(out, name, text);
-}
-
-static void write_optional_time(GString *out, const char *name, int64_t time_ms)
-{
-    if (time_ms != 0)
-        hf_write_integer(out, name, time_ms);
 }
 
 static void write_body(GString *out, const hf_message *message)
@@ -139,42 +122,85 @@ void hf_native_write_receipt(GString *out, const char *name, hf_receipt receipt)
     hf_write_string(out, name, hf_text(hf_receipt_format(receipt, text)));
 }
 
-void hf_native_write_message(GString *out, const hf_queued *queued, unsigned details,
-                             const hf_receipt *receipt)
+static void write_headers(GString *out, const hf_queued *queued, unsigned parts)
 {
     const hf_message *message = &queued->message;
+    hf_write_optional_string(out, "entryKey", queued->entry_key);
+    if (parts & HF_NATIVE_AS_ENTRY)
+        hf_write_string(out, "key", queued->entry_key);
+    hf_write_optional_string(out, parts & HF_NATIVE_AS_ENTRY ? "groupKey" : "key", message->key);
+    hf_write_optional_string(out, "contentType", message->content_type);
+    hf_write_optional_string(out, "correlationId", message->correlation_id);
+    hf_write_optional_string(out, "type", message->type);
+    hf_write_optional_string(out, "replyTo", message->reply_to);
+    hf_write_integer(out, "priority", message->priority);
+    hf_write_bool(out, "persistent", !message->non_persistent);
+    hf_write_integer(out, "timestamp", message->timestamp_ms);
+    hf_write_optional_id(out, "replaces", message->replaces);
+    hf_write_open(out, "properties", '{');
+    hf_native_write_properties(out, message->properties);
+    hf_write_close(out, '}');
+}
+
+static void write_state(GString *out, const hf_queued *queued)
+{
+    hf_write_integer(out, "bodySize", (int64_t)queued->body_size);
+    hf_write_string(out, "state", hf_text(hf_state_name(queued->state)));
+    hf_write_optional_string(out, "waitingFor", hf_text(hf_reason_name(queued->waiting)));
+    hf_write_optional_id(out, "blockedBy", queued->blocked_by);
+    hf_write_optional_integer(out, "arrivedAt", queued->arrived_ms);
+    hf_write_optional_integer(out, "dueAt", queued->due_ms);
+    hf_write_optional_integer(out, "expiresAt", queued->expires_ms);
+    if (queued->overdue)
+        hf_write_bool(out, "overdue", true);
+    hf_write_optional_string(out, "origin", hf_text(queued->origin));
+}
+
+static void write_ending(GString *out, const hf_queued *queued)
+{
+    hf_write_string(out, "queue", hf_text(queued->origin));
+    hf_write_string(out, "ending", hf_text(hf_ending_name(queued->ending)));
+    hf_write_integer(out, "endedAt", queued->arrived_ms);
+}
+
+static hf_bytes last_error(hf_bytes attempts)
+{
+    hf_bytes error = {0};
+    for (hf_attempt attempt; hf_attempts_next(&attempts, &attempt);)
+        error = attempt.error;
+    return error;
+}
+
+void hf_native_write_message(GString *out, const hf_queued *queued, unsigned parts,
+                             const hf_receipt *receipt)
+{
     hf_binary_id made_id;
     hf_write_open(out, NULL, '{');
     hf_write_id(out, "id", queued->id);
     hf_write_string(out, "messageId", hf_message_id(queued, &made_id));
     if (receipt)
         hf_native_write_receipt(out, "receipt", *receipt);
+    if (parts & HF_NATIVE_WITH_DESTINATION)
+        hf_write_string(out, hf_kind_name(queued->queue_kind), hf_text(queued->queue));
 
-    hf_write_string(out, "kind", hf_text(hf_body_kind_name(message->kind)));
-    if ((details & HF_WITH_BODY) && !queued->damaged)
-        write_body(out, message);
-    hf_write_integer(out, "bodySize", (int64_t)queued->body_size);
-
-    write_optional_text(out, "contentType", message->content_type);
-    write_optional_text(out, "correlationId", message->correlation_id);
-    write_optional_text(out, "key", message->key);
-    write_optional_text(out, "type", message->type);
-    write_optional_text(out, "replyTo", message->reply_to);
-    hf_write_integer(out, "priority", message->priority);
-    hf_write_bool(out, "persistent", !message->non_persistent);
-    hf_write_integer(out, "timestamp", message->timestamp_ms);
-
-    write_optional_time(out, "expiresAt", queued->expires_ms);
-    write_optional_time(out, "dueAt", queued->due_ms);
-    hf_write_string(out, "state", hf_text(hf_state_name(queued->state)));
-    hf_write_integer(out, "retries", queued->retries);
-    hf_write_bool(out, "redelivered", queued->redelivered);
-    write_optional_text(out, "origin", hf_text(queued->origin));
+    hf_write_string(out, "kind", hf_text(hf_body_kind_name(queued->message.kind)));
     if (queued->damaged)
         hf_write_bool(out, "damaged", true);
+    else if (parts & HF_WITH_BODY)
+        write_body(out, &queued->message);
+    write_headers(out, queued, parts);
+    if (queued->ending == HF_NOT_ENDED)
+        write_state(out, queued);
+    else
+        write_ending(out, queued);
 
-    write_properties(out, message->properties);
-    if (details & HF_WITH_ATTEMPTS)
+    hf_write_integer(out, "retries", queued->retries);
+    hf_write_bool(out, "redelivered", queued->redelivered);
+    hf_write_optional_integer(out, "crashes", queued->crashes);
+    hf_write_optional_integer(out, "attemptCount", (int64_t)queued->attempt_count);
+    if (!receipt)
+        hf_write_optional_string(out, "lastError", last_error(queued->attempts));
+    if (parts & HF_WITH_ATTEMPTS)
         write_attempts(out, queued->attempts);
     hf_write_close(out, '}');
 }

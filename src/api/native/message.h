@@ -9,9 +9,16 @@ hf_body_kind hf_native_body_kind(const hf_message *message);
 
 /* Adds the members of object to properties, a list for hf_message. */
 bool hf_native_read_properties(json_object *object, GString *properties, hf_err *err);
+/* The reverse, into an object that is open. */
+void hf_native_write_properties(GString *out, hf_bytes properties);
 
-/* Writes queued as one object. details, hf_detail bits, says which of the body and the attempts to
- * include. receipt may be NULL. */
-void hf_native_write_message(GString *out, const hf_queued *queued, unsigned details,
+/* Parts of a message's JSON, beside the hf_detail bits for its body and its attempts. */
+enum {
+    HF_NATIVE_WITH_DESTINATION = 1 << 8, /* `queue` or `store`. */
+    HF_NATIVE_AS_ENTRY = 1 << 9,         /* `key` is the entry's, and JMSXGroupID is `groupKey`. */
+};
+
+/* Writes queued as one object, with those parts. receipt may be NULL. */
+void hf_native_write_message(GString *out, const hf_queued *queued, unsigned parts,
                              const hf_receipt *receipt);
 void hf_native_write_receipt(GString *out, const char *name, hf_receipt receipt);

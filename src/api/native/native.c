@@ -7,34 +7,66 @@
 
 enum { BROWSE_ROLES = HF_ROLE_READ | HF_NATIVE_BODY_ROLES };
 
-/* A route's data names its query parameters. */
 /* clang-format off */
+#define PAGING "limit", "cursor"
+#define HEADER_FILTERS "selector", "id", "correlationId", "key", "error", "origin"
+#define FILTERS HEADER_FILTERS, "contains", "state"
+
+/* What queues and stores have in common. */
+#define DESTINATION_ROUTES(at)                                                                  \
+    {HF_POST,   at "/receive",            hf_native_receive,      .needs = HF_ROLE_RECEIVE},    \
+    {HF_POST,   at "/ack",                hf_native_ack,          .needs = HF_ROLE_RECEIVE},    \
+    {HF_POST,   at "/nack",               hf_native_nack,         .needs = HF_ROLE_RECEIVE},    \
+    {HF_POST,   at "/extend",             hf_native_extend,       .needs = HF_ROLE_RECEIVE},    \
+    {HF_POST,   at "/retry",              hf_native_retry,        .needs = HF_ROLE_RETRY},      \
+    {HF_POST,   at "/move",               hf_native_move,         .needs = HF_ROLE_RETRY},      \
+    {HF_POST,   at "/replay",             hf_native_replay,       .needs = HF_ROLE_RETRY},      \
+    {HF_POST,   at "/purge",              hf_native_purge,        .needs = HF_ROLE_DELETE},     \
+    {HF_POST,   at "/messages/{id}/edit", hf_native_edit,         .needs = HF_ROLE_RETRY,       \
+     .max_body = HF_MAX_BATCH_BYTES},                                                           \
+    {HF_GET,    at "/messages/{id}",      hf_native_get_message,  .needs = BROWSE_ROLES,        \
+     .data = HF_NAMES("body")},                                                                 \
+    {HF_GET,    at "/messages/{id}/body", hf_native_get_body,     .needs = HF_NATIVE_BODY_ROLES}, \
+    {HF_GET,    at,                       hf_native_get_queue,    .needs = HF_ROLE_READ},       \
+    {HF_PUT,    at,                       hf_native_put_queue,    .needs = HF_ROLE_ADMIN},      \
+    {HF_PATCH,  at,                       hf_native_patch_queue,  .needs = HF_ROLE_ACTIVATE},   \
+    {HF_DELETE, at,                       hf_native_delete_queue, .needs = HF_ROLE_ADMIN,       \
+     .data = HF_NAMES("force")}
+
+/* A route's data names its query parameters. */
 static const hf_route routes[] = {
-    {HF_POST,   "/queues/{queue}/messages",           hf_native_send,          .needs = HF_ROLE_SEND,
+    {HF_GET,    "/queues",                  hf_native_list_queues, .needs = HF_ROLE_READ,
+     .data = HF_NAMES("prefix", PAGING)},
+    {HF_GET,    "/queues/{queue}/messages", hf_native_browse,      .needs = BROWSE_ROLES,
+     .data = HF_NAMES(FILTERS, PAGING)},
+    {HF_POST,   "/queues/{queue}/messages", hf_native_send,        .needs = HF_ROLE_SEND,
      .max_body = HF_MAX_BODY_BYTES},
-    {HF_POST,   "/queues/{queue}/batch",              hf_native_send_batch,    .needs = HF_ROLE_SEND,
+    {HF_POST,   "/queues/{queue}/batch",    hf_native_send_batch,  .needs = HF_ROLE_SEND,
      .max_body = HF_MAX_BATCH_BYTES},
+    DESTINATION_ROUTES("/queues/{queue}"),
 
-    {HF_POST,   "/queues/{queue}/receive",            hf_native_receive,       .needs = HF_ROLE_RECEIVE},
-    {HF_POST,   "/queues/{queue}/ack",                hf_native_ack,           .needs = HF_ROLE_RECEIVE},
-    {HF_POST,   "/queues/{queue}/nack",               hf_native_nack,          .needs = HF_ROLE_RECEIVE},
-    {HF_POST,   "/queues/{queue}/extend",             hf_native_extend,        .needs = HF_ROLE_RECEIVE},
+    {HF_GET,    "/stores",                       hf_native_list_stores,  .needs = HF_ROLE_READ,
+     .data = HF_NAMES("prefix", PAGING)},
+    {HF_GET,    "/stores/{store}/entries",       hf_native_list_entries, .needs = BROWSE_ROLES,
+     .data = HF_NAMES(FILTERS, "bodies", PAGING)},
+    {HF_POST,   "/stores/{store}/entries",       hf_native_add_entry,    .needs = HF_ROLE_SEND,
+     .max_body = HF_MAX_BODY_BYTES},
+    {HF_PUT,    "/stores/{store}/entries/{key}", hf_native_put_entry,    .needs = HF_ROLE_SEND,
+     .max_body = HF_MAX_BODY_BYTES, .data = HF_NAMES("overwrite")},
+    {HF_GET,    "/stores/{store}/entries/{key}", hf_native_get_body,     .needs = HF_NATIVE_BODY_ROLES},
+    {HF_DELETE, "/stores/{store}/entries/{key}", hf_native_delete_entry, .needs = HF_ROLE_DELETE},
+    DESTINATION_ROUTES("/stores/{store}"),
 
-    {HF_GET,    "/queues/{queue}/messages",           hf_native_browse,        .needs = BROWSE_ROLES,
-     .data = HF_NAMES("selector", "correlationId", "contains", "state", "limit", "cursor")},
-    {HF_GET,    "/queues/{queue}/messages/{id}",      hf_native_get_message,   .needs = BROWSE_ROLES},
-    {HF_GET,    "/queues/{queue}/messages/{id}/body", hf_native_get_body,      .needs = HF_NATIVE_BODY_ROLES},
-
-    {HF_GET,    "/queues",         hf_native_list_queues,  .needs = HF_ROLE_READ,
-     .data = HF_NAMES("prefix", "limit", "cursor")},
-    {HF_GET,    "/queues/{queue}", hf_native_get_queue,    .needs = HF_ROLE_READ},
-    {HF_PUT,    "/queues/{queue}", hf_native_put_queue,    .needs = HF_ROLE_ADMIN},
-    {HF_PATCH,  "/queues/{queue}", hf_native_patch_queue,  .needs = HF_ROLE_ACTIVATE},
-    {HF_DELETE, "/queues/{queue}", hf_native_delete_queue, .needs = HF_ROLE_ADMIN,
-     .data = HF_NAMES("force")},
+    {HF_GET,    "/messages", hf_native_search,       .needs = BROWSE_ROLES,
+     .data = HF_NAMES(FILTERS, "entryKey", PAGING)},
+    {HF_GET,    "/history",  hf_native_list_history, .needs = BROWSE_ROLES,
+     .data = HF_NAMES(HEADER_FILTERS, "queue", PAGING)},
+    {HF_GET,    "/audit",    hf_native_list_audit,   .needs = HF_ROLE_ADMIN,
+     .data = HF_NAMES("user", "action", "destination", "since", "until", "selector", PAGING)},
+    {HF_GET,    "/alerts",   hf_native_list_alerts,  .needs = HF_ROLE_READ, .serverwide = true},
 
     {HF_GET,    "/users",          hf_native_list_users,    .serverwide = true, .needs = HF_ROLE_ADMIN,
-     .data = HF_NAMES("limit", "cursor")},
+     .data = HF_NAMES(PAGING)},
     {HF_GET,    "/users/{name}",   hf_native_get_user,      .serverwide = true, .needs = HF_ROLE_ADMIN},
     {HF_PUT,    "/users/{name}",   hf_native_put_user,      .serverwide = true, .needs = HF_ROLE_ADMIN},
     {HF_DELETE, "/users/{name}",   hf_native_delete_user,   .serverwide = true, .needs = HF_ROLE_ADMIN},
@@ -52,6 +84,11 @@ static const hf_route routes[] = {
 
 static const hf_route health_route = {
     .method = HF_GET, .path = "", .handler = hf_native_get_health, .anonymous = true};
+static const hf_route metrics_route = {.method = HF_GET,
+                                       .path = "",
+                                       .handler = hf_native_get_metrics,
+                                       .needs = HF_ROLE_READ,
+                                       .serverwide = true};
 
 static bool is_among(hf_bytes name, const char *const *names)
 {
@@ -113,6 +150,14 @@ const hf_api hf_native_api = {
 const hf_api hf_health_api = {
     .prefix = "/healthz",
     .routes = &health_route,
+    .route_count = 1,
+    .admit = check_queries,
+    .refuse = reply_problem,
+};
+
+const hf_api hf_metrics_api = {
+    .prefix = "/metrics",
+    .routes = &metrics_route,
     .route_count = 1,
     .admit = check_queries,
     .refuse = reply_problem,

@@ -7,6 +7,8 @@
 extern const hf_api hf_native_api;
 /* /healthz. */
 extern const hf_api hf_health_api;
+/* /metrics. */
+extern const hf_api hf_metrics_api;
 
-/* The OpenAPI document that describes both, NUL-terminated. */
+/* The OpenAPI document that describes all three, NUL-terminated. */
 extern const char hf_native_openapi[];

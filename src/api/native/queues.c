@@ -1,4 +1,4 @@
-/* queues.c: defining, describing, listing and deleting queues. */
+/* queues.c: defining, describing, listing and deleting queues, and stores alike. */
 #include "api/native/handlers.h"
 
 #include "api/native/request.h"
@@ -19,6 +19,10 @@ static void write_queue(GString *out, const hf_queue *queue)
     hf_write_integer(out, "depth", (int64_t)stats.depth);
     for (hf_state state = 0; state < HF_STATE_COUNT; state++)
         hf_write_integer(out, hf_state_name(state), (int64_t)stats.in_state[state]);
+    hf_write_integer(out, "overdue", (int64_t)stats.overdue);
+    hf_write_optional_integer(out, "oldestAt", stats.oldest_ms);
+    hf_write_integer(out, "held", (int64_t)stats.held);
+    hf_write_optional_id(out, "blockingId", stats.blocking_id);
     hf_write_integer(out, "bytes", (int64_t)stats.bytes);
     hf_write_integer(out, "receivers", (int64_t)stats.receivers);
     hf_write_integer(out, "expired", (int64_t)stats.expired);
@@ -44,9 +48,10 @@ bool hf_native_get_queue(hf_call *call, hf_err *err)
 static bool define(hf_call *call, const hf_policy *policy, hf_err *err)
 {
     bool created = false;
-    hf_queue *queue =
-        hf_queue_define(hf_call_tenant(call), HF_QUEUE, hf_call_parameter(call, "queue"), policy,
-                        hf_call_actor(call), &created, err);
+    hf_kind kind = HF_QUEUE;
+    hf_bytes name = hf_call_destination(call, &kind);
+    hf_queue *queue = hf_queue_define(hf_call_tenant(call), kind, name, policy, hf_call_actor(call),
+                                      &created, err);
     if (!queue)
         return false;
     reply_queue(call, created ? 201 : 200, queue);
@@ -68,12 +73,13 @@ bool hf_native_put_queue(hf_call *call, hf_err *err)
 {
     if (!hf_native_has_body(call))
         return define(call, NULL, err);
-    hf_bytes name = hf_call_parameter(call, "queue");
-    if (!hf_check_name(name, "a queue's name", err))
+    hf_kind kind = HF_QUEUE;
+    hf_bytes name = hf_call_destination(call, &kind);
+    if (!hf_check_destination_name(kind, name, err))
         return false;
     g_autofree char *text = g_strndup(name.data, name.size);
     g_autoptr(json_object) changes = hf_native_read_body(call, NULL, err);
-    return changes && define_with_changes(call, hf_policy_default(HF_QUEUE, text), changes, err);
+    return changes && define_with_changes(call, hf_policy_default(kind, text), changes, err);
 }
 
 bool hf_native_patch_queue(hf_call *call, hf_err *err)
@@ -86,18 +92,18 @@ bool hf_native_patch_queue(hf_call *call, hf_err *err)
         return false;
     bool only_switches =
         hf_json_allow_only(changes, HF_NAMES("sendEnabled", "deliverEnabled"), err);
-    if (!only_switches && !hf_user_may(hf_call_user(call), HF_ROLE_ADMIN, (hf_bytes){0}, err))
-        return hf_wrap(err, "changing more than sendEnabled and deliverEnabled");
+    if (!only_switches &&
+        !hf_native_needs(call, HF_ROLE_ADMIN, "changing more than sendEnabled and deliverEnabled",
+                         err))
+        return false;
     return define_with_changes(call, *hf_queue_policy(queue), changes, err);
 }
 
 bool hf_native_delete_queue(hf_call *call, hf_err *err)
 {
-    hf_bytes text = hf_call_query(call, "force");
-    bool force = hf_equal_ignoring_case(text, HF_LITERAL("true"));
-    if (text.data && !force && !hf_equal_ignoring_case(text, HF_LITERAL("false")))
-        return hf_fail(err, HF_E_INVALID, "'force' must be true or false, not '%.*s'",
-                       HF_SHOW(text));
+    bool force = false;
+    if (!hf_native_query_flag(call, "force", &force, err))
+        return false;
     hf_queue *queue = hf_call_queue(call, err);
     if (!queue || !hf_queue_delete(queue, force, hf_call_actor(call), err))
         return false;
@@ -109,6 +115,7 @@ bool hf_native_delete_queue(hf_call *call, hf_err *err)
 typedef struct {
     hf_task task;
     hf_call *call;
+    hf_kind kind;
     char *prefix;
     size_t room;
     char examined[HF_MAX_NAME_LENGTH + 2]; /* The next queue is the first after this. */
@@ -120,7 +127,7 @@ typedef struct {
 static bool list_slice(listing *self, bool *has_more)
 {
     for (int i = 0; i < QUEUES_PER_SLICE; i++) {
-        hf_queue *queue = hf_tenant_next(hf_call_tenant(self->call), HF_QUEUE, self->examined);
+        hf_queue *queue = hf_tenant_next(hf_call_tenant(self->call), self->kind, self->examined);
         if (!queue || !g_str_has_prefix(hf_queue_name(queue), self->prefix))
             return true;
         const char *name = hf_queue_name(queue);
@@ -175,14 +182,15 @@ static void seek(listing *self, const char *cursor)
     self->examined[length] = '\x7f'; /* Above every character of a name. */
 }
 
-bool hf_native_list_queues(hf_call *call, hf_err *err)
+static bool list(hf_call *call, hf_kind kind, const char *opening, hf_err *err)
 {
     static const hf_call_hooks hooks = {.ended = listing_ended};
     listing *self = g_new(listing, 1);
     *self = (listing){.task.run = continue_listing,
                       .call = call,
+                      .kind = kind,
                       .prefix = hf_native_query_text(call, "prefix", err),
-                      .reply = g_string_new("{\"queues\":[")};
+                      .reply = g_string_new(opening)};
     hf_call_attach(call, &hooks, self);
 
     g_autofree char *cursor = hf_native_query_text(call, "cursor", err);
@@ -191,4 +199,14 @@ bool hf_native_list_queues(hf_call *call, hf_err *err)
     seek(self, cursor);
     continue_listing(&self->task);
     return true;
+}
+
+bool hf_native_list_queues(hf_call *call, hf_err *err)
+{
+    return list(call, HF_QUEUE, "{\"queues\":[", err);
+}
+
+bool hf_native_list_stores(hf_call *call, hf_err *err)
+{
+    return list(call, HF_STORE, "{\"stores\":[", err);
 }

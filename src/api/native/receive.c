@@ -4,11 +4,12 @@
  * the server stops. If it does not get out whole, its messages go back to the queue at once. */
 #include "api/native/handlers.h"
 
+#include "api/native/filter.h"
 #include "api/native/message.h"
 #include "api/native/request.h"
 #include "api/native/settle.h"
 #include "api/native/writer.h"
-#include "core/browse.h"
+#include "core/ids.h"
 #include "core/receive.h"
 
 enum { MAX_WAIT_MS = 5 * 60 * 1000 };
@@ -92,18 +93,33 @@ static receiving *attach_receiving(hf_call *call)
     return self;
 }
 
+static bool read_selection(json_object *request, hf_selector **selector, hf_err *err)
+{
+    hf_bytes own = {0};
+    hf_bytes key = {0};
+    if (!hf_json_get_string(request, "selector", &own, err) ||
+        !hf_json_get_string(request, "key", &key, err))
+        return false;
+    if (!key.data)
+        return hf_native_read_selector(own, selector, err);
+    if (key.size == 0)
+        return hf_fail(err, HF_E_INVALID, "'key' cannot be empty; leave it out for any entry");
+    g_autoptr(GString) terms = g_string_new(NULL);
+    hf_native_require_text(terms, HF_FIELD_ENTRY_KEY, key);
+    return hf_native_join_selector(own, terms, selector, err);
+}
+
 static bool read_request(receiving *self, hf_selector **selector, hf_err *err)
 {
+    const char *of_store = hf_call_parameter(self->call, "store").data ? "key" : NULL;
     g_autoptr(json_object) request = hf_native_read_body(
-        self->call, HF_NAMES("max", "waitMs", "leaseMs", "selector", "ack"), err);
+        self->call, HF_NAMES("max", "waitMs", "leaseMs", "selector", "ack", of_store), err);
     hf_receiver *receiver = &self->receiver;
     int64_t max = 1;
-    hf_bytes selector_text = {0};
     if (!request || !hf_json_get_integer(request, "max", 1, HF_MAX_RECEIVE_MESSAGES, &max, err) ||
         !hf_json_get_integer(request, "waitMs", 0, MAX_WAIT_MS, &receiver->wait_ms, err) ||
         !hf_json_get_integer(request, "leaseMs", 1, HF_MAX_LEASE_MS, &receiver->lease_ms, err) ||
-        !hf_json_get_string(request, "selector", &selector_text, err) ||
-        !hf_native_read_selector(selector_text, selector, err))
+        !read_selection(request, selector, err))
         return false;
     receiver->max_messages = (size_t)max;
     receiver->selector = *selector;

@@ -4,6 +4,19 @@
 
 enum { DEFAULT_PAGE_LIMIT = 100, MAX_PAGE_LIMIT = 1000 };
 
+bool hf_native_needs(const hf_call *call, hf_roles any_of, const char *what, hf_err *err)
+{
+    return hf_user_may(hf_call_user(call), any_of, (hf_bytes){0}, err) || hf_wrap(err, "%s", what);
+}
+
+void hf_native_retry_or_refuse(hf_call *call, hf_task *task, const hf_err *failure)
+{
+    if (failure->code == HF_E_AGAIN)
+        hf_tenant_retry_later(hf_call_tenant(call), task);
+    else
+        hf_refuse(call, failure);
+}
+
 bool hf_native_has_body(const hf_call *call)
 {
     return hf_trim(hf_call_body(call)).size > 0;
@@ -34,6 +47,17 @@ char *hf_native_query_text(const hf_call *call, const char *name, hf_err *err)
         return g_strndup(value.data, value.size);
     hf_err_set(err, HF_E_INVALID, "'%s' must be UTF-8 with no NUL", name);
     return NULL;
+}
+
+bool hf_native_query_flag(const hf_call *call, const char *name, bool *value, hf_err *err)
+{
+    hf_bytes text = hf_call_query(call, name);
+    if (!text.data)
+        return true;
+    *value = hf_equal_ignoring_case(text, HF_LITERAL("true"));
+    return *value || hf_equal_ignoring_case(text, HF_LITERAL("false")) ||
+           hf_fail(err, HF_E_INVALID, "'%s' must be true or false, not '%.*s'", name,
+                   HF_SHOW(text));
 }
 
 bool hf_native_read_limit(const hf_call *call, size_t *limit, hf_err *err)

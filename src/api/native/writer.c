@@ -120,6 +120,24 @@ void hf_write_id(GString *out, const char *name, uint64_t id)
     hf_write_close(out, '"');
 }
 
+void hf_write_optional_string(GString *out, const char *name, hf_bytes text)
+{
+    if (text.size > 0)
+        hf_write_string(out, name, text);
+}
+
+void hf_write_optional_integer(GString *out, const char *name, int64_t value)
+{
+    if (value != 0)
+        hf_write_integer(out, name, value);
+}
+
+void hf_write_optional_id(GString *out, const char *name, uint64_t id)
+{
+    if (id != 0)
+        hf_write_id(out, name, id);
+}
+
 void hf_write_page_end(GString *out, const char *cursor)
 {
     hf_write_close(out, ']');

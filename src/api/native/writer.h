@@ -25,6 +25,11 @@ void hf_write_integer(GString *out, const char *name, int64_t value);
 /* As a string, since many readers of JSON would round a number this large. */
 void hf_write_id(GString *out, const char *name, uint64_t id);
 
+/* These write nothing for empty text or for 0. */
+void hf_write_optional_string(GString *out, const char *name, hf_bytes text);
+void hf_write_optional_integer(GString *out, const char *name, int64_t value);
+void hf_write_optional_id(GString *out, const char *name, uint64_t id);
+
 enum { HF_MAX_DIGITS = 20 };
 
 /* Puts value in decimal at out, which has room for HF_MAX_DIGITS. Returns the end. */

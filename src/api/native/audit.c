@@ -1,0 +1,48 @@
+/* audit.c: a page of the audit log, whose entries are messages with nothing but properties. */
+#include "api/native/handlers.h"
+
+#include "api/native/message.h"
+#include "api/native/page.h"
+#include "api/native/request.h"
+#include "api/native/writer.h"
+
+static void write_entry(GString *out, const hf_queued *queued)
+{
+    hf_write_open(out, NULL, '{');
+    hf_write_id(out, "id", queued->id);
+    if (queued->damaged)
+        hf_write_bool(out, "damaged", true);
+    else
+        hf_write_integer(out, "at", queued->message.timestamp_ms);
+    hf_native_write_properties(out, queued->message.properties);
+    hf_write_close(out, '}');
+}
+
+static hf_bytes text_of(const hf_queued *entry, hf_bytes wanted)
+{
+    hf_bytes properties = entry->message.properties;
+    hf_bytes name;
+    for (hf_value value; hf_properties_next(&properties, &name, &value);) {
+        if (value.type == HF_STRING && hf_bytes_equal(name, wanted))
+            return value.string;
+    }
+    return (hf_bytes){0};
+}
+
+/* A narrowed admin may not see users or tenants, even those whose names fit their patterns. */
+static bool concerns_narrowed_user(const hf_call *call, const hf_queued *entry)
+{
+    hf_bytes action = text_of(entry, HF_LITERAL("action"));
+    hf_bytes destination = text_of(entry, HF_LITERAL("destination"));
+    return destination.data && hf_user_reaches(hf_call_user(call), destination) &&
+           !hf_ends_ignoring_case(action, HF_LITERAL("-user")) &&
+           !hf_ends_ignoring_case(action, HF_LITERAL("-tenant"));
+}
+
+bool hf_native_list_audit(hf_call *call, hf_err *err)
+{
+    hf_page_form form = {"entries", HF_NEWEST_FIRST, .write = write_entry};
+    if (!hf_user_may_manage(hf_call_user(call), hf_tenant_name(hf_call_tenant(call)), err))
+        form.admits = concerns_narrowed_user;
+    return hf_native_reply_log_page(call, HF_AUDIT_LOG, form, err);
+}

@@ -1,0 +1,174 @@
+/* bulk.c: an operator's verbs over a selection of messages, and deleting a store's entry, which is
+ * a purge of one. If the call ends early, so does the operation. */
+#include "api/native/handlers.h"
+
+#include "api/native/filter.h"
+#include "api/native/request.h"
+#include "api/native/writer.h"
+#include "core/bulk.h"
+#include "core/store.h"
+
+typedef struct {
+    hf_bulk bulk;
+    hf_call *call;
+    json_object *request; /* The target's name points into it. */
+    uint64_t *ids;
+} operation;
+
+static void ended(void *state, G_GNUC_UNUSED hf_reply_fate fate)
+{
+    operation *self = state;
+    hf_bulk_cancel(&self->bulk);
+    hf_selector_unref(self->bulk.filter.selector);
+    json_object_put(self->request);
+    g_free(self->ids);
+    g_free(self);
+}
+
+static operation *attach_operation(hf_call *call, hf_bulk plan)
+{
+    static const hf_call_hooks hooks = {.ended = ended};
+    operation *self = g_new(operation, 1);
+    *self = (operation){.bulk = plan, .call = call};
+    self->bulk.actor = hf_call_actor(call);
+    hf_call_attach(call, &hooks, self);
+    return self;
+}
+
+static void reserve_ids(operation *self, size_t count)
+{
+    self->bulk.filter.ids = self->ids = g_new(uint64_t, count);
+    self->bulk.filter.id_count = count;
+}
+
+static bool read_ids(operation *self, json_object *ids, hf_err *err)
+{
+    size_t count = json_object_array_length(ids);
+    if (count == 0)
+        return hf_fail(err, HF_E_INVALID, "'ids' must hold at least one id");
+    reserve_ids(self, count);
+    for (size_t i = 0; i < count; i++) {
+        json_object *id = json_object_array_get_idx(ids, i);
+        if (!json_object_is_type(id, json_type_string) ||
+            !hf_native_parse_id(self->call, hf_json_bytes(id), &self->ids[i]))
+            return hf_fail(err, HF_E_INVALID, "ids[%zu] must be a message's id, as a string", i);
+    }
+    return true;
+}
+
+/* An empty filter takes everything, so nothing but `all: true` may leave it empty. */
+static bool read_selection(operation *self, hf_err *err)
+{
+    json_object *ids = NULL;
+    hf_bytes selector = {0};
+    bool has_all = json_object_object_get(self->request, "all") != NULL;
+    bool all = false;
+    if (!hf_json_get_array(self->request, "ids", &ids, err) ||
+        !hf_json_get_string(self->request, "selector", &selector, err) ||
+        !hf_json_get_bool(self->request, "all", &all, err))
+        return false;
+    if ((ids != NULL) + (selector.data != NULL) + has_all != 1 || has_all != all)
+        return hf_fail(err, HF_E_INVALID, "give exactly one of 'ids', 'selector' and 'all': true");
+    if (ids)
+        return read_ids(self, ids, err);
+    hf_selector **parsed = &self->bulk.filter.selector;
+    return all || (hf_native_read_selector(selector, parsed, err) &&
+                   (*parsed || hf_fail(err, HF_E_INVALID, "'selector' cannot be blank")));
+}
+
+static bool read_target(operation *self, hf_err *err)
+{
+    hf_bulk *bulk = &self->bulk;
+    json_object *to = json_object_object_get(self->request, "to");
+    if (json_object_is_type(to, json_type_object) && json_object_object_length(to) == 1) {
+        bulk->target_kind = json_object_object_get(to, "store") ? HF_STORE : HF_QUEUE;
+        to = json_object_object_get(to, hf_kind_name(bulk->target_kind));
+    }
+    if (!json_object_is_type(to, json_type_string))
+        return hf_fail(err, HF_E_INVALID,
+                       "'to' must be a queue's name, {\"queue\": NAME} or {\"store\": NAME}");
+    bulk->target = hf_json_bytes(to);
+    return hf_check_destination_name(bulk->target_kind, bulk->target, err) ||
+           hf_wrap(err, "in 'to'");
+}
+
+static void report(hf_bulk *bulk, const hf_err *failure)
+{
+    hf_call *call = HF_OWNER(bulk, operation, bulk)->call;
+    if (failure) {
+        hf_refuse(call, failure);
+        return;
+    }
+    g_autoptr(GString) out = g_string_new("{");
+    hf_write_integer(out, "count", (int64_t)bulk->count);
+    hf_write_integer(out, "skipped", (int64_t)bulk->skipped);
+    if (bulk->skipped > 0)
+        hf_write_string(out, "skipReason", hf_text(bulk->first_skip.message));
+    hf_write_reply(call, 200, out);
+}
+
+static bool operate(hf_call *call, hf_action action, hf_err *err)
+{
+    hf_queue *source = hf_call_queue(call, err);
+    if (!source)
+        return false;
+    operation *self = attach_operation(call, (hf_bulk){.action = action, .finished = report});
+    const char *of_move = action == HF_MOVE ? "to" : NULL;
+    self->request =
+        hf_native_read_body(call, HF_NAMES("ids", "selector", "all", "dryRun", of_move), err);
+    return self->request && read_selection(self, err) &&
+           hf_json_get_bool(self->request, "dryRun", &self->bulk.dry_run, err) &&
+           (action != HF_MOVE || read_target(self, err)) && hf_bulk_start(source, &self->bulk, err);
+}
+
+bool hf_native_retry(hf_call *call, hf_err *err)
+{
+    return operate(call, HF_RETRY, err);
+}
+
+bool hf_native_move(hf_call *call, hf_err *err)
+{
+    return operate(call, HF_MOVE, err);
+}
+
+bool hf_native_replay(hf_call *call, hf_err *err)
+{
+    return operate(call, HF_REPLAY, err);
+}
+
+bool hf_native_purge(hf_call *call, hf_err *err)
+{
+    return operate(call, HF_PURGE, err);
+}
+
+static bool purge_entry(operation *self, hf_err *err)
+{
+    hf_queue *store = hf_call_queue(self->call, err);
+    if (!store)
+        return false;
+    if (hf_store_find(store, hf_call_parameter(self->call, "key"), self->ids, err))
+        return hf_bulk_start(store, &self->bulk, err);
+    hf_reply(self->call, 204, NULL, (hf_bytes){0});
+    return true;
+}
+
+/* If the purge found nothing, the entry may have been overwritten meanwhile, and have a new id. */
+static void report_deletion(hf_bulk *bulk, const hf_err *failure)
+{
+    operation *self = HF_OWNER(bulk, operation, bulk);
+    hf_err err;
+    if (failure || bulk->skipped > 0)
+        hf_refuse(self->call, failure ? failure : &bulk->first_skip);
+    else if (bulk->count > 0)
+        hf_reply(self->call, 204, NULL, (hf_bytes){0});
+    else if (!purge_entry(self, &err))
+        hf_refuse(self->call, &err);
+}
+
+bool hf_native_delete_entry(hf_call *call, hf_err *err)
+{
+    operation *self =
+        attach_operation(call, (hf_bulk){.action = HF_PURGE, .finished = report_deletion});
+    reserve_ids(self, 1);
+    return purge_entry(self, err);
+}
