@@ -4,7 +4,28 @@
 
 #include "core/broker.h"
 
+#include <uv.h>
+
+enum { HF_MAX_LISTENERS = 1000 }; /* In a tenant. */
+
 typedef struct hf_push hf_push;
+
+/* Everything pointed to is borrowed, and outlives the result. */
+typedef struct {
+    uv_loop_t *loop;
+    hf_broker *broker;
+    const GArray *deny_list;              /* See deny.h. */
+    const char *alert_url, *alert_secret; /* Either may be NULL. */
+} hf_push_conf;
+
+/* Becomes the broker's observer, and starts the stored listeners in the next turn. */
+hf_push *hf_push_new(const hf_push_conf *conf, hf_err *err);
+/* Takes no more messages. Keep the loop turning until hf_push_is_stopped: when the pushes in flight
+ * have been settled, or a few seconds have passed. */
+void hf_push_stop(hf_push *push);
+bool hf_push_is_stopped(const hf_push *push);
+/* Before the broker closes. Puts back whatever is still in flight. */
+void hf_push_free(hf_push *push);
 
 /* Creates or replaces the listener from fields, which it checks: an unknown field, a missing source
  * or a destination beyond the actor's reach is refused. */

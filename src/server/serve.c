@@ -2,6 +2,7 @@
 
 #include "api/ibm/ibm.h"
 #include "api/native/native.h"
+#include "api/services.h"
 #include "base/log.h"
 #include "http/server.h"
 #include "server/bootstrap.h"
@@ -20,9 +21,10 @@ typedef struct {
     hf_disk *disk;
     hf_broker *broker;
     hf_access *access;
+    hf_services services;
     hf_http_server *http;
 
-    const hf_api *apis[4];
+    const hf_api *apis[5];
     char *self_signed_certificate, *self_signed_key;
     hf_tls_files tls;
 
@@ -67,6 +69,25 @@ static size_t http_memory_budget(const hf_settings *settings)
     return (size_t)settings->memory_bytes / 4;
 }
 
+static bool start_push(process *server, hf_err *err)
+{
+    hf_push_conf conf = {
+        .loop = hf_loop_uv(server->loop),
+        .broker = server->broker,
+        .deny_list = server->settings->push_deny,
+        .alert_url = server->settings->alert_webhook,
+        .alert_secret = server->settings->alert_webhook_secret,
+    };
+    return (server->services.push = hf_push_new(&conf, err)) != NULL;
+}
+
+static void finish_push(process *server)
+{
+    while (!hf_push_is_stopped(server->services.push))
+        hf_loop_run_once(server->loop);
+    hf_push_free(server->services.push);
+}
+
 static bool open_broker(process *server, hf_err *err)
 {
     const hf_settings *settings = server->settings;
@@ -83,7 +104,9 @@ static bool open_broker(process *server, hf_err *err)
     if (!(server->broker = hf_broker_open(&conf, err)))
         return hf_wrap(err, "cannot open %s", settings->data);
     server->access = hf_access_new(server->broker);
-    return hf_bootstrap(server->loop, server->broker, server->access, settings, err);
+    /* Before the loop first turns, so that the webhook hears of every alert. */
+    return start_push(server, err) &&
+           hf_bootstrap(server->loop, server->broker, server->access, settings, err);
 }
 
 static void close_broker(process *server)
@@ -160,11 +183,13 @@ static bool start_http(process *server, size_t max_connections, hf_err *err)
     const hf_settings *settings = server->settings;
     server->apis[0] = &hf_native_api; /* The first one also answers for paths that none serves. */
     server->apis[1] = &hf_health_api;
-    server->apis[2] = settings->ibm_api ? &hf_ibm_api : NULL;
+    server->apis[2] = &hf_metrics_api;
+    server->apis[3] = settings->ibm_api ? &hf_ibm_api : NULL;
     server->http = hf_http_server_new(&(hf_http_conf){
         .loop = hf_loop_uv(server->loop),
         .broker = server->broker,
         .access = server->access,
+        .services = &server->services,
         .apis = server->apis,
         .allowed_origins = (const char *const *)settings->allowed_origins,
         .max_connections = max_connections,
@@ -209,8 +234,12 @@ bool hf_serve(const hf_settings *settings, hf_err *err)
     stop_watching_signals(&server);
     if (started)
         hf_log(HF_LOG_INFO, "stopping; a second signal exits at once");
+    if (server.services.push)
+        hf_push_stop(server.services.push);
     if (server.http)
         stop_http(&server);
+    if (server.services.push)
+        finish_push(&server);
     if (server.broker)
         close_broker(&server);
     if (server.disk)

@@ -2,6 +2,9 @@
 
 #include "base/text.h"
 #include "core/policy.h"
+#include "push/deny.h"
+#include "push/request.h"
+#include "push/url.h"
 #include "server/config_file.h"
 #include "server/files.h"
 #include "server/machine.h"
@@ -22,6 +25,7 @@ typedef struct {
     const char *fallback;       /* The default as it would be typed, */
     const char *fallback_words; /* or else in words. */
     bool repeats;
+    bool secret;
 } setting;
 
 static bool parse_text(const assignment *value, G_GNUC_UNUSED hf_err *err)
@@ -116,6 +120,38 @@ static bool parse_origins(const assignment *value, hf_err *err)
     return true;
 }
 
+static bool parse_ranges(const assignment *value, hf_err *err)
+{
+    GArray **list = value->field;
+    if (!value->again) {
+        g_array_unref(*list);
+        *list = hf_deny_list_new();
+    }
+    g_auto(GStrv) words = g_strsplit_set(value->text, ", \t", -1);
+    for (char **word = words; *word; word++) {
+        hf_ip_range range;
+        if (!**word)
+            continue;
+        if (!hf_ip_range_parse(*word, &range, err))
+            return false;
+        g_array_append_val(*list, range);
+    }
+    return true;
+}
+
+static bool parse_url(const assignment *value, hf_err *err)
+{
+    g_auto(hf_url) url = {0};
+    return hf_url_parse(hf_text(value->text), &url, err) && parse_text(value, err);
+}
+
+static bool parse_signing_secret(const assignment *value, hf_err *err)
+{
+    parse_text(value, err);
+    g_autoptr(GBytes) key = hf_signing_key(*(char **)value->field, err);
+    return key != NULL;
+}
+
 #define INTO(field, parser) .offset = offsetof(hf_settings, field), .parse = (parser)
 
 /* "config" comes first: it says where the others may be found. */
@@ -159,6 +195,14 @@ static const setting table[] = {
     {{"log-entries", "N", "The most entries in a tenant's audit log, and in its history"},
      INTO(log_entries, parse_limit),
      .fallback = "100000"},
+    {{"push-deny", "CIDR", "Addresses never to push to, beside the link-local ones; repeatable"},
+     INTO(push_deny, parse_ranges),
+     .repeats = true},
+    {{"alert-webhook", "URL", "Where to post alerts; HOLDFAST_ALERT_WEBHOOK_SECRET signs them"},
+     INTO(alert_webhook, parse_url)},
+    {{.name = "alert-webhook-secret"},
+     INTO(alert_webhook_secret, parse_signing_secret),
+     .secret = true},
 };
 static const setting *const config_row = table;
 static const setting *const table_end = table + G_N_ELEMENTS(table);
@@ -166,6 +210,8 @@ static const setting *const table_end = table + G_N_ELEMENTS(table);
 void hf_settings_declare(hf_options *flags)
 {
     for (const setting *row = table; row < table_end; row++) {
+        if (row->secret)
+            continue;
         const char *fallback = row->fallback ? row->fallback : row->fallback_words;
         g_autofree char *help =
             fallback ? g_strdup_printf("%s (default: %s)", row->option.help, fallback)
@@ -183,7 +229,8 @@ static bool assign(hf_settings *settings, const setting *row, assignment value, 
 static bool read_variable_and_flags(hf_settings *settings, const setting *row,
                                     const hf_options *flags, hf_err *err)
 {
-    const char *const *given = hf_options_all(flags, row->option.name);
+    static const char *const none[] = {NULL};
+    const char *const *given = row->secret ? none : hf_options_all(flags, row->option.name);
     for (size_t i = 0; given[i]; i++)
         if (!assign(settings, row, (assignment){.text = given[i], .again = i > 0}, err))
             return hf_wrap(err, "--%s", row->option.name);
@@ -256,6 +303,7 @@ hf_settings *hf_settings_load(const hf_options *flags, hf_err *err)
     hf_settings *settings = g_new0(hf_settings, 1);
     settings->data = hf_default_data_directory();
     settings->allowed_origins = g_new0(char *, 1);
+    settings->push_deny = hf_deny_list_new();
     settings->memory_bytes = (int64_t)(hf_machine_memory_bytes() / 2);
     if (read_all_sources(settings, flags, err) && check_together(settings, err))
         return settings;
@@ -271,5 +319,8 @@ void hf_settings_free(hf_settings *settings)
     g_free(settings->tls_certificate);
     g_free(settings->tls_key);
     g_strfreev(settings->allowed_origins);
+    g_array_unref(settings->push_deny);
+    g_free(settings->alert_webhook);
+    g_free(settings->alert_webhook_secret);
     g_free(settings);
 }

@@ -1,5 +1,6 @@
 /* settings.h: the server's settings. One table in settings.c makes each of them a flag, a
- * HOLDFAST_* variable and a key of the config file, which win in that order. */
+ * HOLDFAST_* variable and a key of the config file, which win in that order. A secret has no
+ * flag, since every user of a machine can read its command lines. */
 #pragma once
 
 #include "server/address.h"
@@ -22,6 +23,8 @@ typedef struct {
     int64_t idle_timeout_ms;
     int64_t keep_audit_ms, keep_history_ms;
     int64_t log_entries;
+    GArray *push_deny; /* hf_ip_range, beginning with the defaults. */
+    char *alert_webhook, *alert_webhook_secret;
 } hf_settings;
 
 void hf_settings_declare(hf_options *flags);

@@ -1,0 +1,68 @@
+/* state.h: a listener's insides, for listener.c, delivery.c and status.c. */
+#pragma once
+
+#include "core/receive.h"
+#include "push/flow.h"
+#include "push/listener.h"
+#include "push/sender.h"
+
+/* Of a schedule. */
+typedef struct {
+    bool active;
+    size_t left; /* Of the messages that were there when it began. */
+    int64_t next_us;
+} hf_run;
+
+struct hf_listener {
+    hf_listener_commons *commons;
+    hf_runtime *runtime;
+    hf_tenant *tenant;
+    char *name;
+    hf_listener_definition *definition;
+    hf_sender *sender; /* With a URL. */
+    hf_flow flow;
+    hf_run run;
+    hf_task step, alarm;
+    bool halted;
+
+    hf_policy policy;      /* The source's, as last seen. */
+    hf_selector *selector; /* The user's, and the terms of a replay and of the run; or NULL. */
+    hf_receiver receiver;
+    hf_plan plan; /* That the receiver follows. */
+    bool receiving;
+    bool receiving_alone; /* Nothing was in flight when the receive began. */
+    int64_t rest_until_us;
+
+    GQueue taken;     /* Deliveries of the receive under way. */
+    GQueue unsettled; /* All others. */
+    size_t bytes;
+
+    hf_err obstacle; /* A missing source or target, or a paused source; else HF_OK. */
+    int64_t obstacle_since_us;
+    bool alerting;
+    uint64_t delivered, failed;
+    int64_t last_delivered_us, last_failed_us;
+    GString *last_error;
+};
+
+static inline void hf_listener_wake(hf_listener *listener)
+{
+    hf_task_yield(listener->runtime, &listener->step);
+}
+
+/* delivery.c */
+
+/* The receiver's callback. */
+void hf_delivery_take(hf_receiver *receiver, const hf_queued *queued, hf_receipt receipt);
+/* Sends the taken messages on their way. */
+void hf_deliveries_launch(hf_listener *listener);
+/* Settles those that the flow has ruled on. */
+void hf_deliveries_settle(hf_listener *listener, int64_t now_us);
+/* Puts all back. Only once the sender is gone. */
+void hf_deliveries_abandon(hf_listener *listener);
+
+/* status.c */
+
+void hf_listener_note_error(hf_listener *listener, hf_bytes error, int64_t now_us);
+/* Raises or resolves its alert. */
+void hf_listener_review(hf_listener *listener, int64_t now_us);
