@@ -183,7 +183,7 @@ static step audit_download(hf_browser *browser)
     hf_err err;
     if (browser->shown == 0 || !browser->actor)
         return STOP;
-    if (!hf_tenant_reserve(browser->tenant, HF_CLAIM_DRAIN, HF_AUDIT_BYTES, &err))
+    if (!hf_tenant_reserve_growth(browser->tenant, HF_AUDIT_BYTES, &err))
         return fail(browser, &err);
     g_autofree char *detail = g_strdup_printf("%s %" PRIu64, browser->shown > 1 ? "from id" : "id",
                                               browser->first_shown_id);

@@ -33,7 +33,7 @@ static bool is_open_to_action(hf_bulk *bulk, const hf_entry *entry, hf_queue **t
     if (entry->state != HF_DELAYED)
         return hf_fail(why, HF_E_CONFLICT, "message %" PRIu64 " is not waiting for a retry%s",
                        entry->id, message.origin_id ? "; it is a dead letter, so replay it" : "");
-    return message.attempts.size > 0 || bulk->filter.ids ||
+    return hf_has_failed(&message) || bulk->filter.ids ||
            hf_fail(why, HF_E_CONFLICT,
                    "message %" PRIu64 " was delayed by its sender; name its id to end that",
                    entry->id);

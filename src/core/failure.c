@@ -24,7 +24,8 @@ size_t hf_failure_bytes(const hf_tenant *tenant, const hf_entry *entry, size_t e
     return hf_transfer_bytes(tenant, entry) + HF_ATTEMPT_REFERENCE_BYTES + attempt + dead_letter;
 }
 
-/* Ends the lease and notes the attempt. The first is always kept: it is often the telling one. */
+/* Ends the lease and notes the attempt. The first is always kept: it is often the telling one.
+ * On a disk with no room to spare, only the counts are kept. */
 static void begin(failed_message *failed, hf_tenant *tenant, const hf_entry *entry, hf_bytes error)
 {
     failed->tenant = tenant;
@@ -35,6 +36,9 @@ static void begin(failed_message *failed, hf_tenant *tenant, const hf_entry *ent
     message->redelivered |= message->lease != 0;
     message->lease = 0;
     message->due_ms = 0;
+
+    if (hf_journal_is_tight(tenant->journal))
+        return;
 
     size_t count = 0;
     size_t old_count = hf_attempt_count(message->attempts);
@@ -85,6 +89,12 @@ bool hf_can_dead_letter(const hf_tenant *tenant, const hf_entry *entry)
            hf_entry_record(tenant, entry).message.origin_id == 0;
 }
 
+/* A dead letter takes more room. Without that room it is retried, until its next failure. */
+static bool can_dead_letter_now(const hf_tenant *tenant, const hf_entry *entry)
+{
+    return hf_can_dead_letter(tenant, entry) && !hf_journal_is_tight(tenant->journal);
+}
+
 static double chance(hf_runtime *runtime)
 {
     uint32_t bits = 0;
@@ -102,7 +112,8 @@ void hf_fail_attempt(hf_tenant *tenant, const hf_entry *entry, const hf_verdict 
     message->retries += !verdict->uncharged && message->retries < UINT32_MAX;
     bool spent =
         policy->retry.max_retries != HF_UNLIMITED && message->retries > policy->retry.max_retries;
-    if (!verdict->uncharged && (verdict->permanent || spent) && hf_can_dead_letter(tenant, entry)) {
+    if (!verdict->uncharged && (verdict->permanent || spent) &&
+        can_dead_letter_now(tenant, entry)) {
         dead_letter(&failed);
         return;
     }
@@ -123,7 +134,7 @@ void hf_fail_silently(hf_tenant *tenant, const hf_entry *entry, const char *how)
     message->crashes += counts && message->crashes < UINT32_MAX;
     message->suspect = true;
     if (counts && max_crashes != HF_UNLIMITED && message->crashes >= max_crashes &&
-        hf_can_dead_letter(tenant, entry))
+        can_dead_letter_now(tenant, entry))
         dead_letter(&failed);
     else
         hf_tenant_write(tenant, &failed.record);

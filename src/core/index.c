@@ -157,8 +157,8 @@ size_t hf_message_record_bytes(const hf_message_record *message)
            message->entry_key.size + message->origin.size;
 }
 
-/* Retains or releases what the message has in the journal. Its record is no older than its blobs.
- */
+/* Retains or releases what the message has in the journal. Its record is no older than its blobs,
+ * since copying any of them writes the record again. */
 static void account(hf_journal *journal, const hf_message_record *message,
                     void (*change)(hf_journal *journal, uint64_t offset, size_t bytes))
 {
@@ -166,7 +166,7 @@ static void account(hf_journal *journal, const hf_message_record *message,
     change(journal, message->content.offset, message->content.size + usual_record_bytes);
     for (size_t i = 0; i < hf_attempt_count(message->attempts); i++) {
         hf_blob attempt = hf_attempt_reference(message->attempts, i);
-        change(journal, attempt.offset, attempt.size);
+        change(journal, attempt.offset, attempt.size + usual_record_bytes);
     }
 }
 

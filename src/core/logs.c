@@ -83,8 +83,9 @@ void hf_audit_write(hf_tenant *tenant, const hf_actor *actor, const hf_event *ev
 
 static bool is_remembered(const hf_queue *queue, const hf_message_record *message)
 {
-    return queue->policy.history == HF_HISTORY_ALL ||
-           (queue->policy.history == HF_HISTORY_FAILED && message->attempts.size > 0);
+    bool wanted = queue->policy.history == HF_HISTORY_ALL ||
+                  (queue->policy.history == HF_HISTORY_FAILED && message->attempts.size > 0);
+    return wanted && !hf_journal_is_tight(queue->tenant->journal);
 }
 
 size_t hf_ending_bytes(const hf_tenant *tenant, const hf_entry *entry)

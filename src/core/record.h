@@ -93,5 +93,10 @@ static inline size_t hf_attempt_count(hf_bytes attempts)
     return attempts.size / HF_ATTEMPT_REFERENCE_BYTES;
 }
 
+static inline bool hf_has_failed(const hf_message_record *message)
+{
+    return message->attempts.size > 0 || message->retries > 0;
+}
+
 hf_blob hf_attempt_reference(hf_bytes attempts, size_t index);
 void hf_set_attempt_reference(char *attempts, size_t index, hf_blob blob);

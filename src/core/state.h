@@ -113,6 +113,8 @@ hf_tenant *hf_tenant_new(const char *name, hf_journal_conf conf, hf_commons *com
 /* Whether it may have one more queue or store. */
 bool hf_tenant_check_room(const hf_tenant *tenant, hf_err *err);
 bool hf_tenant_reserve(hf_tenant *tenant, hf_claim claim, size_t bytes, hf_err *err);
+/* The same for a change that may go on while sends are refused, but makes live data grow. */
+bool hf_tenant_reserve_growth(hf_tenant *tenant, size_t bytes, hf_err *err);
 /* Appends record, for which space is reserved, and applies it. */
 void hf_tenant_write(hf_tenant *tenant, const hf_record *record);
 

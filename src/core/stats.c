@@ -66,7 +66,7 @@ static hf_reason reason_of(const hf_tenant *tenant, const hf_entry *entry, hf_qu
     if (entry->state == HF_LEASED)
         return HF_FOR_VERDICT;
     if (entry->state == HF_DELAYED)
-        return queued->attempt_count > 0 ? HF_FOR_RETRY : HF_FOR_SCHEDULE;
+        return queued->attempt_count + queued->retries > 0 ? HF_FOR_RETRY : HF_FOR_SCHEDULE;
     if (entry->state == HF_BLOCKED) {
         queued->blocked_by = hf_lines_blocker(tenant, entry, &held);
         return held ? HF_FOR_DEAD_LETTER : HF_FOR_EARLIER;

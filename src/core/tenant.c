@@ -215,6 +215,12 @@ bool hf_tenant_reserve(hf_tenant *tenant, hf_claim claim, size_t bytes, hf_err *
     return hf_journal_reserve(tenant->journal, claim, bytes, err);
 }
 
+bool hf_tenant_reserve_growth(hf_tenant *tenant, size_t bytes, hf_err *err)
+{
+    return hf_tenant_reserve(
+        tenant, hf_journal_is_tight(tenant->journal) ? HF_CLAIM_GROW : HF_CLAIM_DRAIN, bytes, err);
+}
+
 void hf_tenant_await(hf_tenant *tenant, hf_waiter *waiter)
 {
     hf_journal_await(tenant->journal, waiter);

@@ -53,9 +53,11 @@ hf_queue *hf_replay_target(hf_tenant *tenant, const hf_entry *entry, hf_err *err
 bool hf_move_entry(hf_tenant *tenant, const hf_entry *entry, hf_queue *target, bool replaying,
                    size_t extra_bytes, hf_err *err)
 {
+    size_t bytes = hf_transfer_bytes(tenant, entry) + extra_bytes;
+    bool gains_key = target->policy.kind == HF_STORE;
     if (!hf_queue_check_room(target, 1, err) ||
-        !hf_tenant_reserve(tenant, HF_CLAIM_DRAIN, hf_transfer_bytes(tenant, entry) + extra_bytes,
-                           err))
+        !(gains_key ? hf_tenant_reserve_growth(tenant, bytes, err)
+                    : hf_tenant_reserve(tenant, HF_CLAIM_DRAIN, bytes, err)))
         return false;
 
     hf_transfer transfer = {.record = hf_entry_record(tenant, entry)};
@@ -63,7 +65,7 @@ bool hf_move_entry(hf_tenant *tenant, const hf_entry *entry, hf_queue *target, b
     int64_t now_ms = hf_now_ms(tenant->runtime);
     /* A sender's delay and lifetime still hold; a backoff, a lease and a store's retention do not.
      */
-    if (message->attempts.size > 0 || message->lease)
+    if (hf_has_failed(message) || message->lease)
         message->due_ms = 0;
     bool was_stored = hf_entry_queue(tenant, entry)->policy.kind == HF_STORE;
     int64_t ttl_ms =

@@ -66,15 +66,20 @@ void hf_commit_clear(hf_commit *commit)
     free_batch(&commit->sealed);
 }
 
+void hf_commit_hurry(hf_journal *journal)
+{
+    hf_commit *commit = &journal->commit;
+    if (commit->open.dirty && !commit->busy && !hf_task_is_scheduled(&commit->flush))
+        hf_task_last(journal->conf.runtime, &commit->flush);
+}
+
 static void make_dirty(hf_journal *journal)
 {
     hf_commit *commit = &journal->commit;
-    if (commit->open.dirty)
-        return;
+    if (!commit->open.dirty)
+        commit->open.dirty_since_us = hf_monotonic_us(journal->conf.runtime);
     commit->open.dirty = true;
-    commit->open.dirty_since_us = hf_monotonic_us(journal->conf.runtime);
-    if (!commit->busy)
-        hf_task_last(journal->conf.runtime, &commit->flush);
+    hf_commit_hurry(journal);
 }
 
 void hf_commit_start(hf_journal *journal, uint64_t end, bool needs_successor)
@@ -163,6 +168,7 @@ void hf_journal_await(hf_journal *journal, hf_waiter *waiter)
     }
     if (commit->open.records->len > 0) {
         waiter->list = commit->open.waiters;
+        hf_commit_hurry(journal);
     } else if (commit->busy && commit->marker.record_bytes > 0) {
         waiter->list = commit->sealed.waiters;
     } else {
@@ -214,10 +220,21 @@ static bool is_still_gathering(hf_journal *journal)
            hf_monotonic_us(journal->conf.runtime) - open->dirty_since_us < GATHER_US;
 }
 
+/* Copies that nobody waits for would otherwise pad a batch at each pause for a read. */
+static bool holds_only_a_few_copies(const hf_journal *journal)
+{
+    const hf_batch *open = &journal->commit.open;
+    return journal->compaction.phase == HF_COPYING && journal->space.last_change < open->offset &&
+           open->waiters->length == 0 &&
+           open->bytes->len + open->records->len <= hf_space_copy_batch_bytes(journal);
+}
+
 static void flush(hf_task *task)
 {
     hf_journal *journal = HF_OWNER(task, hf_journal, commit.flush);
     hf_commit *commit = &journal->commit;
+    if (holds_only_a_few_copies(journal))
+        return;
     if (is_still_gathering(journal)) {
         hf_task_last(journal->conf.runtime, task);
         return;
@@ -269,8 +286,7 @@ static void on_written(hf_work *work)
     if (commit->sealed.bytes->len <= QUICK_BATCH_BYTES)
         commit->usual_write_us += (commit->write_us - commit->usual_write_us) / 8;
     empty(&commit->sealed.bytes, BUSY_BUFFER_BYTES);
-    if (commit->open.dirty)
-        hf_task_last(journal->conf.runtime, &commit->flush);
+    hf_commit_hurry(journal);
     if (journal->state == HF_JOURNAL_SERVING && !hf_task_is_scheduled(&commit->idle))
         watch_for_idleness(journal);
     call_waiters(commit->sealed.waiters, NULL);
@@ -281,6 +297,7 @@ bool hf_commit_finish(hf_journal *journal)
 {
     hf_commit *commit = &journal->commit;
     hf_task_cancel(&commit->idle);
+    hf_commit_hurry(journal);
     if (commit->busy || commit->open.dirty)
         return false;
     if (commit->marker.record_bytes == 0)

@@ -15,17 +15,15 @@ static bool is_pressing(const hf_journal *journal, hf_budget budget)
     const hf_space *space = &journal->space;
     uint64_t start = space->extent.manifest.start;
     uint64_t length = journal->commit.open.offset - start;
-    uint64_t live = journal->spans.live_bytes;
-    uint64_t garbage = length > live ? length - live : 0;
-    if (garbage > live + 2 * space->extent.largest_bytes)
+    if (length > 2 * journal->spans.live_bytes + 2 * space->extent.largest_bytes)
         return true;
     /* Once all has been copied since the last change, what looks like garbage is padding. */
     if (!space->reported_full || space->last_change < start)
         return false;
     if (budget.room <= budget.compact + budget.drain / 2)
-        return garbage >= budget.drain / 2;
-    return budget.room <= budget.compact + budget.drain &&
-           garbage >= MAX(length / PASS_SHARE, budget.drain);
+        return budget.garbage >= budget.drain / 2;
+    return budget.room <= hf_room_kept_from_sends(budget) &&
+           budget.garbage >= MAX(length / PASS_SHARE, budget.drain);
 }
 
 /* 0 if no pass is worth making, or fits. */
@@ -70,6 +68,7 @@ static void give_up(hf_journal *journal, const hf_err *cause)
 {
     hf_compaction *compaction = &journal->compaction;
     hf_compaction_stop(compaction);
+    hf_commit_hurry(journal);
     if (cause->code != HF_E_DISK_FULL) {
         hf_log(HF_LOG_ERROR, "%s: compaction will try again later: %s", journal->conf.name,
                cause->message);
@@ -85,6 +84,7 @@ static void copy_slice(hf_task *task)
     hf_compaction *compaction = &journal->compaction;
     if (hf_spans_live_before(&journal->spans, compaction->horizon) == 0) {
         compaction->phase = HF_SYNCING;
+        hf_commit_hurry(journal);
         hf_journal_await(journal, &compaction->copied);
         return;
     }

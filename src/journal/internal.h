@@ -37,6 +37,8 @@ void hf_commit_init(hf_commit *commit);
 void hf_commit_clear(hf_commit *commit);
 /* Continues the stream at end. */
 void hf_commit_start(hf_journal *journal, uint64_t end, bool needs_successor);
+/* Has the open batch written, if there is anything in it. */
+void hf_commit_hurry(hf_journal *journal);
 /* Discards the open batch and fails its waiters. */
 void hf_commit_abort(hf_journal *journal, const hf_err *failure);
 /* Arranges for all records to be synced and followed by a batch; true once they are. */
@@ -52,6 +54,7 @@ typedef struct {
     uint64_t previous_end;
     GQueue loads; /* By threads, oldest first. */
     size_t loads_running;
+    GHashTable *unreadable; /* Offsets that a read has failed at. Outlasts recovery. */
     hf_task evict;
 } hf_blob_reader;
 
@@ -72,7 +75,9 @@ typedef struct {
 typedef struct {
     GArray *list; /* Of hf_span, never empty; the last is open-ended. */
     uint64_t live_bytes;
-    uint64_t largest_bytes; /* Of all but the last. */
+    /* These two leave out the last span. Items may have grown, so that a span's copy would be
+     * longer than the span: excess_bytes sums that. */
+    uint64_t largest_bytes, excess_bytes;
 } hf_spans;
 
 static inline hf_span *hf_span_at(const hf_spans *spans, size_t index)
@@ -84,6 +89,8 @@ void hf_spans_reset(hf_spans *spans, uint64_t start);
 void hf_spans_clear(hf_spans *spans);
 /* A batch begins at offset: starts a span there if the last is long enough. */
 void hf_spans_advance(hf_spans *spans, uint64_t offset, uint64_t segment_bytes);
+/* With the last span, which now ends at end. */
+uint64_t hf_spans_excess(const hf_spans *spans, uint64_t end);
 uint64_t hf_spans_live_before(const hf_spans *spans, uint64_t horizon);
 void hf_spans_drop_before(hf_spans *spans, uint64_t horizon);
 
@@ -109,8 +116,14 @@ typedef struct {
 typedef struct {
     uint64_t room;    /* Pre-written and unused; 0 if the open batch does not fit. */
     uint64_t compact; /* Of room, what only compaction may take. */
-    uint64_t drain;   /* And what only draining may take besides. */
+    uint64_t drain;   /* And what only draining may take besides. Sends leave twice this. */
+    uint64_t garbage; /* What copying the whole journal would win. */
 } hf_budget;
+
+static inline uint64_t hf_room_kept_from_sends(hf_budget budget)
+{
+    return budget.compact + 2 * budget.drain;
+}
 
 /* Before replay. */
 void hf_space_reset(hf_journal *journal);
@@ -118,6 +131,9 @@ void hf_space_start(hf_journal *journal);
 void hf_space_stop(hf_space *space);
 /* A batch was sealed: suits the size of new segments to how fast they fill. */
 void hf_space_keep_pace(hf_journal *journal);
+/* What compaction puts in one batch: enough to waste little on padding, and no more than the
+ * reserve covers. */
+uint64_t hf_space_copy_batch_bytes(const hf_journal *journal);
 /* As it would be with bytes more in the open batch. */
 hf_budget hf_space_budget(const hf_journal *journal, size_t bytes);
 

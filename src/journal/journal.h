@@ -86,6 +86,9 @@ typedef enum { HF_CLAIM_GROW, HF_CLAIM_DRAIN, HF_CLAIM_COMPACT } hf_claim;
 /* Checks that bytes more may be appended in this callback, counting hf_blob_size for each blob.
  * Fails with HF_E_AGAIN, HF_E_DISK_FULL, or the reason for being suspended. */
 bool hf_journal_reserve(hf_journal *journal, hf_claim claim, size_t bytes, hf_err *err);
+/* Whether the disk is so full that nothing live may grow any more, or draining could get stuck.
+ * Sends are refused well before that. */
+bool hf_journal_is_tight(const hf_journal *journal);
 /* Runs task when something that failed with HF_E_AGAIN or HF_E_DISK_FULL may succeed. */
 void hf_journal_retry_later(hf_journal *journal, hf_task *task);
 

@@ -59,7 +59,10 @@ static void evict(hf_task *task)
 
 void hf_reader_init(hf_blob_reader *reader)
 {
-    *reader = (hf_blob_reader){.window = g_string_new(NULL), .evict.run = evict};
+    *reader = (hf_blob_reader){.window = g_string_new(NULL),
+                               .unreadable =
+                                   g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL),
+                               .evict.run = evict};
 }
 
 void hf_reader_reset(hf_blob_reader *reader)
@@ -73,6 +76,7 @@ void hf_reader_clear(hf_blob_reader *reader)
 {
     hf_reader_reset(reader);
     g_string_free(reader->window, true);
+    g_hash_table_unref(reader->unreadable);
 }
 
 static void run_load(hf_work *work)
@@ -94,6 +98,10 @@ static void on_loaded(hf_work *work)
     self->running = false;
     self->size = MAX(self->loaded, self->needed);
     journal->reader.loads_running--;
+    /* The whole disk may be away. A blob is to blame only if it fails again after a recovery. */
+    if (self->loaded == 0 && self->failure.code == HF_E_IO &&
+        g_hash_table_add(journal->reader.unreadable, g_memdup2(&self->offset, sizeof self->offset)))
+        hf_journal_fail(journal, &self->failure);
     hf_task_last(journal->conf.runtime, &journal->reader.evict);
     hf_journal_progressed(journal);
 }

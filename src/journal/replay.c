@@ -35,8 +35,10 @@ static bool secure_last(source *from, const hf_marker *marker, bool *intact, hf_
     whole.buffer = bytes;
     if (!load(&whole, marker->offset, hf_batch_end(marker), err))
         return false;
-    hf_bytes blobs = {bytes->str + HF_MARKER_BYTES, marker->blob_bytes};
-    *intact = hf_checksum(from->manifest.salt, marker->offset, blobs) == marker->blob_checksum;
+    hf_marker found = *marker;
+    hf_batch_seal(from->manifest.salt, &found, bytes->str);
+    *intact = found.blob_checksum == marker->blob_checksum &&
+              found.record_checksum == marker->record_checksum;
     return !*intact || hf_segments_write(from->segments, marker->offset, hf_bytes_of(bytes), err);
 }
 

@@ -9,15 +9,22 @@ enum {
     MOST_SEGMENTS = 1024, /* A longer journal gets larger ones: each holds a descriptor. */
     FAST_FILL_MS = 2000,  /* Segments double when they fill faster than this, */
     SLOW_FILL_MS = 60000, /* and halve when they fill slower than this. */
+    LEAST_SEGMENTS_ON_DISK = 64,
     SEGMENTS_AHEAD = 2,
     SPARE_BLOCKS = 8,
     FULL_BATCH_BYTES = 8 * 1024 * 1024, /* Senders then wait for the disk. */
+    LEAST_COPY_BATCH_BYTES = 64 * 1024,
     RETRY_FULL_MS = 1000,
 };
 
 static uint64_t least_segment_bytes(const hf_journal *journal)
 {
     return journal->conf.segment_bytes ? journal->conf.segment_bytes : DEFAULT_SEGMENT_BYTES;
+}
+
+uint64_t hf_space_copy_batch_bytes(const hf_journal *journal)
+{
+    return CLAMP(journal->space.extent.largest_bytes / 4, LEAST_COPY_BATCH_BYTES, FULL_BATCH_BYTES);
 }
 
 hf_budget hf_space_budget(const hf_journal *journal, size_t bytes)
@@ -28,10 +35,26 @@ hf_budget hf_space_budget(const hf_journal *journal, size_t bytes)
     uint64_t segment = MAX(extent->largest_bytes, least_segment_bytes(journal));
     uint64_t span = MAX(spans->largest_bytes, end - hf_span_at(spans, spans->list->len - 1)->start);
     /* To free a segment, compaction may have to copy it and the span that straddles its end. */
-    uint64_t copy = segment + span;
+    uint64_t copy_batch = hf_space_copy_batch_bytes(journal);
+    uint64_t copy = segment + span + copy_batch;
+    /* And on its way to the garbage, all that it copies may come out longer than it was. */
+    uint64_t excess = hf_spans_excess(spans, end);
+    uint64_t padding = spans->live_bytes / copy_batch * HF_BLOCK_BYTES;
     return (hf_budget){.room = end < extent->manifest.limit ? extent->manifest.limit - end : 0,
-                       .compact = copy + copy / 4 + SPARE_BLOCKS * HF_BLOCK_BYTES,
-                       .drain = segment};
+                       .compact =
+                           copy + copy / 4 + SPARE_BLOCKS * HF_BLOCK_BYTES + excess + padding,
+                       .drain = segment,
+                       .garbage = end - extent->manifest.start + excess - spans->live_bytes};
+}
+
+/* While this is false, draining always leaves enough garbage for compaction to win its room back.
+ */
+bool hf_journal_is_tight(const hf_journal *journal)
+{
+    if (!journal->space.reported_full)
+        return false;
+    hf_budget budget = hf_space_budget(journal, 0);
+    return budget.room + budget.garbage <= budget.compact + budget.drain;
 }
 
 static bool wait_for_disk(hf_err *err)
@@ -39,11 +62,10 @@ static bool wait_for_disk(hf_err *err)
     return hf_fail(err, HF_E_AGAIN, "the disk has yet to catch up");
 }
 
-/* The reserve has to cover the largest batch, so compaction must not merge small ones. */
 static size_t full_batch_bytes(const hf_journal *journal, hf_claim claim)
 {
-    if (claim == HF_CLAIM_COMPACT && journal->space.reported_full)
-        return least_segment_bytes(journal) / 4;
+    if (claim == HF_CLAIM_COMPACT)
+        return hf_space_copy_batch_bytes(journal);
     return claim == HF_CLAIM_DRAIN ? 2 * FULL_BATCH_BYTES : FULL_BATCH_BYTES;
 }
 
@@ -57,9 +79,12 @@ bool hf_journal_reserve(hf_journal *journal, hf_claim claim, size_t bytes, hf_er
         return wait_for_disk(err);
 
     hf_budget budget = hf_space_budget(journal, bytes);
+    /* One batch of draining can be larger than its share, so this cannot wait for the commit. */
+    if (claim == HF_CLAIM_DRAIN && budget.room <= budget.compact + budget.drain / 2)
+        hf_compaction_consider(journal);
     uint64_t kept = 0;
     if (claim == HF_CLAIM_GROW)
-        kept = budget.compact + budget.drain;
+        kept = hf_room_kept_from_sends(budget);
     /* Where compaction cannot help, only draining can: it may then take the rest. */
     else if (claim == HF_CLAIM_DRAIN && journal->compaction.phase != HF_RESTING)
         kept = budget.compact;
@@ -70,7 +95,8 @@ bool hf_journal_reserve(hf_journal *journal, hf_claim claim, size_t bytes, hf_er
     }
 
     if (!space->full) {
-        space->demand = MAX(space->demand, bytes + budget.compact + budget.drain + HF_BLOCK_BYTES);
+        space->demand =
+            MAX(space->demand, bytes + hf_room_kept_from_sends(budget) + HF_BLOCK_BYTES);
         hf_task_soon(journal->conf.runtime, &space->tend);
         return wait_for_disk(err);
     }
@@ -140,10 +166,16 @@ static void on_job_done(hf_work *work)
 static void resize_segments(hf_journal *journal, uint64_t bytes)
 {
     const hf_label *manifest = &journal->space.extent.manifest;
-    uint64_t for_length = (manifest->limit - manifest->start) / MOST_SEGMENTS;
+    uint64_t owned = manifest->limit - manifest->start;
     uint64_t least = least_segment_bytes(journal);
-    journal->space.segment_bytes =
-        hf_round_up_to_block(MAX(CLAMP(bytes, least, least << MOST_DOUBLINGS), for_length));
+    uint64_t free_bytes = 0;
+    uint64_t total_bytes = 0;
+    journal->conf.disk->measure(journal->conf.disk, &free_bytes, &total_bytes);
+    /* The reserve is several of the largest segment, so one must stay a small part of the disk. */
+    if (total_bytes > 0)
+        bytes = MIN(bytes, (owned + free_bytes) / LEAST_SEGMENTS_ON_DISK);
+    journal->space.segment_bytes = hf_round_up_to_block(
+        MAX(CLAMP(bytes, least, least << MOST_DOUBLINGS), owned / MOST_SEGMENTS));
 }
 
 static void tend(hf_task *task)
@@ -158,7 +190,7 @@ static void tend(hf_task *task)
     if (budget.room > space->demand)
         space->demand = 0;
     uint64_t ahead = SEGMENTS_AHEAD * space->segment_bytes;
-    uint64_t wanted = MAX(budget.compact + budget.drain + ahead, space->demand);
+    uint64_t wanted = MAX(hf_room_kept_from_sends(budget) + ahead, space->demand);
     if (journal->compaction.phase == HF_READY_TO_TRIM) {
         space->grow_bytes = 0;
         space->trim_to = journal->compaction.horizon;

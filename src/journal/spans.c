@@ -14,12 +14,23 @@ void hf_spans_clear(hf_spans *spans)
     g_clear_pointer(&spans->list, g_array_unref);
 }
 
+static hf_span *last_span(const hf_spans *spans)
+{
+    return hf_span_at(spans, spans->list->len - 1);
+}
+
+static uint64_t excess_of(const hf_span *span, uint64_t end)
+{
+    return span->live_bytes - MIN(span->live_bytes, end - span->start);
+}
+
 void hf_spans_advance(hf_spans *spans, uint64_t offset, uint64_t segment_bytes)
 {
-    uint64_t bytes = offset - hf_span_at(spans, spans->list->len - 1)->start;
+    uint64_t bytes = offset - last_span(spans)->start;
     if (bytes < segment_bytes / SPANS_PER_SEGMENT)
         return;
     spans->largest_bytes = MAX(spans->largest_bytes, bytes);
+    spans->excess_bytes = hf_spans_excess(spans, offset);
     g_array_append_vals(spans->list, &(hf_span){.start = offset}, 1);
 }
 
@@ -28,8 +39,8 @@ static hf_span *span_of(const hf_spans *spans, uint64_t offset)
 {
     guint low = 0;
     guint high = spans->list->len;
-    if (offset >= hf_span_at(spans, high - 1)->start)
-        return hf_span_at(spans, high - 1);
+    if (offset >= last_span(spans)->start)
+        return last_span(spans);
     while (low < high) {
         guint middle = (low + high) / 2;
         if (hf_span_at(spans, middle)->start <= offset)
@@ -40,23 +51,32 @@ static hf_span *span_of(const hf_spans *spans, uint64_t offset)
     return low > 0 ? hf_span_at(spans, low - 1) : NULL;
 }
 
-void hf_journal_retain(hf_journal *journal, uint64_t offset, size_t bytes)
+static void change_live(hf_spans *spans, uint64_t offset, int64_t bytes)
 {
-    hf_span *span = span_of(&journal->spans, offset);
+    hf_span *span = span_of(spans, offset);
     if (!span)
         return;
-    span->live_bytes += bytes;
-    journal->spans.live_bytes += bytes;
+    HF_ASSERT(bytes >= 0 || span->live_bytes >= (uint64_t)-bytes);
+    uint64_t end = span == last_span(spans) ? UINT64_MAX : span[1].start;
+    spans->excess_bytes -= excess_of(span, end);
+    span->live_bytes += (uint64_t)bytes;
+    spans->live_bytes += (uint64_t)bytes;
+    spans->excess_bytes += excess_of(span, end);
+}
+
+void hf_journal_retain(hf_journal *journal, uint64_t offset, size_t bytes)
+{
+    change_live(&journal->spans, offset, (int64_t)bytes);
 }
 
 void hf_journal_release(hf_journal *journal, uint64_t offset, size_t bytes)
 {
-    hf_span *span = span_of(&journal->spans, offset);
-    if (!span)
-        return;
-    HF_ASSERT(span->live_bytes >= bytes);
-    span->live_bytes -= bytes;
-    journal->spans.live_bytes -= bytes;
+    change_live(&journal->spans, offset, -(int64_t)bytes);
+}
+
+uint64_t hf_spans_excess(const hf_spans *spans, uint64_t end)
+{
+    return spans->excess_bytes + excess_of(last_span(spans), end);
 }
 
 uint64_t hf_spans_live_before(const hf_spans *spans, uint64_t horizon)

@@ -269,6 +269,8 @@ static bool read_file(hf_disk *disk, hf_file file, uint64_t offset, char *out, s
     const GByteArray *bytes = node_of(disk, file)->cached;
     if (offset + size > bytes->len)
         return hf_fail(err, HF_E_IO, "the file ends too early");
+    if (sim(disk)->fails_reads)
+        return hf_fail(err, HF_E_IO, "injected fault");
     sim(disk)->reads++;
     memcpy(out, bytes->data + offset, size);
     return is_powered(sim(disk), err);

@@ -12,7 +12,8 @@ typedef struct {
     uint64_t fail_call_at; /* The number of a changing call that fails alone; 0: never. */
     uint64_t capacity;     /* In bytes; 0 for no limit. */
     bool cold;             /* No read is answered from the cache. */
-    bool ignores_sync;     /* The fault that the tests must be able to see. */
+    bool fails_reads;
+    bool ignores_sync; /* The fault that the tests must be able to see. */
     bool ignores_directory_sync;
     int64_t sync_us; /* How far each sync moves *clock_us. */
 

@@ -294,7 +294,7 @@ static void ids_are_not_reused_when_the_clock_steps_back(void)
 static size_t fill_disk(sim_client *client, const char *queue, size_t body_bytes)
 {
     g_autofree char *body = g_strnfill(body_bytes, 'f');
-    hf_outgoing batch[16];
+    hf_outgoing batch[64];
     size_t count = 0;
     for (size_t i = 0; i < G_N_ELEMENTS(batch); i++)
         batch[i] = sim_text(body);
@@ -324,7 +324,7 @@ static void a_full_disk_refuses_sends_and_still_drains(void)
 {
     for (uint32_t seed = 1; seed <= 4; seed++) {
         g_autoptr(sim_client) client = sim_client_new(seed);
-        client->world->disk->capacity = (2 + seed) * HF_MIB / 2;
+        client->world->disk->capacity = (4 + seed) * HF_MIB / 2;
         g_assert_true(sim_define(client, "parked", "{}"));
         g_autofree char *parked = g_strnfill(200000, 'p');
         g_assert_cmpuint(sim_send_message(client, "parked", sim_text(parked)), !=, 0);
@@ -338,6 +338,69 @@ static void a_full_disk_refuses_sends_and_still_drains(void)
         sim_send(client, "there is room again");
         sim_assert_bodies(sim_browse_all(client, "parked"), parked);
     }
+}
+
+/* Nacks that many messages, 100 at a time, or acknowledges them. */
+static void settle_many(sim_client *client, const char *queue, size_t count, hf_verdict verdict)
+{
+    for (size_t done = 0; done < count;) {
+        g_autoptr(sim_result) got = sim_receive(client, queue, NULL, MIN(count - done, 100));
+        g_assert_cmpstr(got->failure.message, ==, "");
+        g_assert_cmpuint(got->messages->len, >, 0);
+        for (size_t i = 0; i < got->messages->len; i++, done++)
+            hf_settle_unattended(client->tenant, &verdict, sim_message_at(got, i)->receipt);
+        sim_settle(client->world);
+    }
+}
+
+/* Tiny messages weigh least against their records; failures and dead letters make them grow. */
+static void a_full_disk_drains_whatever_happens_on_it(void)
+{
+    g_autofree char *error = g_strnfill(300, 'e');
+    for (uint32_t seed = 0; seed < 12; seed++) {
+        g_autoptr(sim_client) client = sim_client_new(seed);
+        client->world->disk->capacity = (4 + seed / 4) * HF_MIB / 2;
+        g_assert_true(
+            sim_define(client, "q", "{\"history\": \"all\", \"retry\": {\"intervalMs\": 0}}"));
+        g_assert_true(sim_define(client, "q.DLQ", "{}"));
+        size_t count = fill_disk(client, "q", seed % 2 ? 1 : 500);
+        if (seed % 4 >= 2)
+            settle_many(client, "q", count,
+                        (hf_verdict){HF_NACK, .error = hf_text(error), .permanent = true});
+        sim_crash(client);
+        size_t dead = sim_stats(client, "q.DLQ").depth;
+        settle_many(client, "q", count - dead, (hf_verdict){.outcome = HF_ACK});
+        settle_many(client, "q.DLQ", dead, (hf_verdict){.outcome = HF_ACK});
+        sim_advance_ms(client->world, 2000);
+        sim_send(client, "there is room again");
+    }
+}
+
+static void a_message_too_large_for_the_disk_spoils_nothing(void)
+{
+    for (uint32_t seed = 1; seed <= 10; seed++) {
+        g_autoptr(sim_client) client = sim_client_new(seed);
+        client->world->disk->capacity = (2 + seed) * HF_MIB * 2 / 3;
+        g_autofree char *body = g_strnfill(8 * HF_MIB, 'x');
+        g_assert_cmpuint(sim_send_message(client, "q", sim_text(body)), ==, 0);
+        g_assert_cmpint(client->err.code, ==, HF_E_DISK_FULL);
+        sim_send(client, "small");
+    }
+}
+
+static void a_read_error_is_not_damage_unless_it_recurs(void)
+{
+    g_autoptr(sim_client) client = with_three_messages();
+    for (int round = 0; round < 2; round++) {
+        client->world->disk->fails_reads = true;
+        g_autoptr(sim_result) got = sim_receive(client, "q", NULL, 3);
+        g_assert_cmpint(got->failure.code, ==, HF_E_UNAVAILABLE);
+        client->world->disk->fails_reads = false;
+        sim_advance_ms(client->world, 1100);
+        g_assert_cmpuint(sim_stats(client, "q").depth, ==, 3 - (size_t)round);
+    }
+    sim_assert_bodies(sim_receive(client, "q", NULL, 3), "second-body third-body");
+    sim_assert_bodies(sim_receive(client, "q.DLQ", NULL, 3), "first-body");
 }
 
 static void sends_resume_when_space_appears(void)
@@ -402,6 +465,9 @@ int main(int argc, char **argv)
     ADD(parked_messages_pin_nothing);
     ADD(ids_are_not_reused_when_the_clock_steps_back);
     ADD(a_full_disk_refuses_sends_and_still_drains);
+    ADD(a_full_disk_drains_whatever_happens_on_it);
+    ADD(a_message_too_large_for_the_disk_spoils_nothing);
+    ADD(a_read_error_is_not_damage_unless_it_recurs);
     ADD(sends_resume_when_space_appears);
     ADD(a_failed_sync_is_not_confirmed);
     ADD(a_removed_tenant_leaves_no_files);
