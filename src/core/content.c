@@ -185,6 +185,7 @@ hf_content_state hf_content_load(hf_tenant *tenant, const hf_entry *entry, unsig
     hf_message_record record = hf_entry_record(tenant, entry).message;
     const hf_queue *queue = hf_entry_queue(tenant, entry);
     *queued = (hf_queued){.id = record.id,
+                          .position = record.position,
                           .tenant = tenant->name,
                           .queue = queue->name,
                           .queue_kind = queue->policy.kind,

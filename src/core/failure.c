@@ -12,7 +12,7 @@ typedef struct {
     hf_tenant *tenant;
     hf_queue *queue;
     hf_record record;
-    int64_t now_ms;
+    int64_t at_ms;
     char attempts[HF_MAX_ATTEMPTS_KEPT * HF_ATTEMPT_REFERENCE_BYTES];
 } failed_message;
 
@@ -26,12 +26,13 @@ size_t hf_failure_bytes(const hf_tenant *tenant, const hf_entry *entry, size_t e
 
 /* Ends the lease and notes the attempt. The first is always kept: it is often the telling one.
  * On a disk with no room to spare, only the counts are kept. */
-static void begin(failed_message *failed, hf_tenant *tenant, const hf_entry *entry, hf_bytes error)
+static void begin(failed_message *failed, hf_tenant *tenant, const hf_entry *entry, hf_bytes error,
+                  int64_t at_ms)
 {
     failed->tenant = tenant;
     failed->queue = hf_entry_queue(tenant, entry);
     failed->record = hf_entry_record(tenant, entry);
-    failed->now_ms = hf_now_ms(tenant->runtime);
+    failed->at_ms = at_ms ? at_ms : hf_now_ms(tenant->runtime);
     hf_message_record *message = &failed->record.message;
     message->redelivered |= message->lease != 0;
     message->lease = 0;
@@ -48,7 +49,7 @@ static void begin(failed_message *failed, hf_tenant *tenant, const hf_entry *ent
                                      hf_attempt_reference(message->attempts, i));
     }
     hf_attempts_add(g_string_truncate(tenant->workspace.attempts, 0),
-                    (hf_attempt){failed->now_ms, hf_shorten(error, HF_MAX_ERROR_BYTES)});
+                    (hf_attempt){failed->at_ms, hf_shorten(error, HF_MAX_ERROR_BYTES)});
     hf_blob blob = hf_journal_add_blob(tenant->journal, hf_bytes_of(tenant->workspace.attempts),
                                        (hf_bytes){0});
     hf_set_attempt_reference(failed->attempts, count++, blob);
@@ -74,7 +75,7 @@ static void dead_letter(failed_message *failed)
     message->origin_id = source->id;
     message->origin_position = message->position;
     message->expires_ms =
-        target->policy.expire_parked ? hf_policy_expiry_ms(&target->policy, 0, failed->now_ms) : 0;
+        target->policy.expire_parked ? hf_policy_expiry_ms(&target->policy, 0, failed->at_ms) : 0;
     hf_transfer_address(&transfer, target);
     hf_tenant_write(failed->tenant, &transfer.record);
 
@@ -105,7 +106,7 @@ static double chance(hf_runtime *runtime)
 void hf_fail_attempt(hf_tenant *tenant, const hf_entry *entry, const hf_verdict *verdict)
 {
     failed_message failed;
-    begin(&failed, tenant, entry, verdict->error);
+    begin(&failed, tenant, entry, verdict->error, verdict->at_ms);
     hf_message_record *message = &failed.record.message;
     const hf_policy *policy = &failed.queue->policy;
     message->suspect = false;
@@ -120,14 +121,14 @@ void hf_fail_attempt(hf_tenant *tenant, const hf_entry *entry, const hf_verdict 
     int64_t delay_ms = verdict->has_delay ? verdict->delay_ms
                                           : hf_policy_retry_delay_ms(policy, message->retries,
                                                                      chance(tenant->runtime));
-    message->due_ms = hf_never_early_ms(failed.now_ms, delay_ms);
+    message->due_ms = hf_never_early_ms(failed.at_ms, delay_ms);
     hf_tenant_write(tenant, &failed.record);
 }
 
 void hf_fail_silently(hf_tenant *tenant, const hf_entry *entry, const char *how)
 {
     failed_message failed;
-    begin(&failed, tenant, entry, hf_text(how));
+    begin(&failed, tenant, entry, hf_text(how), 0);
     hf_message_record *message = &failed.record.message;
     int64_t max_crashes = failed.queue->policy.retry.max_crashes;
     bool counts = message->suspect;
@@ -145,7 +146,7 @@ void hf_fail_damaged(hf_tenant *tenant, const hf_entry *entry, const hf_err *cau
     hf_err error = *cause;
     hf_err_prefix(&error, "damaged");
     failed_message failed;
-    begin(&failed, tenant, entry, hf_text(error.message));
+    begin(&failed, tenant, entry, hf_text(error.message), 0);
     hf_log(HF_LOG_ERROR, "tenant '%s': message %" PRIu64 " of queue '%s' goes to '%s': %s",
            tenant->name, entry->id, failed.queue->name, failed.queue->policy.dead_letter.name,
            error.message);

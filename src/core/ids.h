@@ -12,6 +12,7 @@ typedef struct {
 
 /* Names that a selector can use beside JMS's own. */
 #define HF_FIELD_ID "HoldfastId"
+#define HF_FIELD_POSITION "HoldfastPosition"
 #define HF_FIELD_ATTEMPTS "HoldfastAttempts"
 #define HF_FIELD_ERROR "HoldfastError" /* Of the latest attempt. */
 #define HF_FIELD_ORIGIN "HoldfastOrigin"

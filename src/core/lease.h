@@ -35,6 +35,7 @@ typedef struct {
     bool uncharged; /* HF_NACK: not the message's fault, so it is noted but spends no retry. */
     bool has_delay; /* HF_NACK: delay_ms replaces the policy's backoff. */
     int64_t delay_ms;
+    int64_t at_ms;    /* HF_NACK: when it failed, from which the delay runs; 0 for now. */
     int64_t lease_ms; /* HF_EXTEND: 0 for the queue's. */
 } hf_verdict;
 

@@ -124,6 +124,8 @@ static bool look_up_header(const subject *of, hf_bytes name, hf_value *value)
         *value = number(HF_LONG, queued->retries);
     else if (NAMED(HF_FIELD_ID))
         *value = number(HF_LONG, (int64_t)queued->id);
+    else if (NAMED(HF_FIELD_POSITION))
+        *value = number(HF_LONG, (int64_t)queued->position);
     else if (NAMED(HF_FIELD_ATTEMPTS))
         *value = number(HF_LONG, (int64_t)queued->attempt_count);
     else if (NAMED(HF_FIELD_ERROR))

@@ -85,6 +85,7 @@ const char *hf_ending_name(hf_ending ending);
 /* A message with its place in a queue. Valid only during the callback that it is passed to. */
 typedef struct {
     uint64_t id;
+    uint64_t position; /* Grows with the order of arrival in its destination. */
     const char *tenant;
     const char *queue; /* Its destination, of that kind. */
     hf_kind queue_kind;

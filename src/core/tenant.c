@@ -231,6 +231,11 @@ void hf_tenant_retry_later(hf_tenant *tenant, hf_task *task)
     hf_journal_retry_later(tenant->journal, task);
 }
 
+uint64_t hf_tenant_position(const hf_tenant *tenant)
+{
+    return hf_journal_last_id(tenant->journal) + 1;
+}
+
 bool hf_tenant_check_room(const hf_tenant *tenant, hf_err *err)
 {
     return g_hash_table_size(tenant->queues_by_id) < HF_MAX_QUEUES ||

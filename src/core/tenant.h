@@ -29,6 +29,10 @@ void hf_tenant_await(hf_tenant *tenant, hf_waiter *waiter);
 /* Runs task when a call that failed with HF_E_AGAIN is worth repeating. */
 void hf_tenant_retry_later(hf_tenant *tenant, hf_task *task);
 
+/* Greater than the position of every message so far, and not than that of any that is sent later.
+ */
+uint64_t hf_tenant_position(const hf_tenant *tenant);
+
 /* Destinations are borrowed, and valid until control returns to the loop. A missing one is
  * HF_E_NO_STORE for a store, and otherwise HF_E_NO_QUEUE. */
 hf_queue *hf_tenant_find(hf_tenant *tenant, hf_kind kind, hf_bytes name, hf_err *err);
