@@ -12,7 +12,7 @@ static bool read_body(json_object *fields, hf_message *message, GPtrArray *buffe
         !hf_json_get_string(fields, "bodyBase64", &base64, err))
         return false;
     if (message->body.data && base64.data)
-        return hf_fail(err, HF_E_INVALID, "give only one of 'body' and 'bodyBase64'");
+        return hf_fail(err, HF_E_INVALID, "give exactly one of 'body' and 'bodyBase64'");
     if (!base64.data) {
         message->kind = HF_BODY_TEXT;
         return true;

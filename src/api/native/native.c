@@ -65,6 +65,13 @@ static const hf_route routes[] = {
      .data = HF_NAMES("user", "action", "destination", "since", "until", "selector", PAGING)},
     {HF_GET,    "/alerts",   hf_native_list_alerts,  .needs = HF_ROLE_READ, .serverwide = true},
 
+    {HF_GET,    "/listeners",        hf_native_list_listeners,  .needs = HF_ROLE_ADMIN,
+     .data = HF_NAMES(PAGING)},
+    {HF_GET,    "/listeners/{name}", hf_native_get_listener,    .needs = HF_ROLE_ADMIN},
+    {HF_PUT,    "/listeners/{name}", hf_native_put_listener,    .needs = HF_ROLE_ADMIN},
+    {HF_PATCH,  "/listeners/{name}", hf_native_patch_listener,  .needs = HF_ROLE_ADMIN},
+    {HF_DELETE, "/listeners/{name}", hf_native_delete_listener, .needs = HF_ROLE_ADMIN},
+
     {HF_GET,    "/users",          hf_native_list_users,    .serverwide = true, .needs = HF_ROLE_ADMIN,
      .data = HF_NAMES(PAGING)},
     {HF_GET,    "/users/{name}",   hf_native_get_user,      .serverwide = true, .needs = HF_ROLE_ADMIN},
