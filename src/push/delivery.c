@@ -18,7 +18,7 @@ typedef struct {
     size_t bytes;
 
     char *error;
-    int64_t retry_after_ms, backoff_ms;
+    int64_t failed_ms, retry_after_ms, backoff_ms;
 } delivery;
 
 static void pack(delivery *self, const hf_queued *queued)
@@ -67,7 +67,6 @@ void hf_delivery_take(hf_receiver *receiver, const hf_queued *queued, hf_receipt
                   hf_monotonic_us(listener->runtime));
     g_queue_push_tail_link(&listener->taken, &self->link);
     listener->commons->messages++;
-    listener->run.left -= listener->run.left > 0;
 }
 
 static void note_failure(delivery *self, const hf_push_result *result, int64_t now_us)
@@ -78,6 +77,7 @@ static void note_failure(delivery *self, const hf_push_result *result, int64_t n
     self->backoff_ms =
         hf_policy_retry_delay_ms(&listener->policy, self->retries + 1, chance / 0x1p32);
     self->trial.backoff_us = self->backoff_ms * 1000;
+    self->failed_ms = hf_now_ms(listener->runtime);
     self->retry_after_ms = result->retry_after_ms;
     self->error = g_strndup(result->error.data, result->error.size);
     listener->failed++;
@@ -155,6 +155,7 @@ static hf_verdict noted(const delivery *self, int64_t delay_ms, bool uncharged)
 {
     return (hf_verdict){.outcome = HF_NACK,
                         .error = hf_text(self->error),
+                        .at_ms = self->failed_ms,
                         .uncharged = uncharged,
                         .has_delay = true,
                         .delay_ms = MAX(delay_ms, self->retry_after_ms)};
@@ -175,7 +176,7 @@ static hf_verdict pardon(const delivery *self)
                                                           : (hf_verdict){.outcome = HF_RELEASE};
 }
 
-static hf_verdict verdict_on(const delivery *self, int64_t now_us)
+static hf_verdict verdict_on(const delivery *self)
 {
     const hf_trial *trial = &self->trial;
     if (trial->outcome == HF_PUSH_DELIVERED)
@@ -185,16 +186,13 @@ static hf_verdict verdict_on(const delivery *self, int64_t now_us)
                              : (hf_verdict){.outcome = HF_RECALL};
     if (trial->outcome == HF_PUSH_REJECTED)
         return (hf_verdict){.outcome = HF_NACK, .error = hf_text(self->error), .permanent = true};
-    if (trial->pardoned)
-        return pardon(self);
-    return noted(self, self->backoff_ms - (now_us - trial->ended_us) / 1000, false);
+    return trial->pardoned ? pardon(self) : noted(self, self->backoff_ms, false);
 }
 
 static void settle(delivery *self, hf_verdict verdict)
 {
     hf_listener *listener = self->listener;
     hf_settle_unattended(listener->tenant, &verdict, self->receipt);
-    listener->run.left += listener->run.active && verdict.outcome != HF_ACK && !verdict.permanent;
     listener->commons->messages--;
     g_queue_unlink(&listener->unsettled, &self->link);
     g_free(self->error);
@@ -205,7 +203,7 @@ void hf_deliveries_settle(hf_listener *listener, int64_t now_us)
 {
     for (hf_trial *trial; (trial = hf_flow_next_ruling(&listener->flow, now_us));) {
         delivery *self = HF_OWNER(trial, delivery, trial);
-        settle(self, verdict_on(self, now_us));
+        settle(self, verdict_on(self));
     }
 }
 

@@ -38,8 +38,8 @@ static void choose_selector(hf_listener *listener)
     if (definition->target == HF_TO_ORIGIN)
         g_string_append(next_term(text), HF_FIELD_ORIGIN " IS NOT NULL");
     if (listener->run.active)
-        g_string_append_printf(next_term(text), "JMSTimestamp <= %" PRId64,
-                               hf_now_ms(listener->runtime));
+        g_string_append_printf(next_term(text), HF_FIELD_POSITION " < %" PRIu64,
+                               hf_tenant_position(listener->tenant));
     hf_selector_unref(listener->selector);
     listener->selector = compile(text);
 }
@@ -150,23 +150,20 @@ static hf_queue *look_around(hf_listener *listener, int64_t now_us)
 }
 
 /* Runs that were missed are not made up for. */
-static void begin_run(hf_listener *listener, const hf_queue *source, int64_t now_us)
+static void begin_run(hf_listener *listener, int64_t now_us)
 {
     hf_run *run = &listener->run;
     int64_t every_us = listener->definition->every_ms * 1000;
-    hf_queue_stats stats = hf_queue_get_stats(source);
     stop_receiving(listener);
     run->active = true;
-    run->left = stats.in_state[HF_READY] + stats.in_state[HF_BLOCKED];
     run->next_us = now_us + every_us - (run->next_us ? (now_us - run->next_us) % every_us : 0);
     choose_selector(listener);
 }
 
-static void keep_to_schedule(hf_listener *listener, hf_plan *plan, int64_t now_us)
+static void keep_to_schedule(const hf_run *run, hf_plan *plan, int64_t now_us)
 {
-    hf_run *run = &listener->run;
-    run->active &= run->left > 0 || !hf_listener_is_idle(listener);
-    plan->count = run->active ? MIN(plan->count, run->left) : 0;
+    if (!run->active)
+        plan->count = 0;
     if (run->next_us > now_us)
         plan->wake_us = MIN(plan->wake_us, run->next_us);
 }
@@ -183,11 +180,11 @@ static void take_more(hf_listener *listener, int64_t now_us)
     bool scheduled = listener->definition->every_ms > 0;
     hf_queue *source = look_around(listener, now_us);
     if (source && scheduled && now_us >= listener->run.next_us)
-        begin_run(listener, source, now_us);
+        begin_run(listener, now_us);
 
     hf_plan plan = hf_flow_plan(&listener->flow, now_us);
     if (scheduled)
-        keep_to_schedule(listener, &plan, now_us);
+        keep_to_schedule(&listener->run, &plan, now_us);
     if (now_us < listener->rest_until_us) {
         plan.count = 0;
         plan.wake_us = MIN(plan.wake_us, listener->rest_until_us);

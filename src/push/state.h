@@ -9,7 +9,6 @@
 /* Of a schedule. */
 typedef struct {
     bool active;
-    size_t left; /* Of the messages that were there when it began. */
     int64_t next_us;
 } hf_run;
 
