@@ -13,6 +13,7 @@ from native import (
     answer,
     conformance,  # noqa: F401
     invalid,
+    new_tenant,
     now_ms,
     operations,
     refused,
@@ -27,16 +28,10 @@ def bearer(server, token):
     return client
 
 
-def new_tenant(server):
-    name = unique_name("tenant")
-    assert answer(server.admin.put(f"/v1/tenants/{name}"), 201)["name"] == name
-    return name
-
-
 def calls():
-    """Each operation under /v1, on names that do not exist."""
+    """Each operation but the health check, on names that do not exist."""
     for method, template, operation in operations():
-        if template.startswith("/v1"):
+        if template != "/healthz":
             yield method, re.sub(r"{\w+}", unique_name(), template), operation
 
 
@@ -68,10 +63,10 @@ def test_a_role_allows_what_the_document_says(server, role):
             refused(reply, 403, "missing-role", operation["x-roles"][0])
 
 
-def test_every_queue_route_checks_the_reach(server):
+def test_every_destination_route_checks_the_reach(server):
     narrowed = server.add_user(["admin"], destinations=["mine.*"])
     for method, path, _ in calls():
-        if path.startswith(("/v1/queues/", "/v1/users")):
+        if path.startswith(("/v1/queues/", "/v1/stores/", "/v1/users")):
             refused(narrowed.request(method, path), 403, "forbidden")
 
 
@@ -232,5 +227,9 @@ def test_a_damaged_tenant_is_reported_while_the_others_serve(start_server):
     serving, stopped = answer(server.admin.get("/v1/tenants"))["tenants"]
     assert serving == {"name": "default", "serving": True}
     assert (stopped["name"], stopped["serving"], bool(stopped["reason"])) == (tenant, False, True)
-    refused(server.admin.get("/v1/queues", headers=there), 503, "unavailable")
+    for path in "/v1/queues", "/v1/messages", "/v1/audit":
+        refused(server.admin.get(path, headers=there), 503, "unavailable")
+    alerts = answer(server.admin.get("/v1/alerts", headers=there))["alerts"]
+    assert (alerts[0]["kind"], alerts[0]["tenant"]) == ("damage", tenant)
+    assert f'holdfast_tenant_serving{{tenant="{tenant}"}} 0\n' in server.admin.get("/metrics").text
     Queue.new(server).send()

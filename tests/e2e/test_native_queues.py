@@ -13,7 +13,8 @@ def names_of(page):
 def test_a_new_queue_has_the_default_policy(server):
     queue = Queue(server.admin, unique_name())
     made = answer(server.admin.put(queue.path), 201)
-    counts = ("depth", "ready", "delayed", "leased", "bytes", "receivers", "expired")
+    counts = ("depth", "ready", "delayed", "leased", "blocked", "overdue", "held")
+    counts += ("bytes", "receivers", "expired", "deadLettered")
     assert made == {
         "name": queue.name,
         "policy": {
@@ -26,15 +27,19 @@ def test_a_new_queue_has_the_default_policy(server):
                 "maxCrashes": 3,
             },
             "deadLetter": {"queue": f"{queue.name}.DLQ"},
+            "order": "none",
+            "onDeadLetter": "hold",
             "leaseMs": 30_000,
+            "overdueAfterMs": 172_800_000,
             "dedupWindowMs": 600_000,
             "expireAfterMs": None,
             "maxDepth": None,
             "maxMessageBytes": 16 << 20,
             "sendEnabled": True,
             "deliverEnabled": True,
+            "compress": False,
+            "history": "failed",
         },
-        "deadLettered": 0,
         **dict.fromkeys(counts, 0),
     }
     assert queue.info() == made

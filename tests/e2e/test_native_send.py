@@ -79,6 +79,7 @@ def test_a_bare_message_has_only_what_every_message_has(server):
     sent = answer(queue.post_raw(b"x"), 201)
     [message] = queue.browse()
     assert before <= message.pop("timestamp") <= now_ms()
+    assert message.pop("arrivedAt") == queue.info()["oldestAt"]
     assert len(bytes.fromhex(message.pop("messageId").removeprefix("ID:"))) == 24
     assert message == {
         "id": sent["id"],
@@ -87,10 +88,18 @@ def test_a_bare_message_has_only_what_every_message_has(server):
         "priority": 4,
         "persistent": True,
         "state": "ready",
+        "waitingFor": "consumer",
         "retries": 0,
         "redelivered": False,
         "properties": {},
     }
+
+
+def test_the_headers_that_a_listener_adds_are_ignored(server):
+    queue = Queue.new(server)
+    added = {f"Holdfast-{name}": "1" for name in ("Id", "Retries", "Redelivered", "Entry-Key")}
+    sent = answer(queue.post_raw(headers=added), 201)["id"]
+    assert (sent != "1", queue.take()["retries"]) == (True, 0)
 
 
 def test_headers_and_fields_give_the_same_message(server):

@@ -29,20 +29,22 @@ static hf_bytes text_of(const hf_queued *entry, hf_bytes wanted)
     return (hf_bytes){0};
 }
 
-/* A narrowed admin may not see users or tenants, even those whose names fit their patterns. */
-static bool concerns_narrowed_user(const hf_call *call, const hf_queued *entry)
+/* Patterns speak of destinations, so a user, tenant or listener whose name fits them is no match.
+ */
+static bool is_within_reach(const hf_call *call, const hf_queued *entry)
 {
     hf_bytes action = text_of(entry, HF_LITERAL("action"));
+    const char *const *suffix = HF_NAMES("-user", "-tenant", "-listener");
+    while (*suffix && !hf_ends_ignoring_case(action, hf_text(*suffix)))
+        suffix++;
     hf_bytes destination = text_of(entry, HF_LITERAL("destination"));
-    return destination.data && hf_user_reaches(hf_call_user(call), destination) &&
-           !hf_ends_ignoring_case(action, HF_LITERAL("-user")) &&
-           !hf_ends_ignoring_case(action, HF_LITERAL("-tenant"));
+    return !*suffix && destination.data && hf_user_reaches(hf_call_user(call), destination);
 }
 
 bool hf_native_list_audit(hf_call *call, hf_err *err)
 {
     hf_page_form form = {"entries", HF_NEWEST_FIRST, .write = write_entry};
     if (!hf_user_may_manage(hf_call_user(call), hf_tenant_name(hf_call_tenant(call)), err))
-        form.admits = concerns_narrowed_user;
+        form.admits = is_within_reach;
     return hf_native_reply_log_page(call, HF_AUDIT_LOG, form, err);
 }

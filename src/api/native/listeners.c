@@ -70,7 +70,7 @@ bool hf_native_list_listeners(hf_call *call, hf_err *err)
             return false;
         if (!listener)
             continue; /* Beyond the user's reach. */
-        if (room-- == 0)
+        if (room-- == 0 || out->len >= HF_PAGE_FULL_BYTES)
             break;
         hf_write_raw(out, NULL, hf_json_text(listener));
         listed = name;

@@ -5,9 +5,6 @@
 #include "api/native/request.h"
 #include "api/native/writer.h"
 
-/* A page that holds this much takes no more. */
-enum { PAGE_FULL_BYTES = 4 * 1024 * 1024 };
-
 typedef struct {
     hf_browser browser;
     hf_call *call;
@@ -20,7 +17,7 @@ typedef struct {
 
 static bool is_full(const page *self)
 {
-    return self->room == 0 || self->reply->len >= PAGE_FULL_BYTES;
+    return self->room == 0 || self->reply->len >= HF_PAGE_FULL_BYTES;
 }
 
 /* Goes on to one match past a full page, so that the last page is known to be the last. */

@@ -35,6 +35,9 @@ enum { HF_MAX_DIGITS = 20 };
 /* Puts value in decimal at out, which has room for HF_MAX_DIGITS. Returns the end. */
 char *hf_put_digits(char *out, uint64_t value);
 
+/* A page that holds this much takes no more. */
+enum { HF_PAGE_FULL_BYTES = 4 * 1024 * 1024 };
+
 /* Closes the array that out holds a page in, and adds the cursor of the next page, or NULL. */
 void hf_write_page_end(GString *out, const char *cursor);
 
