@@ -120,6 +120,7 @@ def test_the_history_has_what_the_policy_asks_for(start_server):
         [message] = history(client, **query)
         assert message["attempts"][0]["error"] == "boom"
         assert message["timestamp"] <= message["endedAt"]
+        assert not {"bodySize", "priority", "state"} & set(message)
     assert found(client) == []
 
     narrowed = server.add_user(["read"], destinations=["all"])

@@ -133,7 +133,6 @@ static void write_headers(GString *out, const hf_queued *queued, unsigned parts)
     hf_write_optional_string(out, "correlationId", message->correlation_id);
     hf_write_optional_string(out, "type", message->type);
     hf_write_optional_string(out, "replyTo", message->reply_to);
-    hf_write_integer(out, "priority", message->priority);
     hf_write_bool(out, "persistent", !message->non_persistent);
     hf_write_integer(out, "timestamp", message->timestamp_ms);
     hf_write_optional_id(out, "replaces", message->replaces);
@@ -145,6 +144,7 @@ static void write_headers(GString *out, const hf_queued *queued, unsigned parts)
 static void write_state(GString *out, const hf_queued *queued)
 {
     hf_write_integer(out, "bodySize", (int64_t)queued->body_size);
+    hf_write_integer(out, "priority", queued->message.priority);
     hf_write_string(out, "state", hf_text(hf_state_name(queued->state)));
     hf_write_optional_string(out, "waitingFor", hf_text(hf_reason_name(queued->waiting)));
     hf_write_optional_id(out, "blockedBy", queued->blocked_by);
