@@ -321,20 +321,21 @@ void hf_agent_start(hf_agent *agent, hf_fetch *fetch)
 hf_network *hf_network_new(uv_loop_t *loop, hf_runtime *runtime, const GArray *deny_list,
                            hf_err *err)
 {
-    g_autofree hf_network *network = g_new(hf_network, 1);
+    hf_network *network = g_new(hf_network, 1);
     *network = (hf_network){runtime, deny_list, .epoll = epoll_create1(EPOLL_CLOEXEC)};
     int status =
         network->epoll < 0 ? -errno : uv_poll_init(loop, &network->watcher, network->epoll);
     if (status < 0) {
         hf_err_set(err, HF_E_IO, "cannot watch outgoing connections: %s", uv_strerror(status));
         close(network->epoll);
+        g_free(network);
         return NULL;
     }
     CURLcode code = curl_global_init(CURL_GLOBAL_DEFAULT);
     HF_ASSERT(code == CURLE_OK);
     network->agents = g_hash_table_new(NULL, NULL);
     uv_poll_start(&network->watcher, UV_READABLE, on_sockets_ready);
-    return g_steal_pointer(&network);
+    return network;
 }
 
 static void on_closed(uv_handle_t *watcher)

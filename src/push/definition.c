@@ -141,17 +141,18 @@ hf_listener_definition *hf_listener_definition_new(const hf_listener_definition 
                                         NULL};
     if (!hf_json_allow_only(changes, names, err))
         return NULL;
-    g_autoptr(hf_listener_definition) definition = g_new(hf_listener_definition, 1);
+    hf_listener_definition *definition = g_new(hf_listener_definition, 1);
     *definition = (hf_listener_definition){.fields = json_object_new_object(),
                                            .enabled = true,
                                            .max_concurrency = DEFAULT_CONCURRENCY};
     if (base)
         copy_members(base->fields, definition->fields);
     copy_members(changes, definition->fields);
-    if (!read_fields(definition, err) ||
-        (base && !check_secrets_stay(base->endpoint, definition->endpoint, changes, err)))
-        return NULL;
-    return g_steal_pointer(&definition);
+    if (read_fields(definition, err) &&
+        (!base || check_secrets_stay(base->endpoint, definition->endpoint, changes, err)))
+        return definition;
+    hf_listener_definition_free(definition);
+    return NULL;
 }
 
 void hf_listener_definition_free(hf_listener_definition *definition)

@@ -297,10 +297,25 @@ static bool read_ca(hf_endpoint *endpoint, hf_err *err)
     return true;
 }
 
-hf_endpoint *hf_endpoint_parse(json_object *fields, hf_err *err)
+static bool read_request(hf_endpoint *endpoint, hf_url *url, hf_err *err)
 {
     static const char *const methods[] = {"POST", "PUT", "PATCH", NULL};
-    g_autoptr(hf_endpoint) endpoint = g_new(hf_endpoint, 1);
+    json_object *fields = endpoint->fields;
+    if (!read_url(endpoint, fields, "url", url, err) ||
+        !get_choice(fields, "method", methods, &endpoint->method, err) ||
+        !hf_json_get_integer(fields, "timeoutMs", 1, MAX_TIMEOUT_MS, &endpoint->timeout_ms, err))
+        return false;
+    endpoint->url = g_steal_pointer(&url->text);
+    endpoint->origin = g_steal_pointer(&url->origin);
+    show(endpoint->shown, "url", url->shown);
+    show(endpoint->shown, "method", endpoint->method);
+    hf_json_add(endpoint->shown, "timeoutMs", json_object_new_int64(endpoint->timeout_ms));
+    return true;
+}
+
+hf_endpoint *hf_endpoint_parse(json_object *fields, hf_err *err)
+{
+    hf_endpoint *endpoint = g_new(hf_endpoint, 1);
     *endpoint = (hf_endpoint){.fields = json_object_get(fields),
                               .timeout_ms = DEFAULT_TIMEOUT_MS,
                               .headers = g_string_new(NULL),
@@ -309,20 +324,12 @@ hf_endpoint *hf_endpoint_parse(json_object *fields, hf_err *err)
                               .secrets = g_ptr_array_new_with_free_func(g_free),
                               .shown = json_object_new_object()};
     g_auto(hf_url) url = {0};
-    if (!read_url(endpoint, fields, "url", &url, err) ||
-        !get_choice(fields, "method", methods, &endpoint->method, err) ||
-        !hf_json_get_integer(fields, "timeoutMs", 1, MAX_TIMEOUT_MS, &endpoint->timeout_ms, err))
-        return NULL;
-    endpoint->url = g_steal_pointer(&url.text);
-    endpoint->origin = g_steal_pointer(&url.origin);
-    show(endpoint->shown, "url", url.shown);
-    show(endpoint->shown, "method", endpoint->method);
-    hf_json_add(endpoint->shown, "timeoutMs", json_object_new_int64(endpoint->timeout_ms));
-
-    if (!read_statuses(endpoint, err) || !read_secret(endpoint, err) ||
-        !read_credentials(endpoint, &url, err) || !read_ca(endpoint, err))
-        return NULL;
-    return g_steal_pointer(&endpoint);
+    if (read_request(endpoint, &url, err) && read_statuses(endpoint, err) &&
+        read_secret(endpoint, err) && read_credentials(endpoint, &url, err) &&
+        read_ca(endpoint, err))
+        return endpoint;
+    hf_endpoint_free(endpoint);
+    return NULL;
 }
 
 void hf_endpoint_free(hf_endpoint *endpoint)

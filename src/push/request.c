@@ -146,12 +146,13 @@ GBytes *hf_signing_key(const char *secret, hf_err *err)
         return g_bytes_new(secret, strlen(secret));
 
     const char *text = secret + strlen(SECRET_PREFIX);
-    g_autofree unsigned char *key = g_malloc(strlen(secret));
+    unsigned char *key = g_malloc(strlen(secret));
     size_t size = 0;
     if (sodium_base642bin(key, strlen(secret), text, strlen(text), "= ", &size, NULL,
                           sodium_base64_VARIANT_ORIGINAL_NO_PADDING) == 0 &&
         size > 0)
-        return g_bytes_new(key, size);
+        return g_bytes_new_take(key, size);
+    g_free(key);
     hf_err_set(err, HF_E_INVALID, "what follows " SECRET_PREFIX " in a secret must be base64");
     return NULL;
 }
