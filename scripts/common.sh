@@ -34,7 +34,8 @@ has() {
     libzstd-dev) pkg-config --exists libzstd ;;
     libuv1-dev) pkg-config --exists libuv ;;
     libgnutls28-dev) pkg-config --exists gnutls ;;
-    libcurl4-gnutls-dev) pkg-config --exists libcurl ;;
+    # The GnuTLS build reads all trusted certificates anew, on our loop, for each connection.
+    libcurl4-openssl-dev) [[ $(curl-config --ssl-backends) == *OpenSSL* ]] ;;
     libllhttp-dev) pkg-config --exists libllhttp || test -f /usr/share/llhttp/llhttp.c ;;
     python3-venv) python3 -c 'import ensurepip, venv' ;;
     *) command -v "$1" ;;
@@ -77,7 +78,7 @@ install_packages() {
 install_build_tools() {
     install_packages pkgconf # It tells which libraries are there.
     install_packages gcc libc6-dev cmake ninja-build libglib2.0-dev libjson-c-dev libxxhash-dev \
-        libzstd-dev libsodium-dev libuv1-dev libgnutls28-dev libcurl4-gnutls-dev libllhttp-dev
+        libzstd-dev libsodium-dev libuv1-dev libgnutls28-dev libcurl4-openssl-dev libllhttp-dev
 }
 
 # Makes $venv match tests/requirements.txt.
