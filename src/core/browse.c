@@ -7,8 +7,6 @@
 #include "core/state.h"
 #include "core/walk.h"
 
-#include <inttypes.h>
-
 const char *hf_cursor_format(hf_cursor cursor, char out[HF_CURSOR_TEXT_SIZE])
 {
     out[0] = (char)('0' + cursor.major);
@@ -185,10 +183,10 @@ static step audit_download(hf_browser *browser)
         return STOP;
     if (!hf_tenant_reserve_growth(browser->tenant, HF_AUDIT_BYTES, &err))
         return fail(browser, &err);
-    g_autofree char *detail = g_strdup_printf("%s %" PRIu64, browser->shown > 1 ? "from id" : "id",
-                                              browser->first_shown_id);
+    g_autoptr(GString) detail = g_string_new(browser->shown > 1 ? "from id " : "id ");
+    hf_audit_name_message(browser->tenant, browser->first_shown_id, detail);
     hf_event event = {"download", hf_text(browser->queue ? browser->queue->name : NULL),
-                      browser->shown, hf_text(detail)};
+                      browser->shown, hf_bytes_of(detail)};
     hf_audit_write(browser->tenant, browser->actor, &event, 0, NULL);
     return STOP;
 }

@@ -43,8 +43,9 @@ struct hf_browser {
     hf_sequence sequence;
     const hf_actor *actor;
     hf_cursor cursor; /* Where to start; during visit, the place of that message. */
-    /* Called for each match; returns whether to go on. It must not call the core. A message that
-     * cannot be read matches any filter that the index does not rule it out for. */
+    /* Called for each match; returns whether to go on. It must not call the core, but may change
+     * details. A message that cannot be read matches any filter that the index does not rule it out
+     * for. */
     bool (*visit)(hf_browser *browser, const hf_queued *queued);
     /* Called once, never from within hf_browse; it may free browser. failure is NULL on success. */
     void (*finished)(hf_browser *browser, const hf_err *failure);

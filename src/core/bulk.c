@@ -1,5 +1,6 @@
 #include "core/bulk.h"
 
+#include "base/text.h"
 #include "core/logs.h"
 #include "core/state.h"
 #include "core/transfer.h"
@@ -77,18 +78,27 @@ static bool act(hf_browser *browser, uint64_t id, hf_err *err)
     return true;
 }
 
-static void describe_selection(const hf_filter *filter, GString *out)
+/* Before anything is done, while the messages that it names are still there. */
+static void describe(hf_bulk *bulk, const hf_tenant *tenant)
 {
+    const hf_filter *filter = &bulk->filter;
+    g_autoptr(GString) out = g_string_new(NULL);
+    if (bulk->action == HF_MOVE)
+        g_string_printf(out, "to %s '%.*s': ", hf_kind_name(bulk->target_kind),
+                        (int)bulk->target.size, bulk->target.data);
     for (size_t i = 0; filter->ids && i < MIN(filter->id_count, (size_t)IDS_IN_AUDIT); i++)
-        g_string_append_printf(out, "%s%" PRIu64, i == 0 ? "ids " : ", ", filter->ids[i]);
+        hf_audit_name_message(tenant, filter->ids[i], g_string_append(out, i == 0 ? "ids " : ", "));
     if (filter->id_count > IDS_IN_AUDIT)
         g_string_append_printf(out, " and %zu more", filter->id_count - IDS_IN_AUDIT);
     if (filter->selector)
-        g_string_append_printf(out, "where %s", hf_selector_text(filter->selector));
+        g_string_append_printf(out, "%swhere %s", filter->ids ? " " : "",
+                               hf_selector_text(filter->selector));
     if (!filter->ids && !filter->selector)
         g_string_append(out, filter->error.size || filter->contains.size || filter->states
                                  ? "filtered"
                                  : "all");
+    hf_copy_text(bulk->audit_detail, sizeof bulk->audit_detail,
+                 hf_shorten(hf_bytes_of(out), sizeof bulk->audit_detail - 1));
 }
 
 static void audit_progress(hf_browser *browser)
@@ -96,13 +106,8 @@ static void audit_progress(hf_browser *browser)
     hf_bulk *bulk = HF_OWNER(browser, hf_bulk, browser);
     if (bulk->dry_run || bulk->count == bulk->audited_count)
         return;
-    g_autoptr(GString) detail = g_string_new(NULL);
-    if (bulk->action == HF_MOVE)
-        g_string_printf(detail, "to %s '%.*s': ", hf_kind_name(bulk->target_kind),
-                        (int)bulk->target.size, bulk->target.data);
-    describe_selection(&bulk->filter, detail);
     hf_event event = {action_names[bulk->action], hf_text(browser->queue->name), bulk->count,
-                      hf_bytes_of(detail)};
+                      hf_text(bulk->audit_detail)};
     hf_audit_write(browser->tenant, bulk->actor, &event, 0, &bulk->audit_id);
     bulk->audited_count = bulk->count;
 }
@@ -139,6 +144,7 @@ bool hf_bulk_start(hf_queue *source, hf_bulk *bulk, hf_err *err)
                        HF_MAX_FILTER_IDS, bulk->filter.id_count);
     if (bulk->action == HF_MOVE && !check_target(bulk, source, err))
         return false;
+    describe(bulk, source->tenant);
     bulk->browser = (hf_browser){.filter = bulk->filter,
                                  .sequence = HF_OLDEST_FIRST,
                                  .finished = finished,

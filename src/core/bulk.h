@@ -35,6 +35,7 @@ struct hf_bulk {
 
     /* The core's. */
     hf_browser browser;
+    char audit_detail[2048];
     uint64_t audit_id, audited_count;
 };
 
@@ -42,6 +43,9 @@ struct hf_bulk {
 bool hf_bulk_start(hf_queue *source, hf_bulk *bulk, hf_err *err);
 /* Ends it where it is, with no further callback. Accepts one that has ended or never began. */
 void hf_bulk_cancel(hf_bulk *bulk);
+
+/* The store that keeps the originals of the messages edited in queue. */
+void hf_originals_name(const hf_queue *queue, char out[HF_MAX_NAME_LENGTH + 1]);
 
 typedef struct {
     uint64_t id;

@@ -22,10 +22,15 @@ static const hf_entry *find_editable(const hf_queue *queue, uint64_t id, hf_err 
     return NULL;
 }
 
+void hf_originals_name(const hf_queue *queue, char out[HF_MAX_NAME_LENGTH + 1])
+{
+    hf_derive_name(queue->name, ".originals", out);
+}
+
 static void keep_original(hf_queue *queue, const hf_entry *entry, hf_edited *result)
 {
     hf_tenant *tenant = queue->tenant;
-    hf_derive_name(queue->name, ".originals", result->store);
+    hf_originals_name(queue, result->store);
     hf_policy policy = hf_policy_default(HF_STORE, result->store);
     hf_queue *store = hf_queue_ensure(tenant, result->store, &policy);
 

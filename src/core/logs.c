@@ -25,15 +25,17 @@ static void write_removal(hf_tenant *tenant, uint64_t id)
     hf_tenant_write(tenant, &(hf_record){.kind = HF_RECORD_REMOVAL, .message.id = id});
 }
 
-/* Drops the oldest of whichever priority has more. */
+/* Drops the oldest of whichever priority has most. */
 static void keep_within_size(hf_queue *log)
 {
     hf_tenant *tenant = log->tenant;
     for (int i = 0; i < EVICTIONS_PER_ENTRY; i++) {
         if (hf_queue_depth(log) <= tenant->commons->log_entries && log->bytes <= MAX_LOG_BYTES)
             return;
-        bool downloads = log->by_priority[DOWNLOAD_PRIORITY] > log->by_priority[CHANGE_PRIORITY];
-        hf_rank start = hf_priority_start(downloads ? DOWNLOAD_PRIORITY : CHANGE_PRIORITY);
+        unsigned crowded = 0;
+        for (unsigned priority = 1; priority < HF_PRIORITY_COUNT; priority++)
+            crowded = log->by_priority[priority] > log->by_priority[crowded] ? priority : crowded;
+        hf_rank start = hf_priority_start(crowded);
         hf_handle oldest = hf_set_after(&log->in_state[HF_READY], start).handle;
         write_removal(tenant, hf_entry_at(&tenant->index, oldest)->id);
     }
@@ -81,6 +83,17 @@ void hf_audit_write(hf_tenant *tenant, const hf_actor *actor, const hf_event *ev
         *entry_id = id;
 }
 
+void hf_audit_name_message(const hf_tenant *tenant, uint64_t id, GString *detail)
+{
+    hf_handle handle = hf_index_find(&tenant->index, id);
+    hf_bytes key = {0};
+    if (handle)
+        key = hf_entry_record(tenant, hf_entry_at(&tenant->index, handle)).message.entry_key;
+    g_string_append_printf(detail, "%" G_GUINT64_FORMAT, id);
+    if (key.size > 0)
+        g_string_append_printf(detail, " (key '%.*s')", (int)key.size, key.data);
+}
+
 static bool is_remembered(const hf_queue *queue, const hf_message_record *message)
 {
     bool wanted = queue->policy.history == HF_HISTORY_ALL ||
@@ -110,7 +123,7 @@ void hf_end_message(hf_tenant *tenant, const hf_entry *entry, hf_ending ending)
     hf_queue *log = open_log(tenant, HF_HISTORY_LOG);
     message->queue_id = log->id;
     message->position = hf_journal_next_id(tenant->journal);
-    message->priority = CHANGE_PRIORITY;
+
     message->ending = ending;
     message->expires_ms = hf_now_ms(tenant->runtime) + tenant->commons->keep_history_ms;
     message->origin = hf_text(queue->name);

@@ -12,6 +12,9 @@ enum { HF_AUDIT_BYTES = 8192 }; /* No entry takes more, with all that it causes.
 void hf_audit_write(hf_tenant *tenant, const hf_actor *actor, const hf_event *event, int64_t at_ms,
                     uint64_t *entry_id);
 
+/* Adds its id to detail, and its key if it is an entry of a store. */
+void hf_audit_name_message(const hf_tenant *tenant, uint64_t id, GString *detail);
+
 size_t hf_ending_bytes(const hf_tenant *tenant, const hf_entry *entry);
 /* The one way that a message leaves. If its queue's policy asks, its headers, properties and
  * attempts go on to the history. */

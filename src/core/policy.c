@@ -92,7 +92,7 @@ static bool read_choice(const field *row, json_object *value, unsigned *choice, 
     return hf_fail(err, HF_E_INVALID, "'%s' must be one of: %s", row->name, known);
 }
 
-static bool read_address(const field *row, json_object *value, hf_address *address, hf_err *err)
+bool hf_address_from_json(json_object *value, const char *what, hf_address *address, hf_err *err)
 {
     bool has_one =
         json_object_is_type(value, json_type_object) && json_object_object_length(value) == 1;
@@ -100,11 +100,10 @@ static bool read_address(const field *row, json_object *value, hf_address *addre
         json_object *name = json_object_object_get(value, kind_names[address->kind]);
         if (json_object_is_type(name, json_type_string))
             return (hf_check_destination_name(address->kind, hf_json_bytes(name), err) ||
-                    hf_wrap(err, "in '%s'", row->name)) &&
+                    hf_wrap(err, "in '%s'", what)) &&
                    hf_copy_text(address->name, sizeof address->name, hf_json_bytes(name));
     }
-    return hf_fail(err, HF_E_INVALID, "'%s' must be {\"queue\": NAME} or {\"store\": NAME}",
-                   row->name);
+    return hf_fail(err, HF_E_INVALID, "'%s' must be {\"queue\": NAME} or {\"store\": NAME}", what);
 }
 
 static bool read_field(const field *row, json_object *object, hf_policy *policy, hf_err *err)
@@ -124,7 +123,7 @@ static bool read_field(const field *row, json_object *object, hf_policy *policy,
     case CHOICE:
         return read_choice(row, value, member, err);
     case ADDRESS:
-        return read_address(row, value, member, err);
+        return hf_address_from_json(value, row->name, member, err);
     default:
         *(int64_t *)member = HF_UNLIMITED;
         return hf_json_get_integer(object, row->name, row->min, row->max, member, err);

@@ -26,6 +26,9 @@ typedef struct {
     char name[HF_MAX_NAME_LENGTH + 1];
 } hf_address;
 
+/* Reads {"queue": NAME} or {"store": NAME}. The error calls the field what. */
+bool hf_address_from_json(json_object *value, const char *what, hf_address *address, hf_err *err);
+
 /* A field marked * may be HF_UNLIMITED, which is null in JSON. */
 typedef struct {
     hf_kind kind;

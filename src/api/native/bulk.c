@@ -10,6 +10,7 @@
 
 typedef struct {
     hf_bulk bulk;
+    hf_address target;
     hf_call *call;
     json_object *request; /* The target's name points into it. */
     uint64_t *ids;
@@ -80,16 +81,15 @@ static bool read_target(operation *self, hf_err *err)
 {
     hf_bulk *bulk = &self->bulk;
     json_object *to = json_object_object_get(self->request, "to");
-    if (json_object_is_type(to, json_type_object) && json_object_object_length(to) == 1) {
-        bulk->target_kind = json_object_object_get(to, "store") ? HF_STORE : HF_QUEUE;
-        to = json_object_object_get(to, hf_kind_name(bulk->target_kind));
+    if (json_object_is_type(to, json_type_string)) {
+        bulk->target = hf_json_bytes(to);
+        return hf_check_destination_name(HF_QUEUE, bulk->target, err) || hf_wrap(err, "in 'to'");
     }
-    if (!json_object_is_type(to, json_type_string))
-        return hf_fail(err, HF_E_INVALID,
-                       "'to' must be a queue's name, {\"queue\": NAME} or {\"store\": NAME}");
-    bulk->target = hf_json_bytes(to);
-    return hf_check_destination_name(bulk->target_kind, bulk->target, err) ||
-           hf_wrap(err, "in 'to'");
+    if (!hf_address_from_json(to, "to", &self->target, err))
+        return false;
+    bulk->target_kind = self->target.kind;
+    bulk->target = hf_text(self->target.name);
+    return true;
 }
 
 static void report(hf_bulk *bulk, const hf_err *failure)

@@ -152,7 +152,7 @@ static void ended(void *state, G_GNUC_UNUSED hf_reply_fate fate)
 static bool check_rights(const hf_call *call, const hf_queue *queue, hf_err *err)
 {
     char originals[HF_MAX_NAME_LENGTH + 1];
-    hf_derive_name(hf_queue_name(queue), ".originals", originals);
+    hf_originals_name(queue, originals);
     return hf_native_needs(call, HF_NATIVE_BODY_ROLES, "an edit handles bodies", err) &&
            (hf_user_may(hf_call_user(call), 0, hf_text(originals), err) ||
             hf_wrap(err, "the store that keeps the original"));
