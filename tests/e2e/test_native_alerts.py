@@ -45,7 +45,7 @@ def test_an_alert_lasts_as_long_as_its_cause(start_server):
     dead = raised["dead-lettered"]
     assert (dead["queue"], dead["subject"], dead["count"]) == (queue.name, f"{queue.name}.DLQ", 1)
     assert raised["held"]["messageId"] == sent
-    assert alerts(server.add_user(["read"], destinations=[queue.name])) == raised
+    assert alerts(server.add_user(["read"], destinations=[f"{queue.name}*"])) == raised
     assert alerts(server.add_user(["read"], destinations=["other"])) == {}
     assert alerts(server.add_user(["read"], tenant=new_tenant(server))) == {}
 

@@ -125,7 +125,7 @@ def test_replay_goes_to_each_origin_within_reach(server):
 
     outcome = store.seen_by(narrowed).bulk("replay", all=True)
     assert (outcome["count"], outcome["skipped"]) == (1, 2)
-    assert theirs.name in outcome["skipReason"]
+    assert "origin is not among the destinations" in outcome["skipReason"]
     assert (mine.info()["ready"], theirs.info()["ready"]) == (1, 0)
     assert store.bulk("replay", all=True)["count"] == 1
     assert (theirs.take()["retries"], store.listed_keys()) == (0, ["by hand"])

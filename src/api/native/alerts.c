@@ -2,6 +2,7 @@
 #include "api/native/handlers.h"
 
 #include "api/native/observe.h"
+#include "api/native/reach.h"
 #include "api/native/writer.h"
 #include "push/alert_json.h"
 
@@ -14,6 +15,16 @@ typedef struct {
     GString *reply;
 } listing;
 
+static void write_alert(GString *out, const hf_call *call, hf_alert alert)
+{
+    g_autofree char *text = hf_native_shown_text(hf_call_user(call), hf_text(alert.text));
+    alert.text = text;
+    if (alert.kind == HF_ALERT_DEAD_LETTERED)
+        alert.subject = hf_native_shown_name(hf_call_user(call), alert.subject);
+    g_autoptr(json_object) json = hf_alert_to_json(hf_call_tenant(call), &alert);
+    hf_write_raw(out, NULL, hf_json_text(json));
+}
+
 static void add_alerts(listing *self, const GPtrArray *alerts, bool of_whole_tenant)
 {
     for (guint i = 0; i < alerts->len; i++) {
@@ -21,8 +32,7 @@ static void add_alerts(listing *self, const GPtrArray *alerts, bool of_whole_ten
         if (of_whole_tenant != !alert->destination || !hf_native_sees_alert(self->call, alert) ||
             ++self->count > MAX_LISTED_ALERTS)
             continue;
-        g_autoptr(json_object) json = hf_alert_to_json(hf_call_tenant(self->call), alert);
-        hf_write_raw(self->reply, NULL, hf_json_text(json));
+        write_alert(self->reply, self->call, *alert);
     }
 }
 

@@ -1,12 +1,12 @@
 /* audit.c: a page of the audit log, whose entries are messages with nothing but properties. */
 #include "api/native/handlers.h"
 
-#include "api/native/message.h"
 #include "api/native/page.h"
+#include "api/native/reach.h"
 #include "api/native/request.h"
 #include "api/native/writer.h"
 
-static void write_entry(GString *out, const hf_queued *queued)
+static void write_entry(GString *out, const hf_user *user, const hf_queued *queued)
 {
     hf_write_open(out, NULL, '{');
     hf_write_id(out, "id", queued->id);
@@ -14,7 +14,17 @@ static void write_entry(GString *out, const hf_queued *queued)
         hf_write_bool(out, "damaged", true);
     else
         hf_write_integer(out, "at", queued->message.timestamp_ms);
-    hf_native_write_properties(out, queued->message.properties);
+    hf_bytes properties = queued->message.properties;
+    hf_bytes name;
+    for (hf_value value; hf_properties_next(&properties, &name, &value);) {
+        hf_write_name(out, name);
+        if (value.type == HF_STRING) {
+            g_autofree char *text = hf_native_shown_text(user, value.string);
+            hf_write_string(out, NULL, hf_text(text));
+        } else {
+            hf_write_integer(out, NULL, value.integer);
+        }
+    }
     hf_write_close(out, '}');
 }
 

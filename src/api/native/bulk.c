@@ -3,6 +3,7 @@
 #include "api/native/handlers.h"
 
 #include "api/native/filter.h"
+#include "api/native/reach.h"
 #include "api/native/request.h"
 #include "api/native/writer.h"
 #include "core/bulk.h"
@@ -92,6 +93,15 @@ static bool read_target(operation *self, hf_err *err)
     return true;
 }
 
+static void write_skip_reason(GString *out, const hf_user *user, const hf_err *skip)
+{
+    const char *reason = skip->code == HF_E_FORBIDDEN
+                             ? "a message's origin is not among the destinations of this user"
+                             : skip->message;
+    g_autofree char *shown = hf_native_shown_text(user, hf_text(reason));
+    hf_write_string(out, "skipReason", hf_text(shown));
+}
+
 static void report(hf_bulk *bulk, const hf_err *failure)
 {
     hf_call *call = HF_OWNER(bulk, operation, bulk)->call;
@@ -103,7 +113,7 @@ static void report(hf_bulk *bulk, const hf_err *failure)
     hf_write_integer(out, "count", (int64_t)bulk->count);
     hf_write_integer(out, "skipped", (int64_t)bulk->skipped);
     if (bulk->skipped > 0)
-        hf_write_string(out, "skipReason", hf_text(bulk->first_skip.message));
+        write_skip_reason(out, hf_call_user(call), &bulk->first_skip);
     hf_write_reply(call, 200, out);
 }
 

@@ -2,6 +2,7 @@
 
 #include "api/native/handlers.h"
 #include "api/native/message.h"
+#include "api/native/reach.h"
 #include "api/native/request.h"
 #include "api/native/writer.h"
 #include "core/ids.h"
@@ -175,7 +176,8 @@ void hf_native_write_headers(hf_call *call, const hf_queued *queued)
     write_text(call, header_names[TYPE].data, message->type);
     write_text(call, header_names[REPLY_TO].data, message->reply_to);
     write_number(call, header_names[PRIORITY].data, message->priority);
-    write_text(call, OWN_PREFIX "Origin", hf_text(queued->origin));
+    write_text(call, OWN_PREFIX "Origin",
+               hf_text(hf_native_shown_name(hf_call_user(call), queued->origin)));
 
     write_number(call, OWN_PREFIX "Timestamp", (uint64_t)message->timestamp_ms);
     write_number(call, OWN_PREFIX "Arrived-At", (uint64_t)queued->arrived_ms);

@@ -113,7 +113,8 @@ static bool start(hf_call *call, lookup plan, unsigned details, hf_err *err)
 
 static void keep_json(lookup *self, const hf_queued *queued)
 {
-    hf_native_write_message(self->reply, queued, self->browser.details, NULL);
+    hf_native_write_message(self->reply, hf_call_user(self->call), queued, self->browser.details,
+                            NULL);
 }
 
 static void answer_json(lookup *self)

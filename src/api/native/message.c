@@ -1,5 +1,6 @@
 #include "api/native/message.h"
 
+#include "api/native/reach.h"
 #include "api/native/request.h"
 #include "api/native/writer.h"
 #include "base/text.h"
@@ -141,7 +142,7 @@ static void write_headers(GString *out, const hf_queued *queued, unsigned parts)
     hf_write_close(out, '}');
 }
 
-static void write_state(GString *out, const hf_queued *queued)
+static void write_state(GString *out, const hf_user *user, const hf_queued *queued)
 {
     hf_write_integer(out, "bodySize", (int64_t)queued->body_size);
     hf_write_integer(out, "priority", queued->message.priority);
@@ -153,7 +154,7 @@ static void write_state(GString *out, const hf_queued *queued)
     hf_write_optional_integer(out, "expiresAt", queued->expires_ms);
     if (queued->overdue)
         hf_write_bool(out, "overdue", true);
-    hf_write_optional_string(out, "origin", hf_text(queued->origin));
+    hf_write_optional_string(out, "origin", hf_text(hf_native_shown_name(user, queued->origin)));
 }
 
 static void write_ending(GString *out, const hf_queued *queued)
@@ -171,8 +172,8 @@ static hf_bytes last_error(hf_bytes attempts)
     return error;
 }
 
-void hf_native_write_message(GString *out, const hf_queued *queued, unsigned parts,
-                             const hf_receipt *receipt)
+void hf_native_write_message(GString *out, const hf_user *user, const hf_queued *queued,
+                             unsigned parts, const hf_receipt *receipt)
 {
     hf_binary_id made_id;
     hf_write_open(out, NULL, '{');
@@ -190,7 +191,7 @@ void hf_native_write_message(GString *out, const hf_queued *queued, unsigned par
         write_body(out, &queued->message);
     write_headers(out, queued, parts);
     if (queued->ending == HF_NOT_ENDED)
-        write_state(out, queued);
+        write_state(out, user, queued);
     else
         write_ending(out, queued);
 

@@ -1,6 +1,7 @@
 /* message.h: a message in the native API's JSON, in both directions. */
 #pragma once
 
+#include "access/user.h"
 #include "base/json.h"
 #include "core/lease.h"
 
@@ -18,7 +19,7 @@ enum {
     HF_NATIVE_AS_ENTRY = 1 << 9,         /* `key` is the entry's, and JMSXGroupID is `groupKey`. */
 };
 
-/* Writes queued as one object, with those parts. receipt may be NULL. */
-void hf_native_write_message(GString *out, const hf_queued *queued, unsigned parts,
-                             const hf_receipt *receipt);
+/* Writes queued as one object, with those parts, as user may see it. receipt may be NULL. */
+void hf_native_write_message(GString *out, const hf_user *user, const hf_queued *queued,
+                             unsigned parts, const hf_receipt *receipt);
 void hf_native_write_receipt(GString *out, const char *name, hf_receipt receipt);

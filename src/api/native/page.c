@@ -30,9 +30,10 @@ static bool visit(hf_browser *browser, const hf_queued *queued)
     if (self->has_more)
         return false;
     if (self->form.write)
-        self->form.write(self->reply, queued);
+        self->form.write(self->reply, hf_call_user(self->call), queued);
     else
-        hf_native_write_message(self->reply, queued, self->form.parts, NULL);
+        hf_native_write_message(self->reply, hf_call_user(self->call), queued, self->form.parts,
+                                NULL);
     self->last = browser->cursor;
     self->room--;
     if (is_full(self))

@@ -13,7 +13,7 @@ struct hf_page_form {
     /* Optional: whether the user may see this one. */
     bool (*admits)(const hf_call *call, const hf_queued *queued);
     /* Optional: in place of hf_native_write_message. */
-    void (*write)(GString *out, const hf_queued *queued);
+    void (*write)(GString *out, const hf_user *user, const hf_queued *queued);
 };
 
 /* Each ends a handler. A NULL queue means the whole tenant. */

@@ -1,6 +1,7 @@
 /* queues.c: defining, describing, listing and deleting queues, and stores alike. */
 #include "api/native/handlers.h"
 
+#include "api/native/reach.h"
 #include "api/native/request.h"
 #include "api/native/writer.h"
 #include "core/queue.h"
@@ -9,13 +10,14 @@
 enum { QUEUES_PER_SLICE = 200 };
 
 /* Leaves the object open. */
-static void write_queue(GString *out, const hf_queue *queue)
+static void write_queue(GString *out, const hf_user *user, const hf_queue *queue)
 {
     g_autoptr(json_object) policy = hf_policy_to_json(hf_queue_policy(queue));
+    g_autofree char *shown_policy = hf_native_shown_text(user, hf_json_text(policy));
     hf_queue_stats stats = hf_queue_get_stats(queue);
     hf_write_open(out, NULL, '{');
     hf_write_string(out, "name", hf_text(hf_queue_name(queue)));
-    hf_write_raw(out, "policy", hf_json_text(policy));
+    hf_write_raw(out, "policy", hf_text(shown_policy));
     hf_write_integer(out, "depth", (int64_t)stats.depth);
     for (hf_state state = 0; state < HF_STATE_COUNT; state++)
         hf_write_integer(out, hf_state_name(state), (int64_t)stats.in_state[state]);
@@ -32,7 +34,7 @@ static void write_queue(GString *out, const hf_queue *queue)
 static void reply_queue(hf_call *call, int status, const hf_queue *queue)
 {
     g_autoptr(GString) out = g_string_new(NULL);
-    write_queue(out, queue);
+    write_queue(out, hf_call_user(call), queue);
     hf_write_reply(call, status, out);
 }
 
@@ -137,7 +139,7 @@ static bool list_slice(listing *self, bool *has_more)
         *has_more = self->room == 0;
         if (*has_more)
             return true;
-        write_queue(self->reply, queue);
+        write_queue(self->reply, hf_call_user(self->call), queue);
         hf_write_close(self->reply, '}');
         g_strlcpy(self->listed, name, sizeof self->listed);
         self->room--;

@@ -27,7 +27,7 @@ static void deliver(hf_receiver *receiver, const hf_queued *queued, hf_receipt r
 {
     receiving *self = HF_OWNER(receiver, receiving, receiver);
     g_array_append_val(self->leases, receipt);
-    hf_native_write_message(self->reply, queued, HF_WITH_BODY, &receipt);
+    hf_native_write_message(self->reply, hf_call_user(self->call), queued, HF_WITH_BODY, &receipt);
 }
 
 static void answer(receiving *self)
