@@ -74,7 +74,8 @@ bool hf_queue_apply(hf_tenant *tenant, const hf_queue_record *record, hf_err *er
 static bool sweep_queue(hf_queue *queue, int64_t *budget)
 {
     hf_tenant *tenant = queue->tenant;
-    for (hf_state state = 0; state < HF_STATE_COUNT; state++) {
+    /* Erasing a message can change the state of the next in its line. */
+    for (hf_state state = 0; hf_queue_depth(queue) > 0; state = (state + 1) % HF_STATE_COUNT) {
         for (hf_handle handle; (handle = hf_set_first(&queue->in_state[state]));) {
             if ((*budget -= HF_COST_CHANGE) < 0)
                 return false;

@@ -1,5 +1,6 @@
 /* Order by key and strict order, through failures, holds, replays and restarts. */
 #include "base/log.h"
+#include "core/state.h"
 #include "sim/client.h"
 
 static const hf_verdict ack = {.outcome = HF_ACK};
@@ -175,6 +176,17 @@ static void no_message_overtakes_another_of_its_key(void)
     }
 }
 
+static void a_deleted_queue_leaves_none_of_its_line_behind(void)
+{
+    g_autoptr(sim_client) client = ordered("{\"order\": \"key\"}", "a1 a2");
+    sim_take(client, "q");
+    g_assert_true(hf_queue_delete(sim_queue(client, "q"), true, &sim_operator, &client->err));
+    sim_settle(client->world);
+    g_assert_cmpuint(client->tenant->index.all.count, ==, sim_stats(client, "log:audit").depth);
+    sim_crash(client);
+    g_assert_cmpuint(client->tenant->index.all.count, ==, sim_stats(client, "log:audit").depth);
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -187,6 +199,7 @@ int main(int argc, char **argv)
     ADD(any_way_out_of_the_dead_letter_queue_ends_a_hold);
     ADD(skip_goes_on_and_a_replay_waits_its_turn);
     ADD(a_change_of_order_covers_what_is_there);
+    ADD(a_deleted_queue_leaves_none_of_its_line_behind);
     ADD(no_message_overtakes_another_of_its_key);
     return g_test_run();
 }
