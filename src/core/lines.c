@@ -9,7 +9,7 @@ enum { LINE_BYTES = 256 };
 typedef struct {
     hf_queue *queue;
     hf_set members; /* By arrival. */
-    GSList *holds;  /* Handles of dead letters. */
+    hf_set holds;   /* Dead letters, by id. */
     uint32_t leased;
     hf_handle open; /* The member that is ready. */
     bool touched;
@@ -21,7 +21,7 @@ static void free_line(void *data)
     line *self = data;
     self->queue->tenant->commons->memory.used -= LINE_BYTES + strlen(self->key);
     hf_set_clear(&self->members);
-    g_slist_free(self->holds);
+    hf_set_clear(&self->holds);
     g_free(self);
 }
 
@@ -48,6 +48,7 @@ static line *touch_line(hf_queue *queue, hf_ordering ordering, hf_bytes key)
         found = g_malloc0(sizeof *found + text.size + 1);
         found->queue = queue;
         found->members.order = &tenant->index.by_arrival;
+        found->holds.order = &tenant->index.by_id;
         hf_copy_text(found->key, text.size + 1, text);
         if (!queue->lines)
             queue->lines = hf_name_tree_new(NULL, free_line);
@@ -89,8 +90,7 @@ void hf_lines_join(hf_tenant *tenant, hf_handle handle)
     hf_queue *origin = origin_of(tenant, &message);
     if (origin && origin->policy.on_dead_letter == HF_HOLD &&
         (entry->holding = ordering_of(origin, message.key))) {
-        line *held = touch_line(origin, entry->holding, message.key);
-        held->holds = g_slist_prepend(held->holds, GUINT_TO_POINTER(handle));
+        hf_set_add(&touch_line(origin, entry->holding, message.key)->holds, handle);
         hf_set_add(&origin->holds, handle);
         hf_review_soon(origin);
     }
@@ -113,8 +113,7 @@ void hf_lines_leave(hf_tenant *tenant, hf_handle handle)
     }
     hf_queue *origin = entry->holding ? origin_of(tenant, &message) : NULL;
     if (origin) {
-        line *held = touch_line(origin, entry->holding, message.key);
-        held->holds = g_slist_remove(held->holds, GUINT_TO_POINTER(handle));
+        hf_set_remove(&touch_line(origin, entry->holding, message.key)->holds, handle);
         hf_set_remove(&origin->holds, handle);
         hf_review_soon(origin);
     }
@@ -123,7 +122,8 @@ void hf_lines_leave(hf_tenant *tenant, hf_handle handle)
 
 static void advance(hf_tenant *tenant, line *self)
 {
-    hf_handle first = self->leased == 0 && !self->holds ? hf_set_first(&self->members) : 0;
+    bool held = self->holds.count > 0;
+    hf_handle first = self->leased == 0 && !held ? hf_set_first(&self->members) : 0;
     if (first && hf_entry_at(&tenant->index, first)->state == HF_DELAYED)
         first = 0;
     if (first != self->open) {
@@ -134,7 +134,7 @@ static void advance(hf_tenant *tenant, line *self)
         self->open = first;
     }
     self->touched = false;
-    if (self->members.count == 0 && !self->holds)
+    if (self->members.count == 0 && !held)
         g_tree_remove(self->queue->lines, self->key);
 }
 
@@ -149,8 +149,8 @@ uint64_t hf_lines_blocker(const hf_tenant *tenant, const hf_entry *entry, bool *
 {
     const line *own = find_line(hf_entry_queue(tenant, entry), entry->lined,
                                 hf_entry_record(tenant, entry).message.key);
-    *held = own->holds != NULL;
-    hf_handle blocker = *held ? GPOINTER_TO_UINT(own->holds->data) : hf_set_first(&own->members);
+    *held = own->holds.count > 0;
+    hf_handle blocker = hf_set_first(*held ? &own->holds : &own->members);
     uint64_t id = hf_entry_at(&tenant->index, blocker)->id;
     return id != entry->id ? id : 0; /* It is first, and a later one is still leased. */
 }

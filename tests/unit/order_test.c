@@ -187,6 +187,19 @@ static void a_deleted_queue_leaves_none_of_its_line_behind(void)
     g_assert_cmpuint(client->tenant->index.all.count, ==, sim_stats(client, "log:audit").depth);
 }
 
+static void the_oldest_of_several_holds_is_the_one_shown(void)
+{
+    g_autoptr(sim_client) client = ordered("{}", "a1 a2 a3");
+    hf_receipt oldest = sim_take(client, "q");
+    g_assert_true(sim_settle_one(client, "q", oldest, reject));
+    g_assert_true(sim_settle_one(client, "q", sim_take(client, "q"), reject));
+    g_assert_true(sim_define(client, "q", "{\"order\": \"strict\"}"));
+    sim_settle(client->world);
+    g_autoptr(sim_result) all = sim_browse_all(client, "q");
+    g_assert_cmpuint(sim_message_at(all, 0)->queued.blocked_by, ==, oldest.id);
+    g_assert_cmpuint(sim_stats(client, "q").blocking_id, ==, oldest.id);
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -200,6 +213,7 @@ int main(int argc, char **argv)
     ADD(skip_goes_on_and_a_replay_waits_its_turn);
     ADD(a_change_of_order_covers_what_is_there);
     ADD(a_deleted_queue_leaves_none_of_its_line_behind);
+    ADD(the_oldest_of_several_holds_is_the_one_shown);
     ADD(no_message_overtakes_another_of_its_key);
     return g_test_run();
 }
