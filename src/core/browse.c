@@ -198,6 +198,7 @@ static void detach(hf_browser *browser)
                        &browser->link);
     browser->tenant = NULL;
     browser->queue = NULL;
+    g_clear_pointer(&browser->latecomers, g_hash_table_unref);
 }
 
 static void run(hf_task *task)
@@ -246,6 +247,16 @@ void hf_browse_cancel(hf_browser *browser)
     detach(browser);
     hf_task_cancel(&browser->task);
     g_clear_pointer(&browser->failure, g_free);
+}
+
+void hf_browse_leave_out(GQueue *browsers, uint64_t id)
+{
+    for (GList *link = browsers->head; link; link = link->next) {
+        hf_browser *browser = link->data;
+        if (!browser->latecomers)
+            browser->latecomers = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
+        g_hash_table_add(browser->latecomers, g_memdup2(&id, sizeof id));
+    }
 }
 
 void hf_browse_interrupt(GQueue *browsers, const hf_err *reason)

@@ -57,6 +57,7 @@ struct hf_browser {
     hf_task task;
     hf_err *failure;
     uint64_t horizon;
+    GHashTable *latecomers; /* Ids that came later, but to a place before the horizon; or NULL. */
     bool stopped;
     uint64_t shown, first_shown_id;
     /* In place of visit, for a bulk operation; and what ends each of its slices. */

@@ -213,6 +213,8 @@ size_t hf_dispatch_receiver_count(const hf_queue *queue);
 
 /* browse.c */
 
+/* A message is arriving with an old position: it was not there when these began. */
+void hf_browse_leave_out(GQueue *browsers, uint64_t id);
 void hf_browse_interrupt(GQueue *browsers, const hf_err *reason);
 
 /* relocate.c */

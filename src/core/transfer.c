@@ -73,8 +73,10 @@ bool hf_move_entry(hf_tenant *tenant, const hf_entry *entry, hf_queue *target, b
     message->expires_ms = hf_policy_expiry_ms(&target->policy, ttl_ms, now_ms);
 
     hf_transfer_address(&transfer, target);
-    if (replaying)
+    if (replaying) {
         message->position = message->origin_position;
+        hf_browse_leave_out(&target->browsers, message->id);
+    }
     message->origin = (hf_bytes){0};
     message->origin_id = message->origin_position = 0;
     message->retries = message->crashes = 0;

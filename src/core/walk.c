@@ -32,10 +32,19 @@ static bool wants_state(const hf_walk *walk, hf_state state)
     return states == 0 || states & 1U << state;
 }
 
+/* A message that moves stays in its tenant, so a search goes by its id. */
+static bool was_there(const hf_browser *browser, const hf_entry *entry)
+{
+    if (!browser->queue)
+        return entry->id <= browser->horizon;
+    return entry->position <= browser->horizon &&
+           !(browser->latecomers && g_hash_table_contains(browser->latecomers, &entry->id));
+}
+
 bool hf_walk_covers(hf_walk *walk, const hf_entry *entry)
 {
     const hf_browser *browser = walk->browser;
-    if (!wants_state(walk, entry->state) || entry->position > browser->horizon)
+    if (!wants_state(walk, entry->state) || !was_there(browser, entry))
         return false;
     if (browser->queue)
         return entry->queue_slot == browser->queue->slot;

@@ -104,6 +104,59 @@ static void a_move_that_is_cut_short_doubles_nothing_and_is_audited(void)
     g_assert_cmpuint(partial, >, 0);
 }
 
+static void note_end(hf_bulk *bulk, const hf_err *failure)
+{
+    g_assert_null(failure);
+    bulk->finished = NULL;
+}
+
+static void a_purge_spares_what_is_replayed_after_it_began(void)
+{
+    g_autoptr(sim_client) client = sim_client_new(1);
+    sim_send(client, "dead");
+    fail_next(client, "e", true);
+    hf_receipt dead = sim_take(client, "q.DLQ");
+    sim_send(client, "there");
+
+    hf_bulk purge = {HF_PURGE, .actor = &sim_operator, .finished = note_end};
+    g_assert_true(hf_bulk_start(sim_queue(client, "q"), &purge, &client->err));
+    g_assert_true(hf_forward(client->tenant, dead, NULL, &client->err));
+    sim_settle(client->world);
+    g_assert_null(purge.finished);
+    g_assert_cmpuint(purge.count, ==, 1);
+    sim_assert_bodies(sim_browse_all(client, "q"), "dead");
+}
+
+typedef struct {
+    hf_browser browser;
+    GString *places;
+} search;
+
+static bool note_place(hf_browser *browser, const hf_queued *queued)
+{
+    g_string_append(HF_OWNER(browser, search, browser)->places, queued->queue);
+    return true;
+}
+
+static void expect_success(G_GNUC_UNUSED hf_browser *browser, const hf_err *failure)
+{
+    g_assert_null(failure);
+}
+
+static void a_search_finds_a_message_that_moves_meanwhile(void)
+{
+    g_autoptr(sim_client) client = sim_client_new(1);
+    sim_send(client, "m");
+    hf_receipt receipt = sim_take(client, "q");
+
+    g_autoptr(GString) places = g_string_new(NULL);
+    search all = {{.visit = note_place, .finished = expect_success}, places};
+    hf_search(client->tenant, &all.browser);
+    g_assert_true(sim_settle_one(client, "q", receipt, (hf_verdict){HF_NACK, .permanent = true}));
+    sim_settle(client->world);
+    g_assert_cmpstr(places->str, ==, "q.DLQ");
+}
+
 static void a_full_target_stops_a_move(void)
 {
     g_autoptr(sim_client) client = sim_client_new(1);
@@ -356,6 +409,8 @@ int main(int argc, char **argv)
 #define ADD(test) g_test_add_func("/operator/" #test, test)
     ADD(a_move_keeps_arrival_order_and_spares_leases);
     ADD(a_move_that_is_cut_short_doubles_nothing_and_is_audited);
+    ADD(a_purge_spares_what_is_replayed_after_it_began);
+    ADD(a_search_finds_a_message_that_moves_meanwhile);
     ADD(a_full_target_stops_a_move);
     ADD(retry_ends_a_backoff_but_a_schedule_only_by_id);
     ADD(a_replay_selects_by_error_and_keeps_to_its_actor);
