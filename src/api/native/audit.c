@@ -6,6 +6,18 @@
 #include "api/native/request.h"
 #include "api/native/writer.h"
 
+/* Patterns speak of destinations, so they admit only the first kind. */
+static const char *const destination_actions[] = {"retry",        "move",
+                                                  "replay",       "purge",
+                                                  "edit",         "overwrite",
+                                                  "download",     "create-queue",
+                                                  "change-queue", "delete-queue",
+                                                  "create-store", "change-store",
+                                                  "delete-store", NULL};
+static const char *const other_actions[] = {
+    "put-listener", "delete-listener", "create-user",   "change-user",
+    "delete-user",  "create-tenant",   "delete-tenant", NULL};
+
 static void write_entry(GString *out, const hf_user *user, const hf_queued *queued)
 {
     hf_write_open(out, NULL, '{');
@@ -39,16 +51,22 @@ static hf_bytes text_of(const hf_queued *entry, hf_bytes wanted)
     return (hf_bytes){0};
 }
 
-/* Patterns speak of destinations, so a user, tenant or listener whose name fits them is no match.
- */
 static bool is_within_reach(const hf_call *call, const hf_queued *entry)
 {
-    hf_bytes action = text_of(entry, HF_LITERAL("action"));
-    const char *const *suffix = HF_NAMES("-user", "-tenant", "-listener");
-    while (*suffix && !hf_ends_ignoring_case(action, hf_text(*suffix)))
-        suffix++;
-    hf_bytes destination = text_of(entry, HF_LITERAL("destination"));
-    return !*suffix && destination.data && hf_user_reaches(hf_call_user(call), destination);
+    return hf_is_among(text_of(entry, HF_LITERAL("action")), destination_actions) &&
+           hf_user_reaches(hf_call_user(call), text_of(entry, HF_LITERAL("destination")));
+}
+
+/* A mistyped action must not pass for one that nobody took. */
+static bool check_action(hf_bytes action, hf_err *err)
+{
+    if (!action.data || hf_is_among(action, destination_actions) ||
+        hf_is_among(action, other_actions))
+        return true;
+    g_autofree char *names = g_strjoinv(", ", (char **)destination_actions);
+    g_autofree char *other_names = g_strjoinv(", ", (char **)other_actions);
+    return hf_fail(err, HF_E_INVALID, "unknown action '%.*s'; the actions are: %s, %s",
+                   HF_SHOW(action), names, other_names);
 }
 
 bool hf_native_list_audit(hf_call *call, hf_err *err)
@@ -56,5 +74,6 @@ bool hf_native_list_audit(hf_call *call, hf_err *err)
     hf_page_form form = {"entries", HF_NEWEST_FIRST, .write = write_entry};
     if (!hf_user_may_manage(hf_call_user(call), hf_tenant_name(hf_call_tenant(call)), err))
         form.admits = is_within_reach;
-    return hf_native_reply_log_page(call, HF_AUDIT_LOG, form, err);
+    return check_action(hf_native_query(call, "action"), err) &&
+           hf_native_reply_log_page(call, HF_AUDIT_LOG, form, err);
 }

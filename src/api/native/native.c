@@ -97,13 +97,6 @@ static const hf_route metrics_route = {.method = HF_GET,
                                        .needs = HF_ROLE_READ,
                                        .serverwide = true};
 
-static bool is_among(hf_bytes name, const char *const *names)
-{
-    while (*names && !hf_bytes_equal(name, hf_text(*names)))
-        names++;
-    return *names != NULL;
-}
-
 /* A mistyped parameter must not pass for one that was left out. */
 static bool check_queries(hf_call *call, hf_err *err)
 {
@@ -112,7 +105,7 @@ static bool check_queries(hf_call *call, hf_err *err)
     for (size_t i = 0; i < count; i++) {
         const char *const *known = hf_call_route(call)->data;
         hf_bytes name = queries[i].name;
-        if (!known || !is_among(name, known)) {
+        if (!known || !hf_is_among(name, known)) {
             g_autofree char *names = known ? g_strjoinv(", ", (char **)known) : g_strdup("none");
             return hf_fail(err, HF_E_INVALID, "unknown query parameter '%.*s'; this call takes %s",
                            HF_SHOW(name), names);

@@ -8,6 +8,13 @@
 /* A list of names that ends with NULL. */
 #define HF_NAMES(...) ((const char *const[]){__VA_ARGS__, NULL})
 
+static inline bool hf_is_among(hf_bytes name, const char *const *names)
+{
+    while (*names && !hf_bytes_equal(name, hf_text(*names)))
+        names++;
+    return *names != NULL;
+}
+
 static inline bool hf_begins_ignoring_case(hf_bytes text, hf_bytes prefix)
 {
     return hf_equal_ignoring_case((hf_bytes){text.data, MIN(text.size, prefix.size)}, prefix);
