@@ -2,10 +2,12 @@
 
 static bool fail_unrouted(const hf_call *call, hf_err *err)
 {
-    if (call->now.match.other_methods)
-        return hf_fail(err, HF_E_BAD_METHOD, "'%.*s' does not take %s; see the Allow header",
-                       HF_SHOW(call->target.path), hf_request_method_name(&call->request));
-    return hf_fail(err, HF_E_NO_ROUTE, "there is nothing at '%.*s'", HF_SHOW(call->target.path));
+    if (!call->now.match.other_methods)
+        return hf_fail(err, HF_E_NO_ROUTE, "there is nothing at '%.*s'",
+                       HF_SHOW(call->target.path));
+    g_autofree char *methods = hf_match_list_methods(&call->now.match);
+    return hf_fail(err, HF_E_BAD_METHOD, "'%.*s' does not take %s, only %s",
+                   HF_SHOW(call->target.path), hf_request_method_name(&call->request), methods);
 }
 
 hf_tenant *hf_call_find_tenant(const hf_call *call, hf_bytes name, hf_err *err)

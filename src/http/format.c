@@ -103,12 +103,8 @@ static bool lacks_header(const hf_call *call, const char *name)
 
 static void add_allow(hf_call *call)
 {
-    g_autoptr(GString) methods = g_string_new(NULL);
-    for (hf_method method = HF_GET; method < HF_METHOD_COUNT; method++)
-        if (call->now.match.other_methods & (1U << method))
-            g_string_append_printf(methods, "%s%s%s", methods->len ? ", " : "",
-                                   hf_method_name(method), method == HF_GET ? ", HEAD" : "");
-    hf_reply_header(call, "Allow", hf_bytes_of(methods));
+    g_autofree char *methods = hf_match_list_methods(&call->now.match);
+    hf_reply_header(call, "Allow", hf_text(methods));
 }
 
 static void add_retry_after(hf_call *call, int status)

@@ -108,6 +108,16 @@ static void note_other_methods(const node *end, hf_match *match)
     }
 }
 
+char *hf_match_list_methods(const hf_match *match)
+{
+    GString *methods = g_string_new(NULL);
+    for (hf_method method = HF_GET; method < HF_METHOD_COUNT; method++)
+        if (match->other_methods & (1U << method))
+            g_string_append_printf(methods, "%s%s%s", methods->len ? ", " : "",
+                                   hf_method_name(method), method == HF_GET ? ", HEAD" : "");
+    return g_string_free(methods, false);
+}
+
 hf_match hf_router_match(const hf_router *router, hf_method method, const hf_target *target)
 {
     hf_match match = {.endpoint = &router->nowhere};

@@ -20,6 +20,9 @@ typedef struct {
     bool is_public;         /* One of them is anonymous. */
 } hf_match;
 
+/* Its other methods, as the header Allow gives them. The caller frees the result. */
+char *hf_match_list_methods(const hf_match *match);
+
 /* Borrows apis, which ends with NULL and is not empty. */
 hf_router *hf_router_new(const hf_api *const *apis);
 void hf_router_free(hf_router *router);

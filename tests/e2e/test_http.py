@@ -293,6 +293,7 @@ def test_a_bad_escape_is_refused(peer, tail):
 def test_a_wrong_method_is_told_the_right_ones(peer, method):
     reply = peer.ask(f"{method} /v1/queues/q")
     assert (reply.status, reply.headers["Allow"]) == (405, "GET, HEAD, PUT, PATCH, DELETE")
+    assert reply.json()["detail"].endswith(f"{method}, only GET, HEAD, PUT, PATCH, DELETE")
     assert peer.ask(f"{method} /healthz", Authorization=None).status == 405
 
 
