@@ -2,6 +2,8 @@
 
 #include "server/files.h"
 
+#define NO_BREAK_SPACE "\xc2\xa0"
+
 /* Cuts, in place, the quotes and the comment from what follows the "=". NULL if it is malformed. */
 static char *bare_value(char *text)
 {
@@ -29,6 +31,10 @@ static bool read_line(char *line, hf_config_entry *entry, void *context, hf_err 
     if (!*line || *line == '#' || *line == ';' || g_ascii_strcasecmp(line, "[holdfast]") == 0)
         return true;
 
+    /* Text copied from a page has these. Unseen, one would become part of a path or a secret. */
+    if (g_strstr_len(line, (gssize)strcspn(line, "\"'#"), NO_BREAK_SPACE))
+        return hf_fail(err, HF_E_INVALID,
+                       "this line has a no-break space; type a plain one, or quote the value");
     char *equals = strchr(line, '=');
     if (!equals)
         return hf_fail(err, HF_E_INVALID, "expected `key = value`");

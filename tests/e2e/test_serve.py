@@ -106,6 +106,7 @@ def test_a_config_file_as_people_save_it(start_server, server, tmp_path):
         (b'data = "open\n', ":1: a value that starts with a quote"),
         (b"data =\n", ":1: data: the path is empty"),
         (b"config = other.conf\n", ":1: one config file cannot name another"),
+        ("# a\xa0note\ntenant =\xa0a\n".encode(), ":2: this line has a no-break space"),
         ("memory = 1GiB\n".encode("utf-16"), " is not UTF-8"),
     ],
 )
