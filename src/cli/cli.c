@@ -8,10 +8,10 @@
 #include <stdio.h>
 #include <unistd.h>
 
-static const hf_command *const commands[] = {
-    &hf_serve_command,      &hf_send_command,         &hf_receive_command,
-    &hf_queue_list_command, &hf_queue_create_command, &hf_queue_show_command,
-    &hf_queue_set_command,  &hf_queue_delete_command, NULL,
+static const hf_command *const groups[] = {
+    hf_serve_commands,   hf_send_commands, hf_receive_commands, hf_queue_commands,
+    hf_message_commands, hf_bulk_commands, hf_store_commands,   hf_listener_commands,
+    hf_report_commands,  hf_user_commands, hf_tenant_commands,  NULL,
 };
 
 enum { EXIT_OK, EXIT_FAILED, EXIT_BAD_INPUT, EXIT_NO_MESSAGE, EXIT_UNAVAILABLE, EXIT_DENIED };
@@ -33,16 +33,29 @@ static int exit_status(hf_code code)
     }
 }
 
-static char *overview(void)
+/* Lists the commands whose first word is that one, or all if it is NULL. */
+static void append_commands(GString *text, const char *word)
+{
+    g_autofree char *prefix = word ? g_strconcat(word, " ", NULL) : g_strdup("");
+    for (const hf_command *const *group = groups; *group; group++)
+        for (const hf_command *command = *group; command->name; command++)
+            if (g_str_has_prefix(command->name, prefix))
+                g_string_append_printf(text, "  %-16s %s\n", command->name, command->summary);
+}
+
+/* Of the commands that begin with word, if there are any. */
+static char *overview(const char *word)
 {
     GString *text = g_string_new("Holdfast is a durable message broker.\n\n"
                                  "Usage:\n  holdfast COMMAND [OPTION...]\n\nCommands:\n");
-    for (const hf_command *const *command = commands; *command; command++)
-        g_string_append_printf(text, "  %-14s %s\n", (*command)->name, (*command)->summary);
+    size_t heading_size = text->len;
+    append_commands(text, word);
+    if (text->len == heading_size)
+        append_commands(text, NULL);
     g_string_append(text, "\n`holdfast COMMAND --help` has the options and examples, and "
                           "`holdfast --version` the version.\n\n"
                           "Exit status:\n"
-                          "  0 done                     3 no message to receive\n"
+                          "  0 done                     3 no such message, or none to receive\n"
                           "  1 failed                   4 server unreachable or unavailable\n"
                           "  2 bad usage or input       5 credentials or rights refused\n");
     return g_string_free(text, false);
@@ -70,6 +83,30 @@ static bool check_operands(const hf_command *command, const hf_options *options,
     return true;
 }
 
+static void declare(const hf_command *command, hf_options *options)
+{
+    if (command->declare)
+        command->declare(options, command->noun);
+    if (command->is_local)
+        return;
+    hf_options_declare(options, &(hf_option){"json", NULL, "Print JSON, for scripts"});
+    hf_target_declare(options, !command->has_own_url);
+}
+
+static bool invoke(const hf_command *command, const hf_options *options, hf_err *err)
+{
+    hf_invocation call = {.options = options, .noun = command->noun};
+    if (command->is_local)
+        return command->run(&call, err);
+    hf_target *target = hf_target_load(options, !command->has_own_url, err);
+    if (!target)
+        return false;
+    g_autoptr(hf_client) client = hf_client_new(target);
+    call.client = client;
+    call.as_json = hf_options_has(options, "json");
+    return command->run(&call, err);
+}
+
 /* arguments starts with the last word of the command's name. */
 static bool run_command(const hf_command *command, char **arguments, bool help, hf_err *err)
 {
@@ -77,7 +114,7 @@ static bool run_command(const hf_command *command, char **arguments, bool help, 
     g_set_prgname(program);
     g_autoptr(hf_options) options =
         hf_options_new(command->operands, command->summary, command->epilogue);
-    command->declare(options);
+    declare(command, options);
 
     bool parsed = hf_options_parse(options, arguments, err);
     if (parsed && (help || hf_options_has(options, "help"))) {
@@ -86,7 +123,7 @@ static bool run_command(const hf_command *command, char **arguments, bool help, 
     }
     if (!parsed || !check_operands(command, options, err))
         return hf_fail(err, HF_E_INVALID, "%s; see `%s --help`", err->message, program);
-    return command->run(options, err);
+    return invoke(command, options, err);
 }
 
 static bool is_help(const char *word)
@@ -102,13 +139,15 @@ static bool dispatch(char **words, hf_err *err)
     if (help)
         words++;
 
-    for (const hf_command *const *command = commands; *command; command++) {
-        size_t count = match_name(*command, words);
-        if (count > 0)
-            return run_command(*command, words + count - 1, help, err);
+    for (const hf_command *const *group = groups; *group; group++) {
+        for (const hf_command *command = *group; command->name; command++) {
+            size_t count = match_name(command, words);
+            if (count > 0)
+                return run_command(command, words + count - 1, help, err);
+        }
     }
 
-    g_autofree char *text = g_strchomp(overview());
+    g_autofree char *text = g_strchomp(overview(words[0]));
     if (help || (words[0] && is_help(words[1])))
         return hf_print(hf_text(text), err);
     (void)fprintf(stderr, "%s\n\n", text);
@@ -137,7 +176,6 @@ int hf_cli_main(char **arguments)
     hf_err err;
     if (dispatch(arguments + 1, &err))
         return EXIT_OK;
-    g_autofree char *message = hf_printable(hf_text(err.message));
-    (void)fprintf(stderr, "holdfast: %s\n", message);
+    hf_remark("%s", err.message);
     return exit_status(err.code);
 }

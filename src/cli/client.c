@@ -1,7 +1,6 @@
 #include "cli/client.h"
 
 #include "base/text.h"
-#include "core/policy.h"
 
 #include <curl/curl.h>
 
@@ -30,11 +29,8 @@ static size_t collect(char *data, size_t size, size_t count, void *context)
     return size * count;
 }
 
-hf_client *hf_client_new(const hf_options *options, hf_err *err)
+hf_client *hf_client_new(hf_target *target)
 {
-    hf_target *target = hf_target_load(options, err);
-    if (!target)
-        return NULL;
     hf_client *client = g_new0(hf_client, 1);
     client->target = target;
     client->reply = g_string_new(NULL);
@@ -70,6 +66,7 @@ static void reset(hf_client *client)
     curl_easy_setopt(curl, CURLOPT_USERNAME, target->user);
     curl_easy_setopt(curl, CURLOPT_PASSWORD, target->password);
     curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
+    curl_easy_setopt(curl, CURLOPT_PATH_AS_IS, 1L); /* A key may be "..". */
     curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, (long)CONNECT_SECONDS);
     if (target->is_loopback)
         curl_easy_setopt(curl, CURLOPT_PROXY, "");
@@ -131,24 +128,49 @@ static bool fail_in_transit(const hf_client *client, CURLcode result, hf_err *er
     if (sent_bytes == 0 || result == CURLE_COULDNT_CONNECT)
         return hf_fail(err, HF_E_UNAVAILABLE,
                        "cannot reach %s (%s); start a server with `holdfast serve`, or say where "
-                       "it is with --url or HOLDFAST_URL",
+                       "it is with --server or HOLDFAST_URL",
                        url, reason);
     return hf_fail(err, HF_E_UNAVAILABLE,
                    "no reply from %s (%s); the request may or may not have taken effect", url,
                    reason);
 }
 
+static void append_query(GString *url, json_object *query)
+{
+    char separator = '?';
+    json_object_iter member;
+    json_object_object_foreachC (query, member) {
+        g_string_append_printf(url, "%c%s=", separator, member.key);
+        separator = '&';
+        bool is_list = json_object_is_type(member.val, json_type_array);
+        for (size_t i = 0; i < (is_list ? json_object_array_length(member.val) : 1); i++) {
+            json_object *value = is_list ? json_object_array_get_idx(member.val, i) : member.val;
+            g_string_append(url, i > 0 ? "," : "");
+            g_string_append_uri_escaped(url, json_object_get_string(value), NULL, false);
+        }
+    }
+}
+
+static bool append_path(GString *url, const hf_request *request, hf_err *err)
+{
+    g_string_append(url, "/v1");
+    for (size_t i = 0; i < HF_MAX_PATH_SEGMENTS && request->path[i]; i++) {
+        if (!*request->path[i])
+            return hf_fail(err, HF_E_INVALID, "a name, an id or a key cannot be empty");
+        g_string_append_c(url, '/');
+        g_string_append_uri_escaped(url, request->path[i], NULL, false);
+    }
+    if (request->query)
+        append_query(url, request->query);
+    return true;
+}
+
 static bool perform(hf_client *client, const hf_request *request, hf_err *err)
 {
     g_autoptr(header_list) headers = NULL;
-    if ((request->queue && !hf_check_name(hf_text(request->queue), "a queue's name", err)) ||
-        !add_headers(&headers, client, request, err))
-        return false;
-
     g_autoptr(GString) url = g_string_new(client->target->url);
-    g_string_append(url, request->queue ? "/v1/queues/" : "/v1/queues");
-    g_string_append_uri_escaped(url, request->queue ? request->queue : "", NULL, false);
-    hf_append(url, hf_text(request->suffix));
+    if (!append_path(url, request, err) || !add_headers(&headers, client, request, err))
+        return false;
 
     reset(client);
     CURL *curl = client->curl;
@@ -177,9 +199,9 @@ static hf_code code_named(const char *name)
     return HF_E_IO;
 }
 
-/* problem is NULL if the reply was not JSON. */
-static void explain_refusal(const hf_client *client, json_object *problem, hf_err *err)
+static void explain_refusal(const hf_client *client, hf_err *err)
 {
+    g_autoptr(json_object) problem = hf_json_parse_object(hf_bytes_of(client->reply), err);
     const hf_target *target = client->target;
     const char *detail = json_object_get_string(json_object_object_get(problem, "detail"));
     hf_code code = code_named(json_object_get_string(json_object_object_get(problem, "code")));
@@ -195,18 +217,27 @@ static void explain_refusal(const hf_client *client, json_object *problem, hf_er
         hf_err_set(err, code, "%s", detail);
 }
 
-json_object *hf_client_call(hf_client *client, const hf_request *request, hf_err *err)
+bool hf_client_download(hf_client *client, const hf_request *request, hf_bytes *body, hf_err *err)
 {
     if (!perform(client, request, err))
-        return NULL;
-    if (client->status == 204)
-        return json_object_new_object();
+        return false;
+    *body = hf_bytes_of(client->reply);
+    if (client->status / 100 == 2)
+        return true;
+    explain_refusal(client, err);
+    return false;
+}
 
-    g_autoptr(json_object) reply = hf_json_parse_object(hf_bytes_of(client->reply), err);
-    if (reply && client->status / 100 == 2)
-        return g_steal_pointer(&reply);
-    explain_refusal(client, reply, err);
-    return NULL;
+json_object *hf_client_call(hf_client *client, const hf_request *request, hf_err *err)
+{
+    hf_bytes body = {0};
+    if (!hf_client_download(client, request, &body, err))
+        return NULL;
+    json_object *reply =
+        client->status == 204 ? json_object_new_object() : hf_json_parse_object(body, err);
+    if (!reply)
+        explain_refusal(client, err);
+    return reply;
 }
 
 json_object *hf_reply_member(json_object *object, const char *name, json_type type, hf_err *err)

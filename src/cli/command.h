@@ -1,7 +1,17 @@
-/* command.h: one command of the program. cli.c has the table of them. */
+/* command.h: the commands of the program. cli.c has the table of their groups. */
 #pragma once
 
-#include "server/options.h"
+#include "cli/client.h"
+
+typedef struct hf_noun hf_noun;
+
+/* A command line that has been parsed. */
+typedef struct {
+    const hf_options *options;
+    const hf_noun *noun;
+    hf_client *client; /* NULL for a local command. */
+    bool as_json;
+} hf_invocation;
 
 typedef struct {
     const char *name;     /* One word or two, such as "queue list". */
@@ -9,16 +19,31 @@ typedef struct {
     size_t least_operands, most_operands;
     const char *summary;
     const char *epilogue; /* The end of its help: details and examples. */
-    void (*declare)(hf_options *options);
+    const hf_noun *noun;  /* What it works on, for code that several commands share. */
+    bool is_local;        /* Any other is a client, and has --json and the options of target.h. */
+    bool has_own_url;     /* It declares --url itself, so only --server names the server. */
+    void (*declare)(hf_options *options, const hf_noun *noun); /* Optional. */
     /* The code of a failure decides the exit status. */
-    bool (*run)(const hf_options *options, hf_err *err);
+    bool (*run)(const hf_invocation *call, hf_err *err);
 } hf_command;
 
-extern const hf_command hf_serve_command;
-extern const hf_command hf_send_command;
-extern const hf_command hf_receive_command;
-extern const hf_command hf_queue_list_command;
-extern const hf_command hf_queue_create_command;
-extern const hf_command hf_queue_show_command;
-extern const hf_command hf_queue_set_command;
-extern const hf_command hf_queue_delete_command;
+#define HF_OPERANDS(text, least, most) \
+    .operands = (text), .least_operands = (least), .most_operands = (most)
+
+static inline const char *hf_operand(const hf_invocation *call, size_t index)
+{
+    return hf_options_operand(call->options, index);
+}
+
+/* Each group ends with a NULL name. */
+extern const hf_command hf_serve_commands[];
+extern const hf_command hf_send_commands[];
+extern const hf_command hf_receive_commands[];
+extern const hf_command hf_queue_commands[];
+extern const hf_command hf_message_commands[];
+extern const hf_command hf_bulk_commands[];
+extern const hf_command hf_store_commands[];
+extern const hf_command hf_listener_commands[];
+extern const hf_command hf_report_commands[];
+extern const hf_command hf_user_commands[];
+extern const hf_command hf_tenant_commands[];

@@ -1,15 +1,25 @@
-/* output.h: standard output. Nothing is buffered, so a call that succeeds has written it all. */
+/* output.h: what a command says. Nothing is buffered, so a call that succeeds has written it all.
+ * Whatever came from a user is escaped on its way to a person, so that it cannot steer a terminal.
+ */
 #pragma once
 
-#include "base/bytes.h"
-#include "base/error.h"
+#include "base/json.h"
 
+/* To standard output, as they are. */
 bool hf_write(hf_bytes bytes, hf_err *err);
 /* The same, with a line break after it. */
 bool hf_print(hf_bytes line, hf_err *err);
+/* Byte for byte, except to a terminal, which gets it escaped but for its tabs and line breaks. */
+bool hf_write_body(hf_bytes body, hf_err *err);
+/* One line, in which JSON's own escapes stand for the control characters. */
+bool hf_print_json(json_object *value, hf_err *err);
+/* One escaped line. */
+bool hf_say(hf_err *err, const char *format, ...) G_GNUC_PRINTF(2, 3);
+/* The same on standard error, after the program's name. */
+void hf_remark(const char *format, ...) G_GNUC_PRINTF(1, 2);
 /* Makes what was written durable, if it went to a file. */
 bool hf_sync_output(hf_err *err);
 
-/* text with its control characters escaped, so that it cannot steer a terminal. The caller frees
- * it. */
+/* text with escapes for control characters, for those that reorder a line, and for bytes that are
+ * not UTF-8. The caller frees it. */
 char *hf_printable(hf_bytes text);

@@ -1,32 +1,31 @@
 /* One message at a time: lease it, write it out, and only then acknowledge it. The write runs on a
  * thread of its own, since it lasts as long as the reader likes, while this one extends the lease.
  */
-#include "base/text.h"
-#include "cli/client.h"
-#include "cli/command.h"
+#include "cli/receive.h"
+
+#include "cli/noun.h"
 #include "cli/output.h"
 #include "cli/values.h"
 
 enum { DEFAULT_LEASE_MS = 30 * 1000, LONGEST_CALL_MS = 60 * 1000, EXTENSIONS_PER_LEASE = 3 };
 
-static void declare(hf_options *options)
+static void declare(hf_options *options, G_GNUC_UNUSED const hf_noun *noun)
 {
     static const hf_option table[] = {
         {"wait", "DURATION", "How long to wait for each message (default: 0)"},
         {"selector", "SELECTOR", "Take only messages that match this JMS selector"},
         {"count", "N|all", "The most messages to take (default: 1)"},
         {"lease", "DURATION", "When a message comes back if this command dies (default: 30s)"},
-        {"json", NULL, "Write each message, with its headers, as a line of JSON"},
         {0},
     };
     hf_options_declare_all(options, table);
-    hf_target_declare(options);
 }
 
 typedef struct {
     hf_client *client;
-    const char *queue;
-    const char *selector;
+    const hf_noun *noun;
+    const char *name;
+    const char *selector, *key; /* Optional. */
     int64_t count, wait_ms, lease_ms;
     bool as_json;
 } receiver;
@@ -35,8 +34,7 @@ static json_object *post(const receiver *self, const char *action, json_object *
 {
     hf_request request = {
         .method = "POST",
-        .queue = self->queue,
-        .suffix = action,
+        .path = {self->noun->collection, self->name, action},
         .json = body,
         .wait_ms = json_object_get_int64(json_object_object_get(body, "waitMs")),
     };
@@ -54,8 +52,10 @@ static bool lease_next(const receiver *self, json_object **message, hf_err *err)
         hf_json_add(body, "leaseMs", json_object_new_int64(self->lease_ms));
         if (self->selector)
             hf_json_add(body, "selector", json_object_new_string(self->selector));
+        if (self->key)
+            hf_json_add(body, "key", json_object_new_string(self->key));
 
-        g_autoptr(json_object) reply = post(self, "/receive", body, err);
+        g_autoptr(json_object) reply = post(self, "receive", body, err);
         json_object *found =
             reply ? hf_reply_member(reply, "messages", json_type_array, err) : NULL;
         if (!found)
@@ -79,7 +79,7 @@ static json_object *new_verdict(json_object *receipt)
 static bool acknowledge(const receiver *self, json_object *receipt, hf_err *err)
 {
     g_autoptr(json_object) verdict = new_verdict(receipt);
-    g_autoptr(json_object) reply = post(self, "/ack", verdict, err);
+    g_autoptr(json_object) reply = post(self, "ack", verdict, err);
     if (!reply)
         return false;
     return json_object_get_int(json_object_object_get(reply, "count")) == 1 ||
@@ -91,7 +91,7 @@ static void extend(const receiver *self, json_object *receipt)
 {
     g_autoptr(json_object) verdict = new_verdict(receipt);
     hf_json_add(verdict, "leaseMs", json_object_new_int64(self->lease_ms));
-    json_object_put(post(self, "/extend", verdict, &(hf_err){0}));
+    json_object_put(post(self, "extend", verdict, &(hf_err){0}));
 }
 
 /* If this fails too, the message comes back when its lease ends. */
@@ -100,7 +100,7 @@ static void give_back(const receiver *self, json_object *receipt, const hf_err *
     g_autoptr(json_object) verdict = new_verdict(receipt);
     hf_json_add(verdict, "error", json_object_new_string(why->message));
     hf_json_add(verdict, "delayMs", json_object_new_int(0));
-    json_object_put(post(self, "/nack", verdict, &(hf_err){0}));
+    json_object_put(post(self, "nack", verdict, &(hf_err){0}));
 }
 
 static bool write_body(json_object *message, hf_err *err)
@@ -110,12 +110,12 @@ static bool write_body(json_object *message, hf_err *err)
                        "the message is damaged; --json takes what is left of it");
     json_object *text = json_object_object_get(message, "body");
     if (text)
-        return hf_write(hf_json_bytes(text), err);
+        return hf_write_body(hf_json_bytes(text), err);
 
     const char *base64 = json_object_get_string(json_object_object_get(message, "bodyBase64"));
     size_t size = 0;
     g_autofree guchar *bytes = g_base64_decode(base64 ? base64 : "", &size);
-    return hf_write((hf_bytes){(const char *)bytes, size}, err);
+    return hf_write_body((hf_bytes){(const char *)bytes, size}, err);
 }
 
 typedef struct {
@@ -129,7 +129,7 @@ typedef struct {
 static void *write_message(void *context)
 {
     writing *job = context;
-    job->written = (job->as_json ? hf_print(hf_json_text(job->message), &job->failure)
+    job->written = (job->as_json ? hf_print_json(job->message, &job->failure)
                                  : write_body(job->message, &job->failure)) &&
                    hf_sync_output(&job->failure);
     g_async_queue_push(job->finished, job);
@@ -161,30 +161,38 @@ static bool deliver(const receiver *self, json_object *message, hf_err *err)
            hf_wrap(err, "the message was written, but may be delivered again");
 }
 
-static bool read_options(receiver *self, const hf_options *options, hf_err *err)
+static receiver new_receiver(const hf_invocation *call, const hf_noun *noun, const char *name)
 {
-    *self = (receiver){
-        .queue = hf_options_operand(options, 0),
-        .selector = hf_options_get(options, "selector"),
-        .count = 1,
-        .lease_ms = DEFAULT_LEASE_MS,
-        .as_json = hf_options_has(options, "json"),
-    };
-    if (hf_equal_ignoring_case(hf_text(hf_options_get(options, "count")), HF_LITERAL("all")))
-        self->count = INT64_MAX;
-    else if (!hf_option_integer(options, "count", 1, INT32_MAX, &self->count, err))
-        return false;
-    return hf_option_duration(options, "wait", &self->wait_ms, err) &&
-           hf_option_duration(options, "lease", &self->lease_ms, err);
+    return (receiver){.client = call->client,
+                      .noun = noun,
+                      .name = name,
+                      .count = 1,
+                      .lease_ms = DEFAULT_LEASE_MS,
+                      .as_json = call->as_json};
 }
 
-static bool receive_messages(const hf_options *options, hf_err *err)
+bool hf_take_entry(const hf_invocation *call, const char *store, const char *key, hf_err *err)
 {
-    receiver self;
-    g_autoptr(hf_client) client = NULL;
-    if (!read_options(&self, options, err) || !(client = hf_client_new(options, err)))
+    receiver self = new_receiver(call, &hf_stores, store);
+    self.key = key;
+    g_autoptr(json_object) entry = NULL;
+    if (!lease_next(&self, &entry, err))
         return false;
-    self.client = client;
+    return entry ? deliver(&self, entry, err)
+                 : hf_fail(err, HF_E_NO_MESSAGE,
+                           "store '%s' has no key '%.100s', or its entry is leased or delayed",
+                           store, key);
+}
+
+static bool receive_messages(const hf_invocation *call, hf_err *err)
+{
+    receiver self = new_receiver(call, &hf_queues, hf_operand(call, 0));
+    self.selector = hf_options_get(call->options, "selector");
+    if (!hf_queues.check_name(self.name, err) ||
+        !hf_option_count(call->options, "count", &self.count, err) ||
+        !hf_option_duration(call->options, "wait", &self.wait_ms, err) ||
+        !hf_option_duration(call->options, "lease", &self.lease_ms, err))
+        return false;
 
     for (int64_t taken = 0; taken < self.count; taken++) {
         g_autoptr(json_object) message = NULL;
@@ -192,26 +200,29 @@ static bool receive_messages(const hf_options *options, hf_err *err)
             return false;
         if (!message)
             return taken > 0 || hf_fail(err, HF_E_NO_MESSAGE, "no %smessage is ready in %s",
-                                        self.selector ? "matching " : "", self.queue);
+                                        self.selector ? "matching " : "", self.name);
         if (!deliver(&self, message, err))
             return false;
     }
     return true;
 }
 
-const hf_command hf_receive_command = {
-    .name = "receive",
-    .operands = "QUEUE",
-    .least_operands = 1,
-    .most_operands = 1,
-    .summary = "Write a message's body to standard output, and then acknowledge it",
-    .epilogue = "A message that cannot be written stays in the queue. Several bodies are written\n"
-                "with nothing between them. The exit status is 3 if there was no message.\n"
-                "\n"
-                "Examples:\n"
-                "  holdfast receive orders > order.json\n"
-                "  holdfast receive orders --wait 90s --selector \"region = 'EU'\"\n"
-                "  holdfast receive orders --count all --json >> orders.jsonl\n",
-    .declare = declare,
-    .run = receive_messages,
+const hf_command hf_receive_commands[] = {
+    {
+        .name = "receive",
+        HF_OPERANDS("QUEUE", 1, 1),
+        .summary = "Write a message's body to standard output, and then acknowledge it",
+        .epilogue =
+            "A message that cannot be written stays in the queue. Several bodies are written\n"
+            "with nothing between them; --json writes a line for each, with its headers.\n"
+            "The exit status is 3 if there was no message.\n"
+            "\n"
+            "Examples:\n"
+            "  holdfast receive orders > order.json\n"
+            "  holdfast receive orders --wait 90s --selector \"region = 'EU'\"\n"
+            "  holdfast receive orders --count all --json >> orders.jsonl\n",
+        .declare = declare,
+        .run = receive_messages,
+    },
+    {0},
 };

@@ -1,14 +1,24 @@
-/* table.h: JSON laid out for people, on standard output. */
+/* table.h: JSON laid out for people, on standard output. A number whose member's name says that it
+ * is a time is shown as one. */
 #pragma once
 
 #include "base/json.h"
 
+/* A table of them ends with a NULL heading. */
 typedef struct {
     const char *heading;
-    const char *member;
+    const char *pointer; /* To the cell within its row, such as "/status/state". */
+    /* In place of pointer: the cell's text or NULL, which the table escapes and frees. */
+    char *(*describe)(json_object *row);
+    bool is_optional; /* Left out if no row has it. */
+    size_t limit;     /* Unless 0, a text is cut at this many bytes. */
 } hf_column;
 
-/* A line for each object in the array rows. The first column is aligned left, the others right. */
-bool hf_print_table(json_object *rows, const hf_column *columns, size_t count, hf_err *err);
+/* A line for each object in the array rows. Numbers are aligned right. */
+bool hf_print_table(json_object *rows, const hf_column *columns, hf_err *err);
 /* A line for each value in object, with those of the objects within it indented. */
 bool hf_print_members(json_object *object, hf_err *err);
+
+/* The value that a JSON pointer leads to, or its text; NULL if there is none. Borrowed. */
+json_object *hf_value_at(json_object *object, const char *pointer);
+const char *hf_text_at(json_object *object, const char *pointer);

@@ -10,10 +10,10 @@
 
 enum { MAX_PASSWORD_FILE_BYTES = 4096 };
 
-void hf_target_declare(hf_options *options)
+void hf_target_declare(hf_options *options, bool with_url)
 {
     static const hf_option table[] = {
-        {"url", "URL", "The server (HOLDFAST_URL; default: " DEFAULT_URL ")"},
+        {"server", "URL", "The server (HOLDFAST_URL; default: " DEFAULT_URL ")"},
         {"user", "NAME", "Who to be (HOLDFAST_USER; default: admin)"},
         {"password-file", "FILE", "Has the password, in place of HOLDFAST_PASSWORD"},
         {"tenant", "NAME", "An owner's choice of tenant (HOLDFAST_TENANT)"},
@@ -21,6 +21,8 @@ void hf_target_declare(hf_options *options)
         {"data", "DIR", "A local server's data, for admin's password (HOLDFAST_DATA)"},
         {0},
     };
+    if (with_url)
+        hf_options_declare(options, &(hf_option){"url", "URL", "The same as --server"});
     hf_options_declare_all(options, table);
 }
 
@@ -97,9 +99,11 @@ static bool find_certificates(hf_target *target, const hf_options *options, cons
     return true;
 }
 
-hf_target *hf_target_load(const hf_options *options, hf_err *err)
+hf_target *hf_target_load(const hf_options *options, bool with_url, hf_err *err)
 {
-    const char *url = hf_options_get_or_variable(options, "url");
+    const char *url = hf_options_get(options, "server");
+    if (!url)
+        url = with_url ? hf_options_get_or_variable(options, "url") : hf_variable("url");
     const char *user = hf_options_get_or_variable(options, "user");
     const char *given_data = hf_options_get_or_variable(options, "data");
     g_autofree char *data =

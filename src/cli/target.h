@@ -14,8 +14,9 @@ typedef struct {
     char *self_signed;   /* One to trust beside the system's, or NULL. */
 } hf_target;
 
-void hf_target_declare(hf_options *options);
+/* --server, and with_url its other name, --url. */
+void hf_target_declare(hf_options *options, bool with_url);
 /* From options, the environment and the data directory. The password saved there is only ever
  * used for a loopback URL. The caller owns the result. */
-hf_target *hf_target_load(const hf_options *options, hf_err *err);
+hf_target *hf_target_load(const hf_options *options, bool with_url, hf_err *err);
 void hf_target_free(hf_target *target);

@@ -6,6 +6,8 @@
 
 #include <stdint.h>
 
+#define HF_ALL (INT64_MAX - 1)
+
+/* From 1, or HF_ALL for the word "all". */
+bool hf_option_count(const hf_options *options, const char *name, int64_t *value, hf_err *err);
 bool hf_option_duration(const hf_options *options, const char *name, int64_t *value, hf_err *err);
-bool hf_option_integer(const hf_options *options, const char *name, int64_t min, int64_t max,
-                       int64_t *value, hf_err *err);

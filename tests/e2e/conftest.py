@@ -2,10 +2,12 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
+from subprocess import CompletedProcess
+from typing import Any
 
 import pytest
 
-from harness import Server
+from harness import Server, holdfast
 
 
 @contextmanager
@@ -41,3 +43,21 @@ def start_server(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Callable[
 def queue(server: Server) -> str:
     """The name of a new queue on the shared server."""
     return server.add_queue()
+
+
+@pytest.fixture
+def local(server: Server) -> dict[str, str]:
+    """The environment of someone on the shared server's machine."""
+    return {"HOLDFAST_URL": server.url, "HOLDFAST_DATA": str(server.data)}
+
+
+@pytest.fixture
+def cli(local: Mapping[str, str]) -> Callable[..., CompletedProcess[bytes]]:
+    """Runs a command there: cli(*arguments, env={}, input=b"", status=0)."""
+
+    def run(
+        *arguments: object, env: Mapping[str, str] | None = None, **options: Any
+    ) -> CompletedProcess[bytes]:
+        return holdfast(*arguments, env={**local, **(env or {})}, **options)
+
+    return run

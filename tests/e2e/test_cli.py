@@ -14,23 +14,18 @@ import pytest
 
 from harness import BINARY, ROOT, environment, holdfast, unique_name, wait_until
 
-CLIENT_COMMANDS = ["send", "receive"] + [
-    f"queue {action}" for action in ("list", "create", "show", "set", "delete")
+GROUPS = {
+    "": "send receive retry move replay purge audit alerts",
+    "queue": "list create show set stop pause start delete",
+    "message": "list show body edit history",
+    "store": "list create show set delete write get entries remove",
+    "listener": "list create show set delete",
+    "user": "list create show set delete",
+    "tenant": "list create delete",
+}
+CLIENT_COMMANDS = [
+    f"{group} {word}".strip() for group, words in GROUPS.items() for word in words.split()
 ]
-
-
-@pytest.fixture
-def local(server):
-    """The environment of someone on the server's machine."""
-    return {"HOLDFAST_URL": server.url, "HOLDFAST_DATA": str(server.data)}
-
-
-@pytest.fixture
-def cli(local):
-    def run(*arguments, env=None, **options):
-        return holdfast(*arguments, env={**local, **(env or {})}, **options)
-
-    return run
 
 
 @pytest.fixture
@@ -60,7 +55,11 @@ def stranger():
 def test_version_and_overview():
     assert re.fullmatch(rb"holdfast \d+\.\d+\.\d+\n", holdfast("--version").stdout)
     overview = holdfast("--help").stdout.decode()
-    assert re.findall(r"^  ([a-z]+(?: [a-z]+)?)  ", overview, re.M) == ["serve", *CLIENT_COMMANDS]
+    listed = re.findall(r"^  ([a-z]+(?: [a-z]+)?)  ", overview, re.M)
+    assert sorted(listed) == sorted(["serve", *CLIENT_COMMANDS])
+    of_stores = holdfast("store", "--help").stdout
+    assert b"store write" in of_stores
+    assert b"queue list" not in of_stores
     assert overview in holdfast(status=2).stderr.decode()
     assert b"'queue drop' is not a command" in holdfast("queue", "drop", status=2).stderr
 
@@ -71,7 +70,8 @@ def test_the_help_has_examples_and_the_manual_has_every_option(command):
     assert f"holdfast {command}" in help_text.partition("Example")[2]
     manual = (ROOT / "docs/cli.md").read_text()
     options = re.findall(r"^  (--[\w-]+)", help_text, re.M)
-    assert "--url" in options
+    assert {"--server", "--url", "--json"} <= set(options)
+    assert len(options) == len(set(options))
     assert [option for option in options if not re.search(rf"{option}[ `\]]", manual)] == []
 
 
@@ -101,6 +101,7 @@ def test_a_body_comes_back_byte_for_byte(cli, server, queue, state, tmp_path, bo
 def test_send_sets_headers_and_properties(cli, queue):
     options = ["--content-type", "application/json", "--correlation-id", "Bestellung-ü"]
     options += ["--key", "k 1", "--priority", 9, "--ttl", "1h30m"]
+    options += ["--type", "order", "--reply-to", "answers"]
     for text in ("zip=01234", "note=a=b\nü", "empty=", "total:=99.5", "n:=3", "rush:=true"):
         options += ["--property", text]
     cli("send", queue, "-", *options, input=b"{}", env={"LC_ALL": "C"})
@@ -108,7 +109,7 @@ def test_send_sets_headers_and_properties(cli, queue):
     message = json.loads(cli("receive", queue, "--json").stdout)
     assert (message["body"], message["contentType"]) == ("{}", "application/json")
     assert (message["correlationId"], message["key"]) == ("Bestellung-ü", "k 1")
-    assert message["priority"] == 9
+    assert (message["priority"], message["type"], message["replyTo"]) == (9, "order", "answers")
     assert message["expiresAt"] - message["timestamp"] == 90 * 60 * 1000
     strings = {"zip": "01234", "note": "a=b\nü", "empty": ""}
     assert message["properties"] == {**strings, "total": 99.5, "n": 3, "rush": True}
@@ -132,7 +133,7 @@ def test_a_repeated_idempotency_key_stores_nothing(cli, queue, state):
 @pytest.mark.parametrize(
     ("arguments", "status", "cause"),
     [
-        (["--priority", "10"], 2, "--priority must be a whole number from 0 to 9"),
+        (["--priority", "10"], 2, "--priority: it must be a whole number from 0 to 9"),
         (["--delay", "90"], 2, "--delay: '90' is not a duration"),
         (["--property", "name"], 2, "expected NAME=VALUE"),
         (["--property", "n:=many"], 2, "'many' is not a number"),

@@ -1,0 +1,240 @@
+/* bulk.c: an operator's verbs. Each is one selection and one action. */
+#include "cli/destination.h"
+#include "cli/output.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <unistd.h>
+
+enum { LONGEST_OPERATION_MS = 3600 * 1000, ANSWER_BYTES = 16 };
+
+/* clang-format off */
+static const hf_field selection[] = {
+    {{"id", "ID,...", "These messages; repeatable"}, hf_as_text, .name = "ids"},
+    {{"selector", "SELECTOR", "Or those that match a JMS selector"}, hf_as_text, .name = "selector"},
+    {{"all", NULL, "Or all of them"}, hf_as_true, .name = "all"},
+    {{"dry-run", NULL, "Only count"}, hf_as_true, .name = "dryRun"},
+    {.name = NULL},
+};
+
+static const hf_field targets[] = {
+    {{"to", "QUEUE", "Where they go"}, hf_as_queue_address, .name = "to"},
+    {{"to-store", "STORE", "Or the store where they go"}, hf_as_store_address, .name = "to"},
+    {.name = NULL},
+};
+/* clang-format on */
+
+static void declare(hf_options *options, const hf_noun *noun)
+{
+    hf_fields_declare(options, selection);
+    hf_source_declare(options, noun);
+}
+
+static void declare_move(hf_options *options, const hf_noun *noun)
+{
+    hf_fields_declare(options, targets);
+    declare(options, noun);
+}
+
+static void declare_purge(hf_options *options, const hf_noun *noun)
+{
+    declare(options, noun);
+    hf_options_declare(options, &(hf_option){"yes", NULL, "Do not ask first"});
+}
+
+typedef struct {
+    const hf_invocation *call;
+    const char *verb, *past;
+    const hf_field *fields; /* Beside the selection. Optional. */
+    bool asks;
+    hf_source source;
+    json_object *body;
+} operation;
+
+static json_object *post(const operation *self, bool dry_run, hf_err *err)
+{
+    json_object_object_add(self->body, "dryRun", json_object_new_boolean(dry_run));
+    hf_request request = {.method = "POST",
+                          .path = {self->source.noun->collection, self->source.name, self->verb},
+                          .json = self->body,
+                          .wait_ms = LONGEST_OPERATION_MS};
+    g_autoptr(json_object) outcome = hf_client_call(self->call->client, &request, err);
+    return outcome && hf_reply_member(outcome, "count", json_type_int, err)
+               ? g_steal_pointer(&outcome)
+               : NULL;
+}
+
+static int64_t number_at(json_object *outcome, const char *pointer)
+{
+    return json_object_get_int64(hf_value_at(outcome, pointer));
+}
+
+static const char *plural(int64_t count)
+{
+    return count == 1 ? "" : "s";
+}
+
+static bool count_selected(const operation *self, int64_t *count, hf_err *err)
+{
+    g_autoptr(json_object) outcome = post(self, true, err);
+    *count = number_at(outcome, "/count");
+    return outcome;
+}
+
+static bool answers_yes(void)
+{
+    char answer[ANSWER_BYTES] = "";
+    if (!fgets(answer, sizeof answer, stdin))
+        return false;
+    g_strstrip(answer);
+    return g_ascii_strcasecmp(answer, "y") == 0 || g_ascii_strcasecmp(answer, "yes") == 0;
+}
+
+/* A question can stay open for long, so what was agreed to is counted again. */
+static bool confirm(const operation *self, hf_err *err)
+{
+    int64_t agreed = 0;
+    int64_t now = 0;
+    if (!count_selected(self, &agreed, err))
+        return false;
+    g_autofree char *what =
+        g_strdup_printf("%" PRId64 " message%s from %s %s", agreed, plural(agreed),
+                        self->source.noun->word, self->source.name);
+    if (!isatty(STDIN_FILENO))
+        return hf_fail(err, HF_E_INVALID,
+                       "this would delete %s; with no terminal to ask on, it needs --yes", what);
+    if (agreed > 0) {
+        (void)fprintf(stderr, "Delete %s for good? [y/N] ", what);
+        if (!answers_yes())
+            return hf_fail(err, HF_E_CONFLICT, "nothing was deleted");
+    }
+    return count_selected(self, &now, err) &&
+           (now <= agreed ||
+            hf_fail(err, HF_E_CONFLICT,
+                    "nothing was deleted, because the selection has grown to %" PRId64
+                    "; --yes deletes however many there are",
+                    now));
+}
+
+static bool report(const operation *self, json_object *outcome, bool dry_run, hf_err *err)
+{
+    if (self->call->as_json)
+        return hf_print_json(outcome, err);
+    int64_t count = number_at(outcome, "/count");
+    int64_t skipped = number_at(outcome, "/skipped");
+    return hf_say(err, "%s%s %" PRId64 " message%s", dry_run ? "would " : "",
+                  dry_run ? self->verb : self->past, count, plural(count)) &&
+           (skipped == 0 || hf_say(err, "%s %" PRId64 "%s: %s", dry_run ? "would skip" : "skipped",
+                                   skipped, skipped > 1 ? ", the first of them because" : "",
+                                   hf_text_at(outcome, "/skipReason")));
+}
+
+/* A mistyped id must not pass for work done. */
+static bool check_ids_found(const operation *self, json_object *outcome, hf_err *err)
+{
+    json_object *ids = hf_value_at(self->body, "/ids");
+    g_autoptr(GHashTable) distinct = g_hash_table_new(g_str_hash, g_str_equal);
+    for (size_t i = 0; ids && i < json_object_array_length(ids); i++)
+        g_hash_table_add(distinct,
+                         (char *)json_object_get_string(json_object_array_get_idx(ids, i)));
+    int64_t missing = (int64_t)g_hash_table_size(distinct) - number_at(outcome, "/count") -
+                      number_at(outcome, "/skipped");
+    return missing <= 0 ||
+           hf_fail(err, HF_E_NO_MESSAGE, "%s %s has no message for %" PRId64 " of the ids",
+                   self->source.noun->word, self->source.name, missing);
+}
+
+static bool operate(operation self, hf_err *err)
+{
+    const hf_options *options = self.call->options;
+    g_auto(hf_source) source = {0};
+    g_autoptr(json_object) body = json_object_new_object();
+    if (!hf_source_read(self.call, 0, 0, &source, err) ||
+        !hf_check_choice(options, HF_CHOICES("id", "selector", "all"), true, err) ||
+        !hf_fields_read(options, selection, body, err) ||
+        !hf_fields_read(options, self.fields, body, err))
+        return false;
+    self.source = source;
+    self.body = body;
+
+    bool dry_run = hf_options_has(options, "dry-run");
+    if (self.asks && !dry_run && !confirm(&self, err))
+        return false;
+    g_autoptr(json_object) outcome = post(&self, dry_run, err);
+    return outcome && report(&self, outcome, dry_run, err) && check_ids_found(&self, outcome, err);
+}
+
+static bool retry(const hf_invocation *call, hf_err *err)
+{
+    return operate((operation){call, .verb = "retry", .past = "retried"}, err);
+}
+
+static bool move(const hf_invocation *call, hf_err *err)
+{
+    return hf_check_choice(call->options, HF_CHOICES("to", "to-store"), true, err) &&
+           operate((operation){call, .verb = "move", .past = "moved", .fields = targets}, err);
+}
+
+static bool replay(const hf_invocation *call, hf_err *err)
+{
+    return operate((operation){call, .verb = "replay", .past = "replayed"}, err);
+}
+
+static bool purge(const hf_invocation *call, hf_err *err)
+{
+    bool asks = !hf_options_has(call->options, "yes");
+    return operate((operation){call, .verb = "purge", .past = "purged", .asks = asks}, err);
+}
+
+#define ONE_SOURCE HF_OPERANDS("QUEUE", 0, 1)
+#define ABOUT_SELECTION \
+    "Give exactly one of --id, --selector and --all. Leased messages are skipped.\n"
+
+const hf_command hf_bulk_commands[] = {
+    {
+        .name = "retry",
+        ONE_SOURCE,
+        .summary = "Make messages that wait for a retry ready now",
+        .epilogue = ABOUT_SELECTION "A sender's delay ends only for a message that --id names.\n"
+                                    "\n"
+                                    "Example:\n"
+                                    "  holdfast retry orders --all\n",
+        .declare = declare,
+        .run = retry,
+    },
+    {
+        .name = "move",
+        ONE_SOURCE,
+        .summary = "Move messages to the end of another queue or store",
+        .epilogue =
+            ABOUT_SELECTION "\n"
+                            "Example:\n"
+                            "  holdfast move orders --to later --selector \"region = 'EU'\"\n",
+        .declare = declare_move,
+        .run = move,
+    },
+    {
+        .name = "replay",
+        ONE_SOURCE,
+        .summary = "Send dead letters back to the queues where they failed",
+        .epilogue = ABOUT_SELECTION "QUEUE or --store is where the dead letters are now.\n"
+                                    "\n"
+                                    "Examples:\n"
+                                    "  holdfast replay orders.DLQ --id 1886295101931520001\n"
+                                    "  holdfast replay --store parked --all --dry-run\n",
+        .declare = declare,
+        .run = replay,
+    },
+    {
+        .name = "purge",
+        ONE_SOURCE,
+        .summary = "Delete messages",
+        .epilogue = ABOUT_SELECTION "It shows the count and asks first; a script needs --yes.\n"
+                                    "\n"
+                                    "Example:\n"
+                                    "  holdfast purge orders.DLQ --selector \"JMSType = 'test'\"\n",
+        .declare = declare_purge,
+        .run = purge,
+    },
+    {0},
+};

@@ -1,0 +1,262 @@
+#include "cli/destination.h"
+
+#include "core/policy.h"
+
+static bool check_queue_name(const char *name, hf_err *err)
+{
+    return hf_check_destination_name(HF_QUEUE, hf_text(name), err);
+}
+
+static bool check_store_name(const char *name, hf_err *err)
+{
+    return hf_check_destination_name(HF_STORE, hf_text(name), err);
+}
+
+static json_object *as_address(const hf_noun *noun, const char *name, hf_err *err)
+{
+    if (!noun->check_name(name, err))
+        return NULL;
+    json_object *address = json_object_new_object();
+    hf_json_add(address, noun->word, json_object_new_string(name));
+    return address;
+}
+
+json_object *hf_as_queue_address(const char *text, hf_err *err)
+{
+    return as_address(&hf_queues, text, err);
+}
+
+json_object *hf_as_store_address(const char *text, hf_err *err)
+{
+    return as_address(&hf_stores, text, err);
+}
+
+char *hf_describe_address(json_object *object)
+{
+    const char *queue = hf_text_at(object, "/queue");
+    const char *name = queue ? queue : hf_text_at(object, "/store");
+    return name ? g_strconcat(queue ? "queue " : "store ", name, NULL) : NULL;
+}
+
+static char *describe_switches(json_object *destination)
+{
+    bool sends = json_object_get_boolean(hf_value_at(destination, "/policy/sendEnabled"));
+    if (json_object_get_boolean(hf_value_at(destination, "/policy/deliverEnabled")))
+        return sends ? NULL : g_strdup("draining");
+    return g_strdup(sends ? "paused" : "stopped");
+}
+
+static const hf_field filters[] = {
+    {{"prefix", "TEXT", "Only names that begin with this"}, hf_as_text, .name = "prefix"},
+    {.name = NULL},
+};
+
+const hf_noun hf_queues = {
+    .word = "queue",
+    .collection = "queues",
+    .columns =
+        (const hf_column[]){
+            {"NAME", .pointer = "/name"},
+            {"DEPTH", .pointer = "/depth"},
+            {"READY", .pointer = "/ready"},
+            {"DELAYED", .pointer = "/delayed"},
+            {"LEASED", .pointer = "/leased"},
+            {"BLOCKED", .pointer = "/blocked"},
+            {"OVERDUE", .pointer = "/overdue"},
+            {"HELD", .pointer = "/held"},
+            {"BYTES", .pointer = "/bytes"},
+            {"RECEIVERS", .pointer = "/receivers"},
+            {"BLOCKING ID", .pointer = "/blockingId", .is_optional = true},
+            {"STATE", .describe = describe_switches, .is_optional = true},
+            {0},
+        },
+    .filters = filters,
+    .check_name = check_queue_name,
+};
+
+const hf_noun hf_stores = {
+    .word = "store",
+    .collection = "stores",
+    .columns =
+        (const hf_column[]){
+            {"NAME", .pointer = "/name"},
+            {"ENTRIES", .pointer = "/depth"},
+            {"LEASED", .pointer = "/leased"},
+            {"OVERDUE", .pointer = "/overdue"},
+            {"BYTES", .pointer = "/bytes"},
+            {"STATE", .describe = describe_switches, .is_optional = true},
+            {0},
+        },
+    .filters = filters,
+    .has_flow = true,
+    .check_name = check_store_name,
+};
+
+/* clang-format off */
+static const hf_field shared_policy[] = {
+    {{"lease", "DURATION", "How long a receiver has for a message"},
+     hf_as_duration, .name = "leaseMs"},
+    {{"retry-interval", "DURATION", "The delay after a first failure"},
+     hf_as_duration, .name = "intervalMs", .parent = "retry"},
+    {{"retry-multiplier", "NUMBER", "What each further failure multiplies it by"},
+     hf_as_literal, .name = "multiplier", .parent = "retry"},
+    {{"max-retry-interval", "DURATION", "The longest delay after a failure"},
+     hf_as_duration, .name = "maxIntervalMs", .parent = "retry"},
+    {{"overdue-after", "DURATION|none", "When a waiting message raises an alert"},
+     hf_as_duration, .name = "overdueAfterMs"},
+    {{"max-depth", "N|none", "The most messages that it holds"},
+     hf_as_count, .name = "maxDepth"},
+    {{"max-message-size", "SIZE", "The largest body"},
+     hf_as_size, .name = "maxMessageBytes"},
+    {{"compress", "on|off", "Whether bodies are compressed on disk"},
+     hf_as_on_or_off, .name = "compress"},
+    {{"history", "none|failed|all", "Which finished messages are remembered"},
+     hf_as_text, .name = "history"},
+    {{"send", "on|off", "Whether it accepts messages"},
+     hf_as_on_or_off, .name = "sendEnabled"},
+    {{"deliver", "on|off", "Whether it hands messages out"},
+     hf_as_on_or_off, .name = "deliverEnabled"},
+    {.name = NULL},
+};
+
+static const hf_field queue_policy[] = {
+    {{"max-retries", "N|none", "One more failure dead-letters a message"},
+     hf_as_count, .name = "maxRetries", .parent = "retry"},
+    {{"max-crashes", "N|none", "The same for deliveries that end with no verdict"},
+     hf_as_count, .name = "maxCrashes", .parent = "retry"},
+    {{"dead-letter", "QUEUE", "Where failed messages go"},
+     hf_as_queue_address, .name = "deadLetter"},
+    {{"dead-letter-store", "STORE", "Or the store where they go"},
+     hf_as_store_address, .name = "deadLetter"},
+    {{"order", "none|key|strict", "One message at a time: for each key, or in all"},
+     hf_as_text, .name = "order"},
+    {{"on-dead-letter", "hold|skip", "Whether messages in order wait for a dead one"},
+     hf_as_text, .name = "onDeadLetter"},
+    {{"expire-after", "DURATION|none", "The longest that a message lives"},
+     hf_as_duration, .name = "expireAfterMs"},
+    {{"dedup-window", "DURATION", "How long an idempotency key is remembered"},
+     hf_as_duration, .name = "dedupWindowMs"},
+    {.name = NULL},
+};
+
+static const hf_field store_policy[] = {
+    {{"expire-after", "DURATION", "How long an entry lives, unless its writer says"},
+     hf_as_duration, .name = "expireAfterMs"},
+    {{"expire-parked", "on|off", "Whether dead letters expire too"},
+     hf_as_on_or_off, .name = "expireParked"},
+    {.name = NULL},
+};
+
+static const hf_field deletion[] = {
+    {{"force", NULL, "Delete what it holds too"}, hf_as_true, .name = "force"},
+    {.name = NULL},
+};
+/* clang-format on */
+
+static const hf_field *own_policy(const hf_noun *noun)
+{
+    return noun == &hf_stores ? store_policy : queue_policy;
+}
+
+void hf_destination_declare_policy(hf_options *options, const hf_noun *noun)
+{
+    hf_options_declare(options, &(hf_option){"policy", "JSON|@FILE",
+                                             "Any fields of the policy; the options below win"});
+    hf_fields_declare(options, own_policy(noun));
+    hf_fields_declare(options, shared_policy);
+    hf_noun_declare_name(options, noun);
+}
+
+void hf_destination_declare_delete(hf_options *options, const hf_noun *noun)
+{
+    hf_fields_declare(options, deletion);
+    hf_noun_declare_name(options, noun);
+}
+
+static json_object *read_whole_policy(const char *text, hf_err *err)
+{
+    if (*text != '@')
+        return hf_json_parse_object(hf_text(text), err);
+    g_autoptr(json_object) contents = hf_as_file(text + 1, err);
+    return contents ? hf_json_parse_object(hf_json_bytes(contents), err) : NULL;
+}
+
+/* The object that --policy gives, or an empty one, with the fields that other options set. */
+static json_object *read_policy(const hf_invocation *call, hf_err *err)
+{
+    const char *whole = hf_options_get(call->options, "policy");
+    g_autoptr(json_object) policy = read_whole_policy(whole ? whole : "{}", err);
+    if (!policy) {
+        hf_err_prefix(err, "--policy");
+        return NULL;
+    }
+    if (!hf_fields_read(call->options, own_policy(call->noun), policy, err) ||
+        !hf_fields_read(call->options, shared_policy, policy, err))
+        return NULL;
+    return g_steal_pointer(&policy);
+}
+
+bool hf_destination_create(const hf_invocation *call, hf_err *err)
+{
+    g_autoptr(json_object) policy = read_policy(call, err);
+    if (!policy)
+        return false;
+    if (json_object_object_length(policy) == 0 && !hf_options_has(call->options, "policy"))
+        return hf_noun_change(call, (hf_request){.method = "PUT"}, "exists already", err);
+    return hf_noun_change(call, (hf_request){.method = "PUT", .json = policy},
+                          "exists already; its policy was replaced", err);
+}
+
+bool hf_destination_set(const hf_invocation *call, hf_err *err)
+{
+    g_autoptr(json_object) changes = read_policy(call, err);
+    return changes && hf_noun_set(call, "PATCH", changes, err);
+}
+
+bool hf_destination_delete(const hf_invocation *call, hf_err *err)
+{
+    g_autoptr(json_object) query = json_object_new_object();
+    if (hf_fields_read(call->options, deletion, query, err) &&
+        hf_noun_change(call, (hf_request){.method = "DELETE", .query = query}, "deleted", err))
+        return true;
+    if (err->code == HF_E_CONFLICT && !hf_options_has(call->options, "force"))
+        hf_err_set(err, err->code,
+                   "%s '%s' is not empty; --force deletes it with all that it holds",
+                   call->noun->word, hf_operand(call, 0));
+    return false;
+}
+
+bool hf_check_no_flow(const hf_options *options, hf_err *err)
+{
+    return !hf_options_has(options, "flow") ||
+           hf_fail(err, HF_E_INVALID, "--flow goes with --store");
+}
+
+void hf_source_declare(hf_options *options, G_GNUC_UNUSED const hf_noun *noun)
+{
+    hf_options_declare(options, &(hf_option){"store", "STORE", "A store, in place of QUEUE"});
+    hf_noun_declare_name(options, &hf_stores);
+}
+
+bool hf_source_read(const hf_invocation *call, size_t least, size_t most, hf_source *source,
+                    hf_err *err)
+{
+    const char *store = hf_options_get(call->options, "store");
+    size_t count = hf_options_operand_count(call->options);
+    *source = (hf_source){.noun = store ? &hf_stores : &hf_queues, .next_operand = !store};
+    if (!store && !hf_check_no_flow(call->options, err))
+        return false;
+    if (count < source->next_operand + least)
+        return hf_fail(err, HF_E_INVALID, "expected QUEUE or --store STORE%s; see `%s --help`",
+                       least > 0 ? ", and an ID" : "", g_get_prgname());
+    if (count > source->next_operand + most)
+        return hf_fail(err, HF_E_INVALID, "give either QUEUE or --store, not both");
+    source->name =
+        hf_noun_name(source->noun, call->options, store ? store : hf_operand(call, 0), err);
+    return source->name;
+}
+
+void hf_source_clear(hf_source *source)
+{
+    g_free(source->name);
+}

@@ -1,0 +1,35 @@
+/* destination.h: what the commands for queues and for stores have in common. */
+#pragma once
+
+#include "cli/noun.h"
+
+/* {"queue": NAME} and {"store": NAME}. */
+hf_field_reader hf_as_queue_address, hf_as_store_address;
+
+/* "queue NAME" or "store NAME", for an object with one of those members; else NULL. */
+char *hf_describe_address(json_object *object);
+
+/* For a command line that has named no store. */
+bool hf_check_no_flow(const hf_options *options, hf_err *err);
+
+/* For the table of commands. */
+void hf_destination_declare_policy(hf_options *options, const hf_noun *noun);
+void hf_destination_declare_delete(hf_options *options, const hf_noun *noun);
+bool hf_destination_create(const hf_invocation *call, hf_err *err);
+bool hf_destination_set(const hf_invocation *call, hf_err *err);
+bool hf_destination_delete(const hf_invocation *call, hf_err *err);
+
+/* Where a command finds its messages: the queue that is its first operand, or the store that
+ * --store names, in which case that operand is left out. */
+typedef struct {
+    const hf_noun *noun;
+    char *name;
+    size_t next_operand;
+} hf_source;
+
+void hf_source_declare(hf_options *options, const hf_noun *noun);
+/* From least to most operands must follow the queue's. */
+bool hf_source_read(const hf_invocation *call, size_t least, size_t most, hf_source *source,
+                    hf_err *err);
+void hf_source_clear(hf_source *source);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(hf_source, hf_source_clear)

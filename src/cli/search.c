@@ -1,0 +1,202 @@
+#include "cli/search.h"
+
+#include "cli/listing.h"
+#include "cli/outgoing.h"
+#include "cli/times.h"
+#include "core/selector.h"
+
+enum { KEY_BYTES = 40, ERROR_BYTES = 80 };
+
+/* clang-format off */
+static const hf_field filters[] = {
+    {{"id", "ID", "Its id or its messageId"}, hf_as_text, .name = "id"},
+    {{"correlation-id", "ID", "Its correlation id"}, hf_as_text, .name = "correlationId"},
+    {{"key", "KEY", "Its group; in one store, its entry's key"}, hf_as_text, .name = "key"},
+    {{"selector", "SELECTOR", "A JMS selector that it matches"}, hf_as_text, .name = "selector"},
+    {{"error", "TEXT", "In the error of some attempt"}, hf_as_text, .name = "error"},
+    {.name = NULL},
+};
+
+static const hf_field live_filters[] = {
+    {{"contains", "TEXT", "In its body"}, hf_as_text, .name = "contains"},
+    {{"state", "STATE,...", "ready, delayed, leased or blocked"}, hf_as_text, .name = "state"},
+    {{"origin", "QUEUE", "Where a dead letter failed"}, hf_as_text, .name = "origin"},
+    {.name = NULL},
+};
+
+/* Each text is followed by the value at its pointer, if the message has one. */
+static const struct {
+    const char *reason, *text, *joint, *pointer;
+} waits[] = {
+    {"consumer",        .text = "a consumer"},
+    {"resume",          .text = "delivery to be started"},
+    {"schedule",        "its delay",          " until ", "/dueAt"},
+    {"retry",           "a retry",            " at ",    "/dueAt"},
+    {"verdict",         "its consumer",       " until ", "/dueAt"},
+    {"earlier-message", "an earlier message", ", ",      "/blockedBy"},
+    {"dead-letter",     "a dead letter",      ", ",      "/blockedBy"},
+    {"operator",        "a replay",           " to ",    "/origin"},
+};
+/* clang-format on */
+
+static char *describe_wait(json_object *message)
+{
+    const char *reason = hf_text_at(message, "/waitingFor");
+    for (size_t i = 0; i < G_N_ELEMENTS(waits); i++) {
+        if (g_strcmp0(waits[i].reason, reason) != 0)
+            continue;
+        json_object *value = waits[i].pointer ? hf_value_at(message, waits[i].pointer) : NULL;
+        g_autofree char *detail = json_object_is_type(value, json_type_int)
+                                      ? hf_format_time(json_object_get_int64(value))
+                                      : g_strdup(json_object_get_string(value));
+        return g_strjoin(waits[i].joint, waits[i].text, detail, NULL);
+    }
+    return g_strdup(reason);
+}
+
+static char *describe_state(json_object *message)
+{
+    return g_strconcat(hf_text_at(message, "/state"),
+                       hf_value_at(message, "/overdue") ? ",overdue" : "",
+                       hf_value_at(message, "/damaged") ? ",damaged" : "", NULL);
+}
+
+/* A store's listing has the entry's key in its place. */
+static char *describe_group(json_object *message)
+{
+    bool is_entry = hf_value_at(message, "/entryKey") && !hf_value_at(message, "/store");
+    return g_strdup(hf_text_at(message, is_entry ? "/groupKey" : "/key"));
+}
+
+static const hf_column live_columns[] = {
+    {"ID", .pointer = "/id"},
+    {"IN", .describe = hf_describe_address, .is_optional = true},
+    {"ENTRY", .pointer = "/entryKey", .is_optional = true},
+    {"KEY", .describe = describe_group, .is_optional = true, .limit = KEY_BYTES},
+    {"CORRELATION ID", .pointer = "/correlationId", .is_optional = true, .limit = KEY_BYTES},
+    {"ARRIVED", .pointer = "/arrivedAt"},
+    {"STATE", .describe = describe_state},
+    {"RETRIES", .pointer = "/retries"},
+    {"WAITING FOR", .describe = describe_wait},
+    {"LAST ERROR", .pointer = "/lastError", .limit = ERROR_BYTES},
+    {0},
+};
+
+static const hf_column history_columns[] = {
+    {"ID", .pointer = "/id"},
+    {"FROM", .pointer = "/queue"},
+    {"KEY", .pointer = "/key", .is_optional = true, .limit = KEY_BYTES},
+    {"CORRELATION ID", .pointer = "/correlationId", .is_optional = true, .limit = KEY_BYTES},
+    {"ENDED", .pointer = "/endedAt"},
+    {"HOW", .pointer = "/ending"},
+    {"FAILURES", .pointer = "/attemptCount"},
+    {"LAST ERROR", .pointer = "/lastError", .limit = ERROR_BYTES},
+    {0},
+};
+
+static void declare_filters(hf_options *options, const hf_field *further)
+{
+    hf_fields_declare(options, filters);
+    hf_options_declare(
+        options, &(hf_option){"property", "NAME=VALUE", "A property that it has; repeatable"});
+    hf_fields_declare(options, further);
+    hf_limit_declare(options);
+}
+
+void hf_search_declare(hf_options *options)
+{
+    declare_filters(options, live_filters);
+}
+
+void hf_history_declare(hf_options *options, G_GNUC_UNUSED const hf_noun *noun)
+{
+    declare_filters(options, NULL);
+}
+
+static char *quote(const char *text, const char *mark)
+{
+    g_autofree char *doubled = g_strconcat(mark, mark, NULL);
+    g_autoptr(GString) inner = g_string_new(text);
+    g_string_replace(inner, mark, doubled, 0);
+    return g_strconcat(mark, inner->str, mark, NULL);
+}
+
+static bool is_selector(const char *text, hf_err *err)
+{
+    g_autoptr(hf_selector) selector = hf_selector_parse(hf_text(text), err);
+    return selector;
+}
+
+/* The language refuses quotes around a name that does not need them, so it is asked. */
+static char *spell_name(const char *name)
+{
+    g_autofree char *quoted = quote(name, "\"");
+    g_autofree char *trial = g_strconcat(quoted, " IS NULL", NULL);
+    return g_strdup(is_selector(trial, &(hf_err){0}) ? quoted : name);
+}
+
+/* Whoever types total=5 cannot see whether the sender made it a string, so both are tried. */
+static void append_property(GString *selector, const char *name, json_object *value)
+{
+    g_autofree char *spelled = spell_name(name);
+    const char *text = json_object_get_string(value);
+    bool is_text = json_object_is_type(value, json_type_string);
+    g_autofree char *literal = is_text ? quote(text, "'") : g_strdup(text);
+    g_autoptr(json_object) typed = is_text ? hf_as_literal(text, &(hf_err){0}) : NULL;
+    g_string_append_printf(selector, "%s(%s = %s", selector->len > 0 ? " AND " : "", spelled,
+                           literal);
+    if (typed)
+        g_string_append_printf(selector, " OR %s = %s", spelled, json_object_get_string(typed));
+    g_string_append_c(selector, ')');
+}
+
+static bool read_filters(const hf_options *options, json_object *query, hf_err *err)
+{
+    g_autoptr(json_object) properties = json_object_new_object();
+    if (!hf_fields_read(options, filters, query, err) ||
+        !hf_read_properties(options, properties, err))
+        return false;
+    if (json_object_object_length(properties) == 0)
+        return true;
+
+    /* Checked by itself, so that an error's position is in the text that was typed. */
+    const char *given = hf_text_at(query, "/selector");
+    if (given && !is_selector(given, err))
+        return false;
+    g_autoptr(GString) selector = g_string_new(NULL);
+    if (given)
+        g_string_printf(selector, "(%s)", given);
+    json_object_iter property;
+    json_object_object_foreachC (properties, property)
+        append_property(selector, property.key, property.val);
+    json_object_object_add(query, "selector", json_object_new_string(selector->str));
+    return true;
+}
+
+bool hf_search_messages(const hf_invocation *call, const hf_source *source, hf_err *err)
+{
+    g_autoptr(json_object) query = json_object_new_object();
+    hf_listing listing = {.request = {.path = {"messages"}},
+                          .member = source->noun == &hf_stores ? "entries" : "messages",
+                          .columns = live_columns,
+                          .has_limit = true};
+    if (source->name)
+        listing.request =
+            (hf_request){.path = {source->noun->collection, source->name, listing.member}};
+    listing.request.query = query;
+    return read_filters(call->options, query, err) &&
+           hf_fields_read(call->options, live_filters, query, err) &&
+           hf_print_listing(call, &listing, err);
+}
+
+bool hf_history_list(const hf_invocation *call, hf_err *err)
+{
+    g_autoptr(json_object) query = json_object_new_object();
+    if (hf_operand(call, 0))
+        hf_json_add(query, "queue", json_object_new_string(hf_operand(call, 0)));
+    hf_listing listing = {.request = {.path = {"history"}, .query = query},
+                          .member = "messages",
+                          .columns = history_columns,
+                          .has_limit = true};
+    return read_filters(call->options, query, err) && hf_print_listing(call, &listing, err);
+}

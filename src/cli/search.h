@@ -1,0 +1,13 @@
+/* search.h: finding messages, and the table that shows why each is waiting. */
+#pragma once
+
+#include "cli/destination.h"
+
+/* The filters, and --limit. */
+void hf_search_declare(hf_options *options);
+/* In source, or in the whole tenant if that has no name. */
+bool hf_search_messages(const hf_invocation *call, const hf_source *source, hf_err *err);
+
+/* For the table of commands: the same among finished messages. */
+void hf_history_declare(hf_options *options, const hf_noun *noun);
+bool hf_history_list(const hf_invocation *call, hf_err *err);

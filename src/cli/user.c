@@ -1,0 +1,161 @@
+#include "cli/noun.h"
+#include "cli/output.h"
+
+#include <sodium.h>
+
+/* The form that the server knows as too random to guess, and so never throttles. */
+#define RANDOM_PREFIX "hf_"
+enum { RANDOM_BYTES = 16 };
+
+static const hf_column columns[] = {
+    {"NAME", .pointer = "/name"},
+    {"ROLES", .pointer = "/roles"},
+    {"ONLY DESTINATIONS", .pointer = "/destinations", .is_optional = true},
+    {0},
+};
+
+static const hf_noun users = {.word = "user", .collection = "users", .columns = columns};
+
+static json_object *as_new_password(G_GNUC_UNUSED const char *text, G_GNUC_UNUSED hf_err *err)
+{
+    unsigned char bytes[RANDOM_BYTES];
+    char password[sizeof RANDOM_PREFIX + 2 * sizeof bytes];
+    HF_ASSERT(sodium_init() >= 0);
+    randombytes_buf(bytes, sizeof bytes);
+    sodium_bin2hex(g_stpcpy(password, RANDOM_PREFIX), 2 * sizeof bytes + 1, bytes, sizeof bytes);
+    return json_object_new_string(password);
+}
+
+/* clang-format off */
+static const hf_field fields[] = {
+    {{"role", "ROLE,...|none", "admin, send, receive, read, payload, retry, delete, activate, owner"},
+     hf_as_text, .name = "roles"},
+    {{"destination", "PATTERN,...|none", "Narrow the roles to these names, such as 'orders*'"},
+     hf_as_text, .name = "destinations"},
+    {{"new-password-file", "FILE", "Has the user's password; - is standard input"},
+     hf_as_secret, .name = "password"},
+    {{"generate-password", NULL, "Make a random password, and print it once"},
+     as_new_password, .name = "password"},
+    {.name = NULL},
+};
+/* clang-format on */
+
+static void declare_fields(hf_options *options, G_GNUC_UNUSED const hf_noun *noun)
+{
+    hf_fields_declare(options, fields);
+}
+
+static json_object *read_user(const hf_invocation *call, hf_err *err)
+{
+    g_autoptr(json_object) user = json_object_new_object();
+    if (!hf_fields_read(call->options, fields, user, err))
+        return NULL;
+    if (hf_options_has(call->options, "role") && !hf_value_at(user, "/roles"))
+        json_object_object_add(user, "roles", json_object_new_array());
+    return g_steal_pointer(&user);
+}
+
+/* The server's one call both creates and changes, so a slip in a name must be caught before it. */
+static bool check_existence(const hf_invocation *call, bool expected, hf_err *err)
+{
+    g_autoptr(json_object) user = hf_noun_call(call, (hf_request){.method = "GET"}, err);
+    if (user && !expected)
+        return hf_fail(err, HF_E_CONFLICT,
+                       "user '%s' exists already; `holdfast user set` changes one",
+                       hf_operand(call, 0));
+    return user || (!expected && err->code == HF_E_NO_USER);
+}
+
+/* The password is alone on standard output, for a script to capture. */
+static bool put_and_reveal(const hf_invocation *call, json_object *user, const char *outcome,
+                           hf_err *err)
+{
+    g_autoptr(json_object) reply =
+        hf_noun_call(call, (hf_request){.method = "PUT", .json = user}, err);
+    if (!reply)
+        return false;
+    json_object *password = hf_value_at(user, "/password");
+    json_object_object_add(reply, "password", json_object_get(password));
+    if (!call->as_json)
+        hf_remark("user %s %s; this password is not shown again", hf_operand(call, 0), outcome);
+    return (call->as_json ? hf_print_json(reply, err) : hf_print(hf_json_bytes(password), err)) ||
+           hf_wrap(err,
+                   "the password is set but lost; `user set --generate-password` makes another");
+}
+
+static bool create_user(const hf_invocation *call, hf_err *err)
+{
+    if (!hf_options_has(call->options, "role"))
+        return hf_fail(err, HF_E_INVALID, "a user needs --role, such as --role send,receive");
+    g_autoptr(json_object) user = read_user(call, err);
+    if (!user || !check_existence(call, false, err))
+        return false;
+    if (hf_options_has(call->options, "new-password-file"))
+        return hf_noun_change(call, (hf_request){.method = "PUT", .json = user}, "changed", err);
+    json_object_object_add(user, "password", as_new_password(NULL, err));
+    return put_and_reveal(call, user, "created", err);
+}
+
+static bool set_user(const hf_invocation *call, hf_err *err)
+{
+    g_autoptr(json_object) changes = read_user(call, err);
+    if (!changes || !check_existence(call, true, err))
+        return false;
+    return hf_options_has(call->options, "generate-password")
+               ? put_and_reveal(call, changes, "changed", err)
+               : hf_noun_set(call, "PUT", changes, err);
+}
+
+#define ONE_USER HF_OPERANDS("NAME", 1, 1), .noun = &users
+
+const hf_command hf_user_commands[] = {
+    {
+        .name = "user list",
+        .noun = &users,
+        .summary = "List the tenant's users",
+        .epilogue = "Example:\n"
+                    "  holdfast user list\n",
+        .run = hf_noun_list,
+    },
+    {
+        .name = "user create",
+        ONE_USER,
+        .summary = "Create a user",
+        .epilogue = "Without --new-password-file, a random password is made and printed once.\n"
+                    "\n"
+                    "Examples:\n"
+                    "  holdfast user create shop --role send --destination 'orders*'\n"
+                    "  holdfast user create ana --role admin --new-password-file - < secret\n",
+        .declare = declare_fields,
+        .run = create_user,
+    },
+    {
+        .name = "user show",
+        ONE_USER,
+        .summary = "Show a user's roles",
+        .epilogue = "Example:\n"
+                    "  holdfast user show shop\n",
+        .run = hf_noun_show,
+    },
+    {
+        .name = "user set",
+        ONE_USER,
+        .summary = "Change a user's roles, destinations or password",
+        .epilogue = "A list replaces the old one. Any change ends the user's tokens.\n"
+                    "\n"
+                    "Examples:\n"
+                    "  holdfast user set shop --role send,read\n"
+                    "  holdfast user set shop --generate-password\n",
+        .declare = declare_fields,
+        .run = set_user,
+    },
+    {
+        .name = "user delete",
+        ONE_USER,
+        .summary = "Delete a user",
+        .epilogue = "Example:\n"
+                    "  holdfast user delete shop\n",
+        .run = hf_noun_delete,
+    },
+    {0},
+};
