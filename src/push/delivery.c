@@ -11,6 +11,7 @@ typedef struct {
     uint32_t retries;
     size_t attempts;
     bool damaged;
+    char *origin; /* In a replay. */
 
     hf_trial trial;
     hf_waiter synced;
@@ -61,6 +62,8 @@ void hf_delivery_take(hf_receiver *receiver, const hf_queued *queued, hf_receipt
                   .last_chance = max_retries != HF_UNLIMITED && queued->retries >= max_retries &&
                                  queued->queue_kind == HF_QUEUE && !queued->origin},
     };
+    if (listener->definition->target == HF_TO_ORIGIN)
+        self->origin = g_strdup(queued->origin);
     if (listener->sender && !queued->damaged)
         pack(self, queued);
     hf_flow_begin(&listener->flow, &listener->plan, &self->trial,
@@ -117,6 +120,11 @@ static void on_synced(hf_waiter *waiter, const hf_err *failure)
     hf_sender_send(listener->sender, &self->parcel);
 }
 
+static bool is_refusal_by_target(hf_code code)
+{
+    return code == HF_E_NO_QUEUE || code == HF_E_QUEUE_FULL || code == HF_E_SEND_DISABLED;
+}
+
 /* The move follows the lease in one journal, so it need not wait for a sync. */
 static void forward(delivery *self)
 {
@@ -130,6 +138,9 @@ static void forward(delivery *self)
         end(self, &(hf_push_result){.outcome = HF_PUSH_DELIVERED});
     else if (err.code == HF_E_AGAIN)
         end(self, &(hf_push_result){.outcome = HF_PUSH_UNSENT});
+    else if (self->origin && is_refusal_by_target(err.code) &&
+             hf_listener_pass_over(listener, self->origin))
+        end(self, &(hf_push_result){.outcome = HF_PUSH_UNSENT, .error = hf_text(err.message)});
     else
         end(self, &(hf_push_result){.outcome = HF_PUSH_OUTAGE, .error = hf_text(err.message)});
 }
@@ -166,7 +177,7 @@ static hf_verdict noted(const delivery *self, int64_t delay_ms, bool uncharged)
  * others get on. */
 static hf_verdict pardon(const delivery *self)
 {
-    if (self->listener->definition->target == HF_TO_DESTINATION)
+    if (!self->listener->sender)
         return (hf_verdict){.outcome = HF_RECALL};
     if (self->attempts == 0)
         return noted(self, 0, true);
@@ -195,6 +206,7 @@ static void settle(delivery *self, hf_verdict verdict)
     hf_settle_unattended(listener->tenant, &verdict, self->receipt);
     listener->commons->messages--;
     g_queue_unlink(&listener->unsettled, &self->link);
+    g_free(self->origin);
     g_free(self->error);
     g_free(self);
 }

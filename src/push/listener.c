@@ -12,6 +12,7 @@ enum {
     ALL_MESSAGES = 4096, /* Past these, a listener takes more only when it has none in flight. */
     ALL_BYTES = 256 << 20,
     OWN_BYTES = 32 << 20,
+    MAX_PASSED_OVER = 100, /* Their names fit in a selector, with all its other terms. */
 };
 
 /* Selectors. */
@@ -32,16 +33,33 @@ static hf_selector *compile(const GString *text)
 static void choose_selector(hf_listener *listener)
 {
     const hf_listener_definition *definition = listener->definition;
+    const hf_run *run = &listener->run;
     g_autoptr(GString) text = g_string_new(NULL);
     if (definition->selector)
         g_string_printf(text, "(%s)", definition->selector);
     if (definition->target == HF_TO_ORIGIN)
         g_string_append(next_term(text), HF_FIELD_ORIGIN " IS NOT NULL");
-    if (listener->run.active)
-        g_string_append_printf(next_term(text), HF_FIELD_POSITION " < %" PRIu64,
-                               hf_tenant_position(listener->tenant));
+    if (run->active)
+        g_string_append_printf(next_term(text), HF_FIELD_POSITION " < %" PRIu64, run->horizon);
+    for (guint i = 0; i < run->passed_over->len; i++)
+        g_string_append_printf(next_term(text), HF_FIELD_ORIGIN " <> '%s'",
+                               (const char *)run->passed_over->pdata[i]);
     hf_selector_unref(listener->selector);
     listener->selector = compile(text);
+}
+
+bool hf_listener_pass_over(hf_listener *listener, const char *origin)
+{
+    hf_run *run = &listener->run;
+    if (g_ptr_array_find_with_equal_func(run->passed_over, origin, g_str_equal, NULL))
+        return true;
+    if (run->passed_over->len == MAX_PASSED_OVER)
+        return false;
+    g_ptr_array_add(run->passed_over, g_strdup(origin));
+    if (run->refused_since_us == 0)
+        run->refused_since_us = hf_monotonic_us(listener->runtime);
+    choose_selector(listener);
+    return true;
 }
 
 /* The caller owns the result, which may be NULL. */
@@ -70,6 +88,13 @@ static void rest(hf_listener *listener, int64_t now_us)
     hf_listener_wake(listener);
 }
 
+static void end_run(hf_run *run)
+{
+    run->active = false;
+    if (run->passed_over->len == 0)
+        run->refused_since_us = 0;
+}
+
 static void on_received(hf_receiver *receiver, const hf_err *failure)
 {
     hf_listener *listener = HF_OWNER(receiver, hf_listener, receiver);
@@ -81,7 +106,7 @@ static void on_received(hf_receiver *receiver, const hf_err *failure)
     } else if (listener->taken.length == 0) {
         hf_flow_found_none(&listener->flow, plan, now_us);
         if (listener->receiving_alone && plan->patient && plan->pick != HF_PICK_FRESH)
-            listener->run.active = false;
+            end_run(&listener->run);
     }
     hf_deliveries_launch(listener);
     hf_listener_wake(listener);
@@ -155,7 +180,11 @@ static void begin_run(hf_listener *listener, int64_t now_us)
     hf_run *run = &listener->run;
     int64_t every_us = listener->definition->every_ms * 1000;
     stop_receiving(listener);
+    if (run->active)
+        end_run(run);
+    g_ptr_array_set_size(run->passed_over, 0);
     run->active = true;
+    run->horizon = hf_tenant_position(listener->tenant);
     run->next_us = now_us + every_us - (run->next_us ? (now_us - run->next_us) % every_us : 0);
     choose_selector(listener);
 }
@@ -232,6 +261,7 @@ hf_listener *hf_listener_new(hf_listener_commons *commons, hf_tenant *tenant, co
                               .name = g_strdup(name),
                               .definition = definition,
                               .sender = endpoint ? hf_sender_new(commons->network, endpoint) : NULL,
+                              .run.passed_over = g_ptr_array_new_with_free_func(g_free),
                               .step.run = step,
                               .alarm.run = on_alarm,
                               .last_error = g_string_new(NULL)};
@@ -263,6 +293,7 @@ void hf_listener_free(hf_listener *listener)
     hf_task_cancel(&listener->step);
     hf_task_cancel(&listener->alarm);
     hf_flow_clear(&listener->flow);
+    g_ptr_array_unref(listener->run.passed_over);
     hf_selector_unref(listener->selector);
     hf_listener_definition_free(listener->definition);
     hf_tenant_unref(listener->tenant);

@@ -10,6 +10,9 @@
 typedef struct {
     bool active;
     int64_t next_us;
+    uint64_t horizon;         /* The position of the first message that came too late for it. */
+    GPtrArray *passed_over;   /* In a replay, the names of the origins that have refused. */
+    int64_t refused_since_us; /* 0 once a run has met no such origin. */
 } hf_run;
 
 struct hf_listener {
@@ -48,6 +51,11 @@ static inline void hf_listener_wake(hf_listener *listener)
 {
     hf_task_yield(listener->runtime, &listener->step);
 }
+
+/* listener.c */
+
+/* Leaves the dead letters of that queue out of the rest of the run. False if too many are. */
+bool hf_listener_pass_over(hf_listener *listener, const char *origin);
 
 /* delivery.c */
 

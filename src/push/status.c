@@ -38,7 +38,8 @@ void hf_listener_resolve_alert(hf_listener *listener)
 
 void hf_listener_review(hf_listener *listener, int64_t now_us)
 {
-    if (!lacks_destination(listener) && !hf_flow_is_down(&listener->flow, now_us)) {
+    if (!lacks_destination(listener) && listener->run.refused_since_us == 0 &&
+        !hf_flow_is_down(&listener->flow, now_us)) {
         hf_listener_resolve_alert(listener);
         return;
     }
@@ -95,6 +96,9 @@ json_object *hf_listener_status(const hf_listener *listener)
     if (lacks_destination(listener)) {
         add_time(status, "downSince", runtime, listener->obstacle_since_us);
         add_time(status, "nextProbeAt", runtime, listener->rest_until_us);
+    } else if (listener->run.refused_since_us != 0) {
+        add_time(status, "downSince", runtime, listener->run.refused_since_us);
+        add_time(status, "nextProbeAt", runtime, listener->run.next_us);
     } else if (listener->alerting) {
         add_time(status, "downSince", runtime, flow->breaker.since_us);
         add_time(status, "nextProbeAt", runtime,

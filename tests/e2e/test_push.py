@@ -284,6 +284,31 @@ def test_a_replayed_message_keeps_its_idempotency_key(server, receiver):
     assert [message["id"] for message in dead_letters(queue).browse()] == [stranger]
 
 
+@pytest.mark.parametrize("obstacle", [{"maxDepth": 1}, {"sendEnabled": False}, None])
+def test_an_origin_that_refuses_a_replay_delays_no_other(server, obstacle):
+    parked = Queue.new(server)
+    stuck, healthy = (Queue.new(server, deadLetter={"queue": parked.name}) for _ in range(2))
+    for origin in stuck, healthy:
+        send(origin, *range(50))
+        receipts = [message["receipt"] for message in origin.receive(max=50)]
+        answer(origin.post("/nack", receipts=receipts, permanent=True, error="bad"))
+    stuck.send()
+    if obstacle:
+        stuck.patch(**obstacle)
+    else:
+        assert server.admin.delete(stuck.path, params={"force": "true"}).ok
+
+    listener = Listener.new(server, queue=parked.name, replay=True, schedule={"everyMs": 100})
+    wait_until(lambda: healthy.info()["depth"] == 50)
+    assert stuck.name in listener.wait_for("blocked")["lastError"]
+    assert [alert["kind"] for alert in listener.alerts()] == ["receiver-down"]
+    assert [message["lastError"] for message in parked.browse(limit=100)] == ["bad"] * 50
+
+    assert server.admin.put(stuck.path, json={"maxDepth": None, "sendEnabled": True}).ok
+    drained(parked)
+    wait_until(lambda: not listener.alerts())
+
+
 def test_tls_is_verified(server, start_server):
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     context.load_cert_chain(server.certificate, server.data / "self-signed.key")
