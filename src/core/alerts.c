@@ -6,7 +6,7 @@
 enum { GROWTH_REPORT_MS = 60000 };
 
 typedef struct {
-    hf_alert alert; /* Owns its strings. */
+    hf_alert alert; /* Comes first, and owns its strings. */
     uint64_t reported_count;
     int64_t reported_ms;
 } raised;
@@ -27,16 +27,22 @@ static void clear_raised(void *data)
     g_free((char *)alert->text);
 }
 
-static raised *find_same(const GArray *among, const hf_alert *alert)
+static int compare_alerts(const void *a, const void *b)
 {
-    for (guint i = 0; among && i < among->len; i++) {
-        raised *other = &g_array_index(among, raised, i);
-        if (other->alert.kind == alert->kind &&
-            g_strcmp0(other->alert.destination, alert->destination) == 0 &&
-            g_strcmp0(other->alert.subject, alert->subject) == 0)
-            return other;
-    }
-    return NULL;
+    const hf_alert *first = a;
+    const hf_alert *second = b;
+    if (first->kind != second->kind)
+        return first->kind < second->kind ? -1 : 1;
+    int order = g_strcmp0(first->destination, second->destination);
+    return order != 0 ? order : g_strcmp0(first->subject, second->subject);
+}
+
+/* among is sorted: a place that many queues share has an alert for each. */
+static const raised *find_same(const GArray *among, const hf_alert *alert)
+{
+    return among && among->len > 0
+               ? bsearch(alert, among->data, among->len, sizeof(raised), compare_alerts)
+               : NULL;
 }
 
 static void report(hf_tenant *tenant, raised *which, hf_alert_change change)
@@ -80,6 +86,7 @@ void hf_alerts_set(hf_tenant *tenant, const char *source, const hf_alert *alerts
         raised next = carry_on(tenant, &alerts[i], find_same(before, &alerts[i]));
         g_array_append_val(now, next);
     }
+    g_array_sort(now, compare_alerts);
     for (guint i = 0; before && i < before->len; i++) {
         raised *old = &g_array_index(before, raised, i);
         if (!find_same(now, &old->alert))

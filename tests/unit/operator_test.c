@@ -402,6 +402,29 @@ static void alerts_last_as_long_as_their_causes(void)
     assert_alerts(client, "low-space disk 0;");
 }
 
+static void each_origin_in_a_shared_place_keeps_its_alert(void)
+{
+    enum { COUNT = 50 };
+    g_autoptr(sim_client) client = sim_client_new(1);
+    int64_t start_ms = client->world->wall_ms;
+    for (int i = 0; i < COUNT; i++) {
+        g_autofree char *name = g_strdup_printf("%d", i);
+        g_assert_true(sim_define(client, name, "{\"deadLetter\": {\"queue\": \"q\"}}"));
+        sim_send_message(client, name, sim_text("m"));
+        sim_settle_one(client, name, sim_take(client, name),
+                       (hf_verdict){HF_NACK, .permanent = true});
+        g_ptr_array_unref(hf_alerts_list(client->tenant));
+        sim_advance_ms(client->world, 1);
+    }
+    g_autoptr(GPtrArray) alerts = hf_alerts_list(client->tenant);
+    g_assert_cmpuint(alerts->len, ==, COUNT);
+    for (guint i = 0; i < alerts->len; i++) {
+        const hf_alert *alert = alerts->pdata[i];
+        g_assert_cmpint(alert->since_ms - start_ms, ==,
+                        g_ascii_strtoll(alert->destination, NULL, 10));
+    }
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -423,5 +446,6 @@ int main(int argc, char **argv)
     ADD(a_change_to_the_registry_is_audited_exactly_once);
     ADD(definitions_outlast_compaction);
     ADD(alerts_last_as_long_as_their_causes);
+    ADD(each_origin_in_a_shared_place_keeps_its_alert);
     return g_test_run();
 }
