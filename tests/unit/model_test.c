@@ -1,6 +1,7 @@
 /* Random runs of everything that a tenant can do. After each step no message has vanished or
- * appeared without cause, and exactly those are blocked that the order says. After a power cut all
- * that can be seen is as it was. "-m slow" tries many more seeds. */
+ * appeared without cause, even if the disk failed in it, and exactly those are blocked that the
+ * order says. After a power cut all that can be seen is as it was. "-m slow" tries many more seeds.
+ */
 #include "base/log.h"
 #include "core/state.h"
 #include "core/store.h"
@@ -348,16 +349,23 @@ static void step_and_check(model *run)
     sim_client *client = run->client;
     sim_disk *disk = client->world->disk;
     bool cut = one_in(run, 25);
+    uint64_t soon = disk->calls + 1 + below(run, 4);
     disk->cold = one_in(run, 4);
-    disk->cut_power_at = cut ? disk->calls + 1 + below(run, 4) : 0;
+    disk->cut_power_at = cut ? soon : 0;
+    disk->fail_call_at = !cut && one_in(run, 25) ? soon : 0;
     g_array_set_size(run->leaving, 0);
     run->adding = false;
 
     bool confirmed = take_step(run);
-    disk->cut_power_at = 0;
+    sim_settle(client->world);
+    disk->cut_power_at = disk->fail_call_at = 0;
     if (cut)
         sim_crash(client);
-    else if (one_in(run, 40))
+    for (int waits = 0; !hf_tenant_check(client->tenant, &client->err); waits++) {
+        g_assert_cmpint(waits, <, 100);
+        sim_advance_ms(client->world, 500);
+    }
+    if (one_in(run, 40))
         check_recovery(client);
     sim_settle(client->world);
 
