@@ -106,6 +106,11 @@ void hf_fields_declare(hf_options *options, const hf_field *fields)
         hf_options_declare(options, &fields->option);
 }
 
+static bool is_list(const hf_field *field)
+{
+    return field->option.argument && strstr(field->option.argument, ",...");
+}
+
 static json_object *read_list(const hf_field *field, const char *const *texts, hf_err *err)
 {
     g_autoptr(json_object) list = json_object_new_array();
@@ -140,9 +145,8 @@ static bool set_field(const hf_options *options, const hf_field *field, json_obj
     const char *text = hf_options_get(options, field->option.name);
     json_object *value = NULL;
     if (!g_str_has_suffix(form, "|none") || g_ascii_strcasecmp(text, "none") != 0) {
-        value = strstr(form, ",...")
-                    ? read_list(field, hf_options_all(options, field->option.name), err)
-                    : field->read(text, err);
+        value = is_list(field) ? read_list(field, hf_options_all(options, field->option.name), err)
+                               : field->read(text, err);
         if (!value)
             return false;
     }
@@ -150,8 +154,13 @@ static bool set_field(const hf_options *options, const hf_field *field, json_obj
     return true;
 }
 
-static bool check_rivals(const hf_options *options, const hf_field *field, hf_err *err)
+/* If the last of two values won, a second --selector would widen a purge that it was meant to
+ * narrow. */
+static bool check_once(const hf_options *options, const hf_field *field, hf_err *err)
 {
+    const char *const *texts = hf_options_all(options, field->option.name);
+    if (!is_list(field) && texts[0] && texts[1])
+        return hf_fail(err, HF_E_INVALID, "--%s is given twice", field->option.name);
     for (const hf_field *other = field + 1; other->name; other++)
         if (g_str_equal(other->name, field->name) && g_strcmp0(other->parent, field->parent) == 0 &&
             !hf_check_choice(options, HF_CHOICES(field->option.name, other->option.name), false,
@@ -166,7 +175,7 @@ bool hf_fields_read(const hf_options *options, const hf_field *fields, json_obje
     for (; fields && fields->name; fields++) {
         if (!hf_options_has(options, fields->option.name))
             continue;
-        if (!check_rivals(options, fields, err))
+        if (!check_once(options, fields, err))
             return false;
         if (!set_field(options, fields, object, err))
             return hf_wrap(err, "--%s", fields->option.name);

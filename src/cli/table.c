@@ -78,7 +78,7 @@ static char *show_cell(json_object *row, const hf_column *column, bool *is_numbe
 }
 
 /* lines has the heading and then one for each row. */
-static void append_column(GString **lines, json_object *rows, const hf_column *column)
+static void append_column(GPtrArray *lines, json_object *rows, const hf_column *column)
 {
     g_autoptr(GPtrArray) cells = g_ptr_array_new_with_free_func(g_free);
     g_ptr_array_add(cells, g_strdup(column->heading));
@@ -94,23 +94,22 @@ static void append_column(GString **lines, json_object *rows, const hf_column *c
     for (size_t i = 0; is_wanted && i < cells->len; i++) {
         const char *cell = cells->pdata[i];
         int padding = width - width_of(cell);
-        g_string_append_printf(lines[i], "%*s%s%*s", is_number ? padding : 0, "", cell,
+        g_string_append_printf(lines->pdata[i], "%*s%s%*s", is_number ? padding : 0, "", cell,
                                GAP + (is_number ? 0 : padding), "");
     }
 }
 
 bool hf_print_table(json_object *rows, const hf_column *columns, hf_err *err)
 {
-    size_t count = json_object_array_length(rows) + 1;
-    g_autofree GString **lines = g_new(GString *, count);
-    for (size_t i = 0; i < count; i++)
-        lines[i] = g_string_new(NULL);
+    g_autoptr(GPtrArray) lines = g_ptr_array_new();
+    for (size_t i = 0; i <= json_object_array_length(rows); i++)
+        g_ptr_array_add(lines, g_string_new(NULL));
     for (; columns->heading; columns++)
         append_column(lines, rows, columns);
 
     g_autoptr(GString) text = g_string_new(NULL);
-    for (size_t i = 0; i < count; i++) {
-        g_autofree char *line = g_string_free(lines[i], false);
+    for (size_t i = 0; i < lines->len; i++) {
+        g_autofree char *line = g_string_free(lines->pdata[i], false);
         g_string_append_printf(text, "%s\n", g_strchomp(line));
     }
     return hf_write(hf_bytes_of(text), err);
