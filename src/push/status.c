@@ -1,5 +1,6 @@
 /* What a listener tells people: its status and its alert. */
 #include "core/alerts.h"
+#include "push/response.h"
 #include "push/state.h"
 
 void hf_listener_note_error(hf_listener *listener, hf_bytes error, int64_t now_us)
@@ -44,9 +45,10 @@ void hf_listener_review(hf_listener *listener, int64_t now_us)
         return;
     }
     const hf_address *source = &listener->definition->source;
+    hf_bytes error = hf_without_excerpt(listener->last_error->str);
     g_autofree char *text = g_strdup_printf(
-        "listener '%s' cannot deliver from %s '%s'; it keeps trying, and spends no retries: %s",
-        listener->name, hf_kind_name(source->kind), source->name, listener->last_error->str);
+        "listener '%s' cannot deliver from %s '%s'; it keeps trying, and spends no retries: %.*s",
+        listener->name, hf_kind_name(source->kind), source->name, (int)error.size, error.data);
     set_alert(listener, &(hf_alert){.kind = HF_ALERT_RECEIVER_DOWN,
                                     .destination_kind = source->kind,
                                     .destination = source->name,

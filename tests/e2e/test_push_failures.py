@@ -108,6 +108,18 @@ def test_an_outage_spends_no_retries(server, receiver, outage):
     assert (listener.status()["state"], listener.alerts()) == ("running", [])
 
 
+def test_an_answer_that_repeats_the_body_stays_out_of_the_alert(server, receiver):
+    queue = Queue.new(server)
+    receiver.answer = lambda request: Reply(404, b"no page for: " + request.body)
+    listener = Listener.new(server, queue=queue.name, url=receiver.url)
+    send(queue, "confidential")
+    assert listener.wait_for("down")["lastError"] == "HTTP 404: no page for: confidential"
+    (alert,) = listener.alerts()
+    assert alert["text"].endswith(": HTTP 404")
+    assert "confidential" not in server.log()
+    listener.delete()
+
+
 def test_a_redirect_is_an_outage_and_is_not_followed(server, receiver):
     queue = Queue.new(server, retry={"maxRetries": 0})
     with Receiver() as elsewhere:
