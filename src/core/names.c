@@ -2,7 +2,10 @@
 
 bool hf_check_name(hf_bytes name, const char *what, hf_err *err)
 {
-    bool valid = name.size > 0 && name.size <= HF_MAX_NAME_LENGTH;
+    if (name.size > HF_MAX_NAME_LENGTH)
+        return hf_fail(err, HF_E_INVALID, "%s must be 1 to %d characters long, and has %zu bytes",
+                       what, HF_MAX_NAME_LENGTH, name.size);
+    bool valid = name.size > 0;
     for (size_t i = 0; valid && i < name.size; i++)
         valid = g_ascii_isalnum(name.data[i]) || (name.data[i] && strchr("._-/%", name.data[i]));
     if (!valid)
@@ -29,6 +32,10 @@ bool hf_check_destination_name(hf_kind kind, hf_bytes name, hf_err *err)
 void hf_derive_name(const char *name, const char *suffix, char out[HF_MAX_NAME_LENGTH + 1])
 {
     size_t length = strlen(name);
-    size_t kept = MIN(length, HF_MAX_NAME_LENGTH - strlen(suffix) - (length == HF_MAX_NAME_LENGTH));
-    g_snprintf(out, HF_MAX_NAME_LENGTH + 1, "%.*s%s", (int)kept, name, suffix);
+    size_t room = HF_MAX_NAME_LENGTH - strlen(suffix) - (length == HF_MAX_NAME_LENGTH);
+    const char *flow = strchr(name, '@');
+    if (!flow || strlen(flow) >= room)
+        flow = "";
+    size_t kept = MIN(length, room) - strlen(flow);
+    g_snprintf(out, HF_MAX_NAME_LENGTH + 1, "%.*s%s%s", (int)kept, name, suffix, flow);
 }

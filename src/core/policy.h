@@ -73,5 +73,5 @@ int64_t hf_policy_expiry_ms(const hf_policy *policy, int64_t ttl_ms, int64_t now
 bool hf_check_name(hf_bytes name, const char *what, hf_err *err);
 /* The same, but a store's may be two names joined by '@'. */
 bool hf_check_destination_name(hf_kind kind, hf_bytes name, hf_err *err);
-/* name and then suffix, cut to fit, and never name itself. */
+/* name and then suffix, cut to fit, and never name itself. A private store stays in its flow. */
 void hf_derive_name(const char *name, const char *suffix, char out[HF_MAX_NAME_LENGTH + 1]);

@@ -395,6 +395,7 @@ static void alerts_last_as_long_as_their_causes(void)
 
     g_autoptr(sim_result) refused =
         sim_finish(client, sim_start_receive(client, "q", NULL, (hf_receiver){.text_only = true}));
+    g_assert_cmpint(refused->failure.code, ==, HF_E_WRONG_KIND);
     sim_advance_ms(client->world, 5300);
     assert_alerts(client, "overdue q 1;head-unreadable q 1;");
     g_assert_true(hf_queue_delete(sim_queue(client, "q"), true, NULL, &client->err));
@@ -425,6 +426,25 @@ static void each_origin_in_a_shared_place_keeps_its_alert(void)
     }
 }
 
+static void a_derived_name_stays_in_its_flow(void)
+{
+    char derived[HF_MAX_NAME_LENGTH + 1];
+    hf_derive_name("p@f", ".originals", derived);
+    g_assert_cmpstr(derived, ==, "p.originals@f");
+
+    hf_err err;
+    g_autofree char *longest = g_strnfill(HF_MAX_NAME_LENGTH, 'x');
+    for (size_t at = 1; at < HF_MAX_NAME_LENGTH - 1; longest[at++] = 'x') {
+        longest[at] = '@';
+        hf_derive_name(longest, ".originals", derived);
+        g_assert_true(hf_check_destination_name(HF_STORE, hf_text(derived), &err));
+        g_assert_cmpstr(derived, !=, longest);
+    }
+    g_autofree char *too_long = g_strnfill(HF_MAX_NAME_LENGTH + 1, 'x');
+    g_assert_false(hf_check_name(hf_text(too_long), "a name", &err));
+    g_assert_nonnull(strstr(err.message, "256 bytes"));
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -447,5 +467,6 @@ int main(int argc, char **argv)
     ADD(definitions_outlast_compaction);
     ADD(alerts_last_as_long_as_their_causes);
     ADD(each_origin_in_a_shared_place_keeps_its_alert);
+    ADD(a_derived_name_stays_in_its_flow);
     return g_test_run();
 }
