@@ -50,10 +50,9 @@ static bool read_selector(hf_listener_definition *definition, hf_err *err)
 static bool read_target(hf_listener_definition *definition, hf_err *err)
 {
     json_object *fields = definition->fields;
-    json_object *to = NULL;
+    json_object *to = json_object_object_get(fields, "to");
     bool replay = false;
-    if (!hf_json_get_object(fields, "to", &to, err) ||
-        !hf_json_get_bool(fields, "replay", &replay, err))
+    if (!hf_json_get_bool(fields, "replay", &replay, err))
         return false;
     if (has(fields, "url") + (to != NULL) + replay != 1)
         return hf_fail(err, HF_E_INVALID, "give exactly one of 'url', 'to' and 'replay': true");
@@ -66,10 +65,7 @@ static bool read_target(hf_listener_definition *definition, hf_err *err)
             return hf_fail(err, HF_E_INVALID, "'%s' goes only with 'url'", for_urls[i]);
     definition->target = replay ? HF_TO_ORIGIN : HF_TO_DESTINATION;
     definition->every_ms = replay ? DEFAULT_REPLAY_EVERY_MS : 0;
-    return replay ||
-           (hf_json_allow_only(to, (const char *const[]){"queue", "store", NULL}, err) &&
-            read_address(to, &definition->to, err)) ||
-           hf_wrap(err, "to");
+    return replay || hf_address_from_json(to, "to", &definition->to, err);
 }
 
 static bool read_schedule(hf_listener_definition *definition, hf_err *err)

@@ -258,6 +258,10 @@ def test_forwarding_waits_for_a_full_or_missing_target(server):
     wait_until(lambda: not listener.alerts())
 
 
+def test_a_target_in_another_form_is_told_the_right_one(server, queue):
+    invalid(Listener(server).put(queue=queue, to="other"), '{"queue": NAME} or {"store": NAME}')
+
+
 def test_cycles_are_refused(server):
     a, b, c = (server.add_queue() for _ in range(3))
     Listener.new(server, queue=a, to={"queue": b})
