@@ -261,8 +261,9 @@ void hf_browse_leave_out(GQueue *browsers, uint64_t id)
 
 void hf_browse_interrupt(GQueue *browsers, const hf_err *reason)
 {
-    while (browsers->head) {
-        hf_browser *browser = browsers->head->data;
+    for (GList *link = browsers->head, *next; link; link = next) {
+        hf_browser *browser = link->data;
+        next = link->next;
         hf_task_soon(browser->tenant->runtime, &browser->task);
         detach(browser);
         browser->failure = g_memdup2(reason, sizeof *reason);

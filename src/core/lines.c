@@ -88,8 +88,9 @@ void hf_lines_join(hf_tenant *tenant, hf_handle handle)
             entry->state = HF_BLOCKED;
     }
     hf_queue *origin = origin_of(tenant, &message);
-    if (origin && origin->policy.on_dead_letter == HF_HOLD &&
-        (entry->holding = ordering_of(origin, message.key))) {
+    bool holds = origin && origin->policy.on_dead_letter == HF_HOLD;
+    entry->holding = holds ? ordering_of(origin, message.key) : HF_UNORDERED;
+    if (holds && entry->holding != HF_UNORDERED) {
         hf_set_add(&touch_line(origin, entry->holding, message.key)->holds, handle);
         hf_set_add(&origin->holds, handle);
         hf_review_soon(origin);

@@ -84,7 +84,7 @@ void hf_walk_resume(hf_walk *walk)
             add_lane(walk, set, start, ANY_PRIORITY);
             continue;
         }
-        for (uint8_t priority = 0; priority < HF_PRIORITY_COUNT; priority++) {
+        for (unsigned priority = 0; priority < HF_PRIORITY_COUNT; priority++) {
             uint64_t major = hf_priority_start(priority).major;
             if (queue->by_priority[priority] > 0)
                 add_lane(walk, set, (hf_rank){major, start.minor}, major);
