@@ -43,15 +43,19 @@ static void append_commands(GString *text, const char *word)
                 g_string_append_printf(text, "  %-16s %s\n", command->name, command->summary);
 }
 
+static bool begins_commands(const char *word)
+{
+    g_autoptr(GString) commands = g_string_new(NULL);
+    append_commands(commands, word);
+    return commands->len > 0;
+}
+
 /* Of the commands that begin with word, if there are any. */
 static char *overview(const char *word)
 {
     GString *text = g_string_new("Holdfast is a durable message broker.\n\n"
                                  "Usage:\n  holdfast COMMAND [OPTION...]\n\nCommands:\n");
-    size_t heading_size = text->len;
-    append_commands(text, word);
-    if (text->len == heading_size)
-        append_commands(text, NULL);
+    append_commands(text, begins_commands(word) ? word : NULL);
     g_string_append(text, "\n`holdfast COMMAND --help` has the options and examples, and "
                           "`holdfast --version` the version.\n\n"
                           "Exit status:\n"
@@ -153,8 +157,11 @@ static bool dispatch(char **words, hf_err *err)
     (void)fprintf(stderr, "%s\n\n", text);
     if (!words[0])
         return hf_fail(err, HF_E_INVALID, "expected a command");
-    return hf_fail(err, HF_E_INVALID, "'%.50s%s%.50s' is not a command", words[0],
-                   words[1] ? " " : "", words[1] ? words[1] : "");
+    if (!begins_commands(words[0]))
+        return hf_fail(err, HF_E_INVALID, "'%.50s' is not a command", words[0]);
+    if (!words[1] || words[1][0] == '-')
+        return hf_fail(err, HF_E_INVALID, "'%s' needs a second word, as listed above", words[0]);
+    return hf_fail(err, HF_E_INVALID, "'%s %.50s' is not a command", words[0], words[1]);
 }
 
 /* A closed standard stream would lend its number to the next socket or file, which would then get

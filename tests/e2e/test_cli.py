@@ -62,6 +62,9 @@ def test_version_and_overview():
     assert b"queue list" not in of_stores
     assert overview in holdfast(status=2).stderr.decode()
     assert b"'queue drop' is not a command" in holdfast("queue", "drop", status=2).stderr
+    assert b"'put' is not a command" in holdfast("put", "orders", status=2).stderr
+    for words in (["queue"], ["queue", "--json"]):
+        assert b"'queue' needs a second word" in holdfast(*words, status=2).stderr
 
 
 @pytest.mark.parametrize("command", CLIENT_COMMANDS)
