@@ -244,19 +244,30 @@ bool hf_tenant_check_room(const hf_tenant *tenant, hf_err *err)
                    tenant->name, HF_MAX_QUEUES);
 }
 
+static hf_queue *look_up(const hf_tenant *tenant, hf_kind kind, hf_bytes name)
+{
+    char key[HF_MAX_NAME_LENGTH + 1];
+    return hf_copy_text(key, sizeof key, name) ? g_tree_lookup(tenant->named[kind], key) : NULL;
+}
+
 hf_queue *hf_tenant_find(hf_tenant *tenant, hf_kind kind, hf_bytes name, hf_err *err)
 {
     if (!hf_tenant_check(tenant, err))
         return NULL;
-    char key[HF_MAX_NAME_LENGTH + 1];
-    hf_queue *queue =
-        hf_copy_text(key, sizeof key, name) ? g_tree_lookup(tenant->named[kind], key) : NULL;
-    if (!queue)
-        hf_err_set(err, kind == HF_STORE ? HF_E_NO_STORE : HF_E_NO_QUEUE,
+    hf_queue *queue = look_up(tenant, kind, name);
+    if (queue)
+        return queue;
+    hf_kind other = kind == HF_STORE ? HF_QUEUE : HF_STORE;
+    hf_code code = kind == HF_STORE ? HF_E_NO_STORE : HF_E_NO_QUEUE;
+    if (look_up(tenant, other, name))
+        hf_err_set(err, code, "there is no %s '%.*s' in tenant '%s', but a %s has that name",
+                   hf_kind_name(kind), HF_SHOW(name), tenant->name, hf_kind_name(other));
+    else
+        hf_err_set(err, code,
                    "there is no %s '%.*s' in tenant '%s'; check its spelling and letter case, or "
                    "create it",
                    hf_kind_name(kind), HF_SHOW(name), tenant->name);
-    return queue;
+    return NULL;
 }
 
 hf_queue *hf_tenant_next(hf_tenant *tenant, hf_kind kind, const char *after)

@@ -42,9 +42,11 @@ hf_queue *hf_replay_target(hf_tenant *tenant, const hf_entry *entry, hf_err *err
 {
     hf_message_record message = hf_entry_record(tenant, entry).message;
     if (message.origin_id == 0) {
-        hf_err_set(err, HF_E_CONFLICT,
-                   "message %" PRIu64 " is not a dead letter, so it has no origin; move it instead",
-                   entry->id);
+        hf_err_set(
+            err, HF_E_CONFLICT,
+            "message %" PRIu64
+            " is not a dead letter; replay from where the dead letters are parked, or move it",
+            entry->id);
         return NULL;
     }
     return hf_tenant_find(tenant, HF_QUEUE, message.origin, err);

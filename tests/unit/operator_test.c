@@ -445,6 +445,19 @@ static void a_derived_name_stays_in_its_flow(void)
     g_assert_nonnull(strstr(err.message, "256 bytes"));
 }
 
+static void a_replay_from_the_wrong_place_says_where_to_look(void)
+{
+    g_autoptr(sim_client) client = sim_client_new(1);
+    sim_send(client, "m");
+    hf_bulk replay = sim_bulk(client, "q", NULL, (hf_bulk){.action = HF_REPLAY});
+    g_assert_nonnull(strstr(replay.first_skip.message, "where the dead letters are parked"));
+    g_assert_true(sim_define(client, "store:parked", "{}"));
+    g_assert_null(sim_queue(client, "parked"));
+    g_assert_cmpint(client->err.code, ==, HF_E_NO_QUEUE);
+    g_assert_cmpstr(client->err.message, ==,
+                    "there is no queue 'parked' in tenant 'test', but a store has that name");
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -468,5 +481,6 @@ int main(int argc, char **argv)
     ADD(alerts_last_as_long_as_their_causes);
     ADD(each_origin_in_a_shared_place_keeps_its_alert);
     ADD(a_derived_name_stays_in_its_flow);
+    ADD(a_replay_from_the_wrong_place_says_where_to_look);
     return g_test_run();
 }
