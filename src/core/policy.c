@@ -14,7 +14,7 @@ typedef struct {
     unsigned kinds;
     const char *group; /* The object that holds it, or NULL. */
     const char *name;
-    size_t offset;
+    unsigned offset;
     field_type type;
     int64_t min, max;
     const char *const *choices; /* In the order of its enum. */

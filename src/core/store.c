@@ -57,7 +57,8 @@ static void write_entry(hf_queue *store, const hf_entry *old, hf_store_writing *
     g_autofree char *parked_key = NULL;
     if (old && hf_entry_record(tenant, old).message.origin_id) {
         hf_bytes key = hf_entry_record(tenant, old).message.key;
-        outgoing.message.key = hf_text(parked_key = g_strndup(key.data, key.size));
+        parked_key = g_strndup(key.data, key.size);
+        outgoing.message.key = hf_text(parked_key);
         outgoing.message.replaces = old->id;
         hf_heir_init(&heir, tenant, old);
     }

@@ -344,8 +344,10 @@ sim_result *sim_browse_all(sim_client *client, const char *queue)
 
 hf_receipt sim_take(sim_client *client, const char *queue)
 {
-    g_autoptr(sim_result) got = sim_receive(client, queue, NULL, 1);
-    return sim_message_at(got, 0)->receipt;
+    sim_result *got = sim_receive(client, queue, NULL, 1);
+    hf_receipt receipt = sim_message_at(got, 0)->receipt;
+    sim_result_free(got);
+    return receipt;
 }
 
 typedef struct {
