@@ -50,6 +50,9 @@ void hf_access_login(hf_access *access, hf_bytes name, hf_bytes password, const 
 
 /* A signed token that stands for user. It outlives a restart. The caller frees it. */
 char *hf_access_issue_token(hf_access *access, const hf_user *user, int64_t lifetime_ms);
+/* Likewise, with only those of the user's roles that are among roles. */
+char *hf_access_issue_narrow_token(hf_access *access, const hf_user *user, hf_roles roles,
+                                   int64_t lifetime_ms);
 /* The caller owns the result. Fails with HF_E_BAD_TOKEN. */
 hf_user *hf_access_check_token(hf_access *access, hf_bytes token, hf_err *err);
 /* When a token that hf_access_check_token has accepted expires, in epoch milliseconds. */

@@ -12,6 +12,7 @@ struct hf_user {
     /* Random, and new with every change. A token is signed with it, and so ends with it. */
     const char *stamp;
     hf_roles roles;        /* As granted, without those they include. */
+    hf_roles withheld;     /* By the token that the user came with. */
     json_object *patterns; /* NULL for every destination. */
     char key[];            /* In the registry. */
 };

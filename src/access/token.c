@@ -1,5 +1,6 @@
-/* A token is a signature, the times of issue and expiry, a nonce and a user's name, in unpadded
- * base64url. The signature covers the user's stamp as well, so any change to the user voids it. */
+/* A token is a signature, the times of issue and expiry, a nonce, the roles it withholds and a
+ * user's name, in unpadded base64url. The signature covers the user's stamp as well, so any change
+ * to the user voids it. */
 #include "access/internal.h"
 #include "access/revoked.h"
 #include "access/secret.h"
@@ -13,7 +14,7 @@ enum { ENCODING = sodium_base64_VARIANT_URLSAFE_NO_PADDING };
 
 typedef struct {
     uint8_t signature[crypto_auth_hmacsha256_BYTES];
-    char issued_ms[8], expires_ms[8], nonce[8];
+    char issued_ms[8], expires_ms[8], nonce[8], withheld[8];
     char name[HF_MAX_USER_NAME_BYTES]; /* Only as much as the name needs is sent. */
 } wire_token;
 
@@ -67,6 +68,12 @@ static void sign(const hf_tokens *tokens, const wire_token *token, size_t size, 
 
 char *hf_access_issue_token(hf_access *access, const hf_user *user, int64_t lifetime_ms)
 {
+    return hf_access_issue_narrow_token(access, user, HF_EVERY_ROLE, lifetime_ms);
+}
+
+char *hf_access_issue_narrow_token(hf_access *access, const hf_user *user, hf_roles roles,
+                                   int64_t lifetime_ms)
+{
     hf_bytes name = hf_text(hf_user_name(user));
     size_t size = HEAD_BYTES + name.size;
     uint64_t now_ms = (uint64_t)hf_now_ms(access->runtime);
@@ -74,6 +81,7 @@ char *hf_access_issue_token(hf_access *access, const hf_user *user, int64_t life
     hf_store_u64(token.issued_ms, now_ms);
     hf_store_u64(token.expires_ms, now_ms + (uint64_t)lifetime_ms);
     hf_random(access->runtime, token.nonce, sizeof token.nonce);
+    hf_store_u64(token.withheld, user->withheld | (HF_EVERY_ROLE & ~roles));
     memcpy(token.name, name.data, name.size);
     sign(access->tokens, &token, size, user->stamp, token.signature);
 
@@ -124,6 +132,7 @@ static hf_user *open_token(const hf_access *access, hf_bytes text, hf_token_id *
         return NULL;
     }
 
+    user->withheld = (hf_roles)hf_load_u64(token.withheld);
     g_snprintf(serial, SERIAL_SIZE, "%016" PRIx64 "%016" PRIx64, hf_load_u64(token.issued_ms),
                hf_load_u64(token.nonce));
     *id = (hf_token_id){user->stamp, serial, (int64_t)hf_load_u64(token.expires_ms)};

@@ -4,8 +4,6 @@
 #define AS_NAME(role, name, meaning) name,
 static const char *const role_names[] = {HF_ROLES(AS_NAME)};
 
-enum { ALL_ROLES = (1 << HF_ROLE_COUNT) - 1 };
-
 hf_user *hf_user_ref(hf_user *user)
 {
     return g_rc_box_acquire(user);
@@ -38,10 +36,10 @@ bool hf_user_has_role(const hf_user *user, hf_roles any_of)
 {
     hf_roles held = user->roles;
     if (held & HF_ROLE_OWNER)
-        held = ALL_ROLES;
+        held = HF_EVERY_ROLE;
     else if (held & HF_ROLE_ADMIN)
-        held = ALL_ROLES & ~HF_ROLE_OWNER;
-    return any_of == 0 || (held & any_of);
+        held = HF_EVERY_ROLE & ~HF_ROLE_OWNER;
+    return any_of == 0 || (held & ~user->withheld & any_of);
 }
 
 /* Each piece between stars is taken at its first place, which never has to be undone. GLib's
@@ -94,8 +92,8 @@ bool hf_user_may(const hf_user *user, hf_roles any_of, hf_bytes destination, hf_
 {
     if (!hf_user_has_role(user, any_of)) {
         g_autofree char *needed = join_roles(any_of, " or ");
-        return hf_fail(err, HF_E_MISSING_ROLE, "user '%.100s' needs the role %s for this",
-                       hf_user_name(user), needed);
+        return hf_fail(err, HF_E_MISSING_ROLE, "%suser '%.100s' needs the role %s for this",
+                       user->withheld ? "the token of " : "", hf_user_name(user), needed);
     }
     if (destination.data && !hf_user_reaches(user, destination))
         return hf_fail(err, HF_E_FORBIDDEN, "'%.*s' is not among the destinations of user '%.100s'",
@@ -176,7 +174,7 @@ static bool parse_roles(json_object *list, hf_roles *roles, hf_err *err)
             return false;
         hf_roles role = role_called(name);
         if (!role) {
-            g_autofree char *known = join_roles(ALL_ROLES, ", ");
+            g_autofree char *known = join_roles(HF_EVERY_ROLE, ", ");
             return hf_fail(err, HF_E_INVALID, "unknown role '%.*s'; the roles are %s",
                            HF_SHOW(name), known);
         }

@@ -26,6 +26,8 @@ enum { HF_ROLES(HF_AS_BIT) };
 /* HF_ROLE_* bits. Where it states a need, any one of them is enough, and 0 needs none. */
 typedef unsigned hf_roles;
 
+enum { HF_EVERY_ROLE = (1 << HF_ROLE_COUNT) - 1 };
+
 enum { HF_MAX_USER_NAME_BYTES = 255, HF_MAX_PATTERNS = 100, HF_MAX_PATTERN_BYTES = 255 };
 
 typedef struct hf_user hf_user;
