@@ -6,6 +6,7 @@
 
 typedef struct {
     hf_push *push;
+    struct hf_sap_rate *sap_rate;
 } hf_services;
 
 static inline hf_push *hf_call_push(const hf_call *call)

@@ -2,6 +2,8 @@
 
 #include "api/ibm/ibm.h"
 #include "api/native/native.h"
+#include "api/sap/oauth.h"
+#include "api/sap/rate.h"
 #include "api/services.h"
 #include "base/log.h"
 #include "http/server.h"
@@ -24,7 +26,7 @@ typedef struct {
     hf_services services;
     hf_http_server *http;
 
-    const hf_api *apis[5];
+    const hf_api *apis[6];
     char *self_signed_certificate, *self_signed_key;
     hf_tls_files tls;
 
@@ -184,7 +186,10 @@ static bool start_http(process *server, size_t max_connections, hf_err *err)
     server->apis[0] = &hf_native_api; /* The first one also answers for paths that none serves. */
     server->apis[1] = &hf_health_api;
     server->apis[2] = &hf_metrics_api;
-    server->apis[3] = settings->ibm_api ? &hf_ibm_api : NULL;
+    server->apis[3] = &hf_sap_oauth_api;
+    server->apis[4] = settings->ibm_api ? &hf_ibm_api : NULL;
+    server->services.sap_rate =
+        hf_sap_rate_new(hf_loop_runtime(server->loop), settings->sap_rate_limit);
     server->http = hf_http_server_new(&(hf_http_conf){
         .loop = hf_loop_uv(server->loop),
         .broker = server->broker,
@@ -210,6 +215,7 @@ static void stop_http(process *server)
     hf_http_server_stop(server->http, on_http_stopped, server);
     hf_loop_run_until(server->loop, &server->http_stopped);
     hf_http_server_free(server->http);
+    hf_sap_rate_free(server->services.sap_rate);
     g_free(server->self_signed_certificate);
     g_free(server->self_signed_key);
 }
