@@ -47,6 +47,11 @@ void hf_client_free(hf_client *client)
     g_free(client);
 }
 
+const char *hf_client_url(const hf_client *client)
+{
+    return client->target->url;
+}
+
 long hf_client_status(const hf_client *client)
 {
     return client->status;

@@ -34,6 +34,8 @@ typedef struct {
 json_object *hf_client_call(hf_client *client, const hf_request *request, hf_err *err);
 /* The same for a reply of any bytes, which are borrowed until the next call. */
 bool hf_client_download(hf_client *client, const hf_request *request, hf_bytes *body, hf_err *err);
+/* The server's, without a slash at its end. */
+const char *hf_client_url(const hf_client *client);
 /* The HTTP status of the last reply. */
 long hf_client_status(const hf_client *client);
 

@@ -42,7 +42,10 @@ static const hf_field fields[] = {
 
 static void declare_fields(hf_options *options, G_GNUC_UNUSED const hf_noun *noun)
 {
+    static const hf_option service_key = {"service-key", NULL,
+                                          "Print the new password as an SAP service key"};
     hf_fields_declare(options, fields);
+    hf_options_declare(options, &service_key);
 }
 
 static json_object *read_user(const hf_invocation *call, hf_err *err)
@@ -66,6 +69,32 @@ static bool check_existence(const hf_invocation *call, bool expected, hf_err *er
     return user || (!expected && err->code == HF_E_NO_USER);
 }
 
+static bool wants_service_key(const hf_invocation *call)
+{
+    return hf_options_has(call->options, "service-key");
+}
+
+static bool print_service_key(const hf_invocation *call, json_object *password, hf_err *err)
+{
+    const char *url = hf_client_url(call->client);
+    g_autofree char *token_url = g_strconcat(url, "/oauth/token", NULL);
+    json_object *oauth = json_object_new_object();
+    hf_json_add(oauth, "clientid", json_object_new_string(hf_operand(call, 0)));
+    hf_json_add(oauth, "clientsecret", json_object_get(password));
+    hf_json_add(oauth, "url", json_object_new_string(url));
+    hf_json_add(oauth, "tokenurl", json_object_new_string(token_url));
+    g_autoptr(json_object) key = json_object_new_object();
+    hf_json_add(key, "oauth", oauth);
+    return hf_print_json(key, err);
+}
+
+static bool reveal(const hf_invocation *call, json_object *user, json_object *password, hf_err *err)
+{
+    if (wants_service_key(call))
+        return print_service_key(call, password, err);
+    return call->as_json ? hf_print_json(user, err) : hf_print(hf_json_bytes(password), err);
+}
+
 /* The password is alone on standard output, for a script to capture. */
 static bool put_and_reveal(const hf_invocation *call, json_object *user, const char *outcome,
                            hf_err *err)
@@ -78,7 +107,7 @@ static bool put_and_reveal(const hf_invocation *call, json_object *user, const c
     json_object_object_add(reply, "password", json_object_get(password));
     if (!call->as_json)
         hf_remark("user %s %s; this password is not shown again", hf_operand(call, 0), outcome);
-    return (call->as_json ? hf_print_json(reply, err) : hf_print(hf_json_bytes(password), err)) ||
+    return reveal(call, reply, password, err) ||
            hf_wrap(err,
                    "the password is set but lost; `user set --generate-password` makes another");
 }
@@ -90,9 +119,10 @@ static bool create_user(const hf_invocation *call, hf_err *err)
     g_autoptr(json_object) user = read_user(call, err);
     if (!user || !check_existence(call, false, err))
         return false;
-    if (hf_options_has(call->options, "new-password-file"))
+    if (!hf_options_has(call->options, "new-password-file"))
+        json_object_object_add(user, "password", as_new_password(NULL, err));
+    else if (!wants_service_key(call))
         return hf_noun_change(call, (hf_request){.method = "PUT", .json = user}, "changed", err);
-    json_object_object_add(user, "password", as_new_password(NULL, err));
     return put_and_reveal(call, user, "created", err);
 }
 
@@ -101,7 +131,11 @@ static bool set_user(const hf_invocation *call, hf_err *err)
     g_autoptr(json_object) changes = read_user(call, err);
     if (!changes || !check_existence(call, true, err))
         return false;
-    return hf_options_has(call->options, "generate-password")
+    if (wants_service_key(call) && !hf_value_at(changes, "/password"))
+        return hf_fail(err, HF_E_INVALID,
+                       "the old password cannot be read back for a service key; replace it with "
+                       "--generate-password or --new-password-file");
+    return hf_options_has(call->options, "generate-password") || wants_service_key(call)
                ? put_and_reveal(call, changes, "changed", err)
                : hf_noun_set(call, "PUT", changes, err);
 }
@@ -125,6 +159,7 @@ const hf_command hf_user_commands[] = {
                     "\n"
                     "Examples:\n"
                     "  holdfast user create shop --role send --destination 'orders*'\n"
+                    "  holdfast user create monitor --role read,retry --service-key > key.json\n"
                     "  holdfast user create ana --role admin --new-password-file - < secret\n",
         .declare = declare_fields,
         .run = create_user,
