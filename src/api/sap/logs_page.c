@@ -99,8 +99,9 @@ static void start_scan(page *self)
 static void link_next(const page *self, const GString *key)
 {
     size_t size = 2 * key->len + 1;
-    g_autofree char *token = g_malloc(size);
+    char *token = g_malloc(size);
     hf_sap_set_next(self->request, sodium_bin2hex(token, size, (uint8_t *)key->str, key->len));
+    g_free(token);
 }
 
 static void write_page(const page *self)
