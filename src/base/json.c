@@ -338,3 +338,38 @@ void hf_json_add(json_object *object, const char *name, json_object *value)
     json_object_object_add_ex(object, name, value,
                               JSON_C_OBJECT_ADD_KEY_IS_NEW | JSON_C_OBJECT_KEY_IS_CONSTANT);
 }
+
+static bool needs_escape(char c)
+{
+    return (uint8_t)c < ' ' || c == '"' || c == '\\';
+}
+
+static void append_escape(GString *out, char c)
+{
+    static const char letters[] = {
+        ['\t'] = 't', ['\n'] = 'n', ['\r'] = 'r', ['"'] = '"', ['\\'] = '\\'};
+    static const char hex[] = "0123456789abcdef";
+    uint8_t code = (uint8_t)c;
+    if (letters[code]) {
+        g_string_append_c(out, '\\');
+        g_string_append_c(out, letters[code]);
+    } else {
+        const char escape[] = {'\\', 'u', '0', '0', hex[code / 16], hex[code % 16]};
+        hf_append(out, (hf_bytes){escape, sizeof escape});
+    }
+}
+
+void hf_json_append_string(GString *out, hf_bytes text)
+{
+    g_string_append_c(out, '"');
+    size_t written = 0;
+    for (size_t i = 0; i < text.size; i++) {
+        if (!needs_escape(text.data[i]))
+            continue;
+        hf_append(out, (hf_bytes){text.data + written, i - written});
+        append_escape(out, text.data[i]);
+        written = i + 1;
+    }
+    hf_append(out, hf_after(text, written));
+    g_string_append_c(out, '"');
+}

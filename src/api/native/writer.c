@@ -36,39 +36,10 @@ void hf_write_raw(GString *out, const char *name, hf_bytes json)
     hf_append(out, json);
 }
 
-static bool needs_escape(char c)
-{
-    return (uint8_t)c < ' ' || c == '"' || c == '\\';
-}
-
-static void append_escape(GString *out, char c)
-{
-    static const char letters[] = {
-        ['\t'] = 't', ['\n'] = 'n', ['\r'] = 'r', ['"'] = '"', ['\\'] = '\\'};
-    static const char hex[] = "0123456789abcdef";
-    uint8_t code = (uint8_t)c;
-    if (letters[code]) {
-        g_string_append_c(out, '\\');
-        g_string_append_c(out, letters[code]);
-    } else {
-        const char escape[] = {'\\', 'u', '0', '0', hex[code / 16], hex[code % 16]};
-        hf_append(out, (hf_bytes){escape, sizeof escape});
-    }
-}
-
 void hf_write_string(GString *out, const char *name, hf_bytes text)
 {
-    hf_write_open(out, name, '"');
-    size_t written = 0;
-    for (size_t i = 0; i < text.size; i++) {
-        if (!needs_escape(text.data[i]))
-            continue;
-        hf_append(out, (hf_bytes){text.data + written, i - written});
-        append_escape(out, text.data[i]);
-        written = i + 1;
-    }
-    hf_append(out, hf_after(text, written));
-    hf_write_close(out, '"');
+    begin_value(out, name);
+    hf_json_append_string(out, text);
 }
 
 void hf_write_base64(GString *out, const char *name, hf_bytes bytes)
