@@ -9,7 +9,7 @@
 
 enum { IDS_IN_AUDIT = 50, EXTRA_BYTES = HF_AUDIT_BYTES + HF_QUEUE_RECORD_BYTES };
 
-static const char *const action_names[] = {"retry", "move", "replay", "purge"};
+static const char *const action_names[] = {"retry", "move", "replay", "purge", "retry"};
 
 static bool check_reach(const hf_bulk *bulk, hf_bytes name, hf_err *err)
 {
@@ -22,19 +22,20 @@ static bool check_reach(const hf_bulk *bulk, hf_bytes name, hf_err *err)
 static bool is_open_to_action(hf_bulk *bulk, const hf_entry *entry, hf_queue **target, hf_err *why)
 {
     hf_tenant *tenant = bulk->browser.tenant;
-    if (entry->state == HF_LEASED)
+    if (entry->state == HF_LEASED && !bulk->even_leased)
         return hf_fail(why, HF_E_CONFLICT, "message %" PRIu64 " is leased to a consumer",
                        entry->id);
-    if (bulk->action == HF_REPLAY)
+    if (bulk->action == HF_REPLAY ||
+        (bulk->action == HF_RETRY_FAILED && entry->state != HF_DELAYED))
         return (*target = hf_replay_target(tenant, entry, why)) &&
                check_reach(bulk, hf_text((*target)->name), why);
-    if (bulk->action != HF_RETRY)
+    if (bulk->action == HF_MOVE || bulk->action == HF_PURGE)
         return true;
     hf_message_record message = hf_entry_record(tenant, entry).message;
     if (entry->state != HF_DELAYED)
         return hf_fail(why, HF_E_CONFLICT, "message %" PRIu64 " is not waiting for a retry%s",
                        entry->id, message.origin_id ? "; it is a dead letter, so replay it" : "");
-    return hf_has_failed(&message) || bulk->filter.ids ||
+    return hf_has_failed(&message) || (bulk->action == HF_RETRY && bulk->filter.ids) ||
            hf_fail(why, HF_E_CONFLICT,
                    "message %" PRIu64 " was delayed by its sender; name its id to end that",
                    entry->id);
@@ -47,7 +48,7 @@ static bool apply(hf_bulk *bulk, const hf_entry *entry, hf_queue *target, hf_err
         !(target = hf_tenant_find(tenant, bulk->target_kind, bulk->target, err)))
         return false;
     if (target)
-        return hf_move_entry(tenant, entry, target, bulk->action == HF_REPLAY, EXTRA_BYTES, err);
+        return hf_move_entry(tenant, entry, target, bulk->action != HF_MOVE, EXTRA_BYTES, err);
 
     hf_record record = hf_entry_record(tenant, entry);
     size_t bytes = bulk->action == HF_PURGE ? hf_ending_bytes(tenant, entry)
@@ -82,10 +83,10 @@ static bool act(hf_browser *browser, uint64_t id, hf_err *err)
 static void describe(hf_bulk *bulk, const hf_tenant *tenant)
 {
     const hf_filter *filter = &bulk->filter;
-    g_autoptr(GString) out = g_string_new(NULL);
+    g_autoptr(GString) out = g_string_new(bulk->audit_note);
     if (bulk->action == HF_MOVE)
-        g_string_printf(out, "to %s '%.*s': ", hf_kind_name(bulk->target_kind),
-                        (int)bulk->target.size, bulk->target.data);
+        g_string_append_printf(out, "to %s '%.*s': ", hf_kind_name(bulk->target_kind),
+                               (int)bulk->target.size, bulk->target.data);
     for (size_t i = 0; filter->ids && i < MIN(filter->id_count, (size_t)IDS_IN_AUDIT); i++)
         hf_audit_name_message(tenant, filter->ids[i], g_string_append(out, i == 0 ? "ids " : ", "));
     if (filter->id_count > IDS_IN_AUDIT)
@@ -101,15 +102,19 @@ static void describe(hf_bulk *bulk, const hf_tenant *tenant)
                  hf_shorten(hf_bytes_of(out), sizeof bulk->audit_detail - 1));
 }
 
+static void audit(hf_bulk *bulk, const hf_queue *source)
+{
+    hf_event event = {action_names[bulk->action], hf_text(source->name), bulk->count,
+                      hf_text(bulk->audit_detail)};
+    hf_audit_write(source->tenant, bulk->actor, &event, 0, &bulk->audit_id);
+    bulk->audited_count = bulk->count;
+}
+
 static void audit_progress(hf_browser *browser)
 {
     hf_bulk *bulk = HF_OWNER(browser, hf_bulk, browser);
-    if (bulk->dry_run || bulk->count == bulk->audited_count)
-        return;
-    hf_event event = {action_names[bulk->action], hf_text(browser->queue->name), bulk->count,
-                      hf_text(bulk->audit_detail)};
-    hf_audit_write(browser->tenant, bulk->actor, &event, 0, &bulk->audit_id);
-    bulk->audited_count = bulk->count;
+    if (!bulk->dry_run && bulk->count != bulk->audited_count)
+        audit(bulk, browser->queue);
 }
 
 static void finished(hf_browser *browser, const hf_err *failure)
@@ -138,13 +143,18 @@ static bool check_target(const hf_bulk *bulk, hf_queue *source, hf_err *err)
 
 bool hf_bulk_start(hf_queue *source, hf_bulk *bulk, hf_err *err)
 {
-    HF_ASSERT(source->policy.kind != HF_LOG);
+    HF_ASSERT(source->policy.kind != HF_LOG && (!bulk->even_leased || bulk->action == HF_PURGE));
     if (bulk->filter.id_count > HF_MAX_FILTER_IDS)
         return hf_fail(err, HF_E_TOO_LARGE, "at most %d ids can be named, not %zu",
                        HF_MAX_FILTER_IDS, bulk->filter.id_count);
     if (bulk->action == HF_MOVE && !check_target(bulk, source, err))
         return false;
     describe(bulk, source->tenant);
+    if (bulk->audit_note) {
+        if (!hf_tenant_reserve(source->tenant, HF_CLAIM_DRAIN, HF_AUDIT_BYTES, err))
+            return false;
+        audit(bulk, source);
+    }
     bulk->browser = (hf_browser){.filter = bulk->filter,
                                  .sequence = HF_OLDEST_FIRST,
                                  .finished = finished,

@@ -11,6 +11,7 @@ typedef enum {
     HF_MOVE,   /* To the end of another destination, with its retries reset. */
     HF_REPLAY, /* A dead letter, to its old place in the queue where it failed. */
     HF_PURGE,
+    HF_RETRY_FAILED, /* Ends a backoff or replays a dead letter, and never ends a sender's delay. */
 } hf_action;
 
 /* One operation. Embed it, zeroed, and fill in the first group. What that points to must outlive
@@ -23,7 +24,11 @@ struct hf_bulk {
     hf_kind
         target_kind; /* For HF_MOVE. The actor must reach the target, as each origin of a replay. */
     hf_bytes target;
-    bool dry_run; /* Only counts. */
+    bool dry_run;     /* Only counts. */
+    bool even_leased; /* For HF_PURGE. The consumer's receipt goes stale. */
+    /* Optional. It leads the audit entry's detail, which is then written even if nothing is done.
+     */
+    const char *audit_note;
     const hf_actor *actor;
     /* Called once, never from within hf_bulk_start; it may free bulk. After a failure, such as a
      * full target, count messages have been dealt with all the same. */

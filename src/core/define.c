@@ -88,7 +88,7 @@ bool hf_queue_delete(hf_queue *queue, bool with_messages, const hf_actor *actor,
                "%s '%s' has been deleted", kind, queue->name);
     hf_queue_interrupt(queue, &reason);
     hf_review_forget(queue);
-    audit(queue, actor, "delete", depth, (hf_bytes){0});
+    audit(queue, actor, "delete", depth, hf_text(with_messages ? "forced" : NULL));
     hf_tenant_write(queue->tenant,
                     &(hf_record){.kind = HF_RECORD_QUEUE_REMOVAL, .queue.id = queue->id});
     return true;
