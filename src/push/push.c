@@ -314,6 +314,27 @@ json_object *hf_listener_describe(hf_push *push, hf_tenant *tenant, hf_bytes nam
     return description;
 }
 
+static bool is_queue(const hf_address *address, const char *name)
+{
+    return address->kind == HF_QUEUE && g_str_equal(address->name, name);
+}
+
+GArray *hf_listeners_using(hf_push *push, hf_tenant *tenant, const char *queue,
+                           const hf_actor *actor)
+{
+    GArray *uses = g_array_new(false, false, sizeof(hf_queue_use));
+    for (GTreeNode *node = first_of(listeners_of(push, tenant)); node;
+         node = g_tree_node_next(node)) {
+        const hf_listener *listener = g_tree_node_value(node);
+        const hf_listener_definition *definition = hf_listener_definition_of(listener);
+        hf_queue_use use = {g_tree_node_key(node), is_queue(&definition->source, queue)};
+        bool feeds = definition->target == HF_TO_DESTINATION && is_queue(&definition->to, queue);
+        if ((use.takes || feeds) && is_within_reach(listener, actor))
+            g_array_append_val(uses, use);
+    }
+    return uses;
+}
+
 const char *hf_listener_next(hf_tenant *tenant, const char *after)
 {
     g_autofree char *last = g_strconcat(KEY_PREFIX, after, NULL);

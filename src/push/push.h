@@ -41,5 +41,14 @@ bool hf_listener_delete(hf_push *push, hf_tenant *tenant, hf_bytes name, const h
  * does for one beyond the actor's reach. The caller owns the result. */
 json_object *hf_listener_describe(hf_push *push, hf_tenant *tenant, hf_bytes name,
                                   const hf_actor *actor, hf_err *err);
+typedef struct {
+    const char *listener; /* Borrowed until control returns to the loop. */
+    bool takes;           /* From the queue; otherwise it forwards to it. */
+} hf_queue_use;
+
+/* The hf_queue_use of each listener within the actor's reach that names the queue. The caller owns
+ * the result. */
+GArray *hf_listeners_using(hf_push *push, hf_tenant *tenant, const char *queue,
+                           const hf_actor *actor);
 /* The first listener's name that sorts after `after`, or NULL. "" starts from the first. */
 const char *hf_listener_next(hf_tenant *tenant, const char *after);
