@@ -107,6 +107,7 @@ typedef struct {
 
     /* In a browse only. */
     int64_t arrived_ms; /* In this destination. */
+    int64_t overdue_ms; /* When it is overdue from; 0 for never. */
     bool overdue;
     hf_reason waiting;
     uint64_t blocked_by; /* The id of the earlier message or the dead letter, if known. */

@@ -57,6 +57,11 @@ hf_queue_stats hf_queue_get_stats(const hf_queue *queue)
     return stats;
 }
 
+uint64_t hf_tenant_free_bytes(const hf_tenant *tenant)
+{
+    return hf_journal_get_health(tenant->journal).free_bytes;
+}
+
 static hf_reason reason_of(const hf_tenant *tenant, const hf_entry *entry, hf_queued *queued)
 {
     const hf_queue *queue = hf_entry_queue(tenant, entry);
@@ -78,7 +83,9 @@ static hf_reason reason_of(const hf_tenant *tenant, const hf_entry *entry, hf_qu
 
 void hf_explain(const hf_tenant *tenant, const hf_entry *entry, int64_t now_ms, hf_queued *queued)
 {
+    int64_t after_ms = hf_entry_queue(tenant, entry)->policy.overdue_after_ms;
     queued->arrived_ms = arrival_ms(entry);
+    queued->overdue_ms = after_ms == HF_UNLIMITED ? 0 : queued->arrived_ms + after_ms;
     queued->overdue = entry->position < overdue_before(hf_entry_queue(tenant, entry), now_ms);
     queued->waiting = reason_of(tenant, entry, queued);
 }

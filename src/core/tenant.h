@@ -33,6 +33,9 @@ void hf_tenant_retry_later(hf_tenant *tenant, hf_task *task);
  */
 uint64_t hf_tenant_position(const hf_tenant *tenant);
 
+/* On its disk; 0 if that is unknown. Only when it is serving. */
+uint64_t hf_tenant_free_bytes(const hf_tenant *tenant);
+
 /* Destinations are borrowed, and valid until control returns to the loop. A missing one is
  * HF_E_NO_STORE for a store, and otherwise HF_E_NO_QUEUE. */
 hf_queue *hf_tenant_find(hf_tenant *tenant, hf_kind kind, hf_bytes name, hf_err *err);
