@@ -26,7 +26,7 @@ typedef struct {
     hf_services services;
     hf_http_server *http;
 
-    const hf_api *apis[6];
+    const hf_api *apis[6 + HF_SAP_API_COUNT];
     char *self_signed_certificate, *self_signed_key;
     hf_tls_files tls;
 
@@ -187,7 +187,12 @@ static bool start_http(process *server, size_t max_connections, hf_err *err)
     server->apis[1] = &hf_health_api;
     server->apis[2] = &hf_metrics_api;
     server->apis[3] = &hf_sap_oauth_api;
-    server->apis[4] = settings->ibm_api ? &hf_ibm_api : NULL;
+    for (size_t i = 0; i < HF_SAP_API_COUNT; i++)
+        server->apis[4 + i] = &hf_sap_apis[i];
+    server->apis[4 + HF_SAP_API_COUNT] = settings->ibm_api ? &hf_ibm_api : NULL;
+    hf_sap_state *sap = &server->services.sap;
+    sap->max_downloads = (size_t)settings->sap_max_downloads;
+    hf_random(hf_loop_runtime(server->loop), sap->csrf_key, sizeof sap->csrf_key);
     server->services.sap_rate =
         hf_sap_rate_new(hf_loop_runtime(server->loop), settings->sap_rate_limit);
     server->http = hf_http_server_new(&(hf_http_conf){

@@ -18,7 +18,7 @@ typedef struct {
     char *tls_certificate, *tls_key; /* Both or neither. */
     char **allowed_origins;          /* As browsers spell them. Ends with NULL. */
     bool ibm_api;
-    int64_t sap_rate_limit;
+    int64_t sap_rate_limit, sap_max_downloads;
     int64_t memory_bytes;
     int64_t max_connections;
     int64_t idle_timeout_ms;

@@ -12,8 +12,12 @@ typedef enum {
     HF_SAP_QUEUE_IN_USE,
     HF_SAP_QUEUE_NOT_DELETABLE,
     HF_SAP_QUEUE_NOT_EMPTY,
+    HF_SAP_WRONG_METHOD, /* Send Allow with it. */
+    HF_SAP_NOT_IMPLEMENTED,
 } hf_sap_rejection;
 
+/* The headers of every reply, good or bad. */
+void hf_sap_add_headers(hf_call *call);
 /* The API's refuse. */
 void hf_sap_refuse(hf_call *call, const hf_err *failure);
 /* Replies, and so returns true. */

@@ -53,8 +53,7 @@ static bool look_up(hf_sap_request *request, lookup plan)
     plan.request = request;
     plan.error = g_string_new(NULL);
     lookup *self = g_memdup2(&plan, sizeof plan);
-    request->state = self;
-    request->release = release;
+    hf_sap_attach(request, self, release);
     hf_sap_log_scan_start(&self->scan);
     return true;
 }

@@ -195,8 +195,7 @@ bool hf_sap_read_log_page(hf_sap_request *request, hf_sap_log_form form, hf_err 
                    .after = g_string_new(NULL),
                    .key = g_string_new(NULL),
                    .kept = g_tree_new_full(compare_keys, NULL, free_text, free_text)};
-    request->state = self;
-    request->release = release;
+    hf_sap_attach(request, self, release);
     if (!read_options(self, err))
         return false;
     start_scan(self);

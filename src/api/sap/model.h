@@ -24,7 +24,7 @@ typedef enum {
 
 enum { HF_SAP_MAX_KEYS = 4 };
 
-/* A list of these ends with a zeroed one. An entity's begins with its keys, which are strings. */
+/* A list of these ends with a zeroed one. An entity's begins with its keys, strings or flags. */
 typedef struct hf_sap_property hf_sap_property;
 struct hf_sap_property {
     const char *name;
@@ -55,6 +55,7 @@ typedef enum {
     HF_SAP_INLINECOUNT = 1 << 6,
     HF_SAP_SKIPTOKEN = 1 << 7,
     HF_SAP_COUNT = 1 << 8,
+    HF_SAP_PAGING = HF_SAP_TOP | HF_SAP_SKIP | HF_SAP_INLINECOUNT | HF_SAP_SKIPTOKEN,
 } hf_sap_option;
 
 typedef struct {

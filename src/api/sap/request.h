@@ -28,15 +28,23 @@ struct hf_sap_request {
     int64_t top, skip;
     bool inline_count;
 
-    /* The handler's. release, if set, is called when the call is over: it stops whatever would
-     * reply, and frees state. */
-    void *state;
-    void (*release)(void *state);
+    GStringChunk *texts; /* For any text that has to last as long as the request. */
 
     /* The frame's. */
-    GStringChunk *texts;
+    GSList *attachments;
     hf_sap_writer *writer;
 };
+
+/* A query parameter, in any letter case. Absent if it is empty. */
+hf_bytes hf_sap_query(const hf_call *call, const char *name);
+/* Leaves *flag as it is unless the parameter is given. */
+bool hf_sap_query_flag(const hf_call *call, const char *name, bool *flag, hf_err *err);
+
+/* Each step of a handler may give the request some state. When the call is over, release stops
+ * whatever would reply, and frees it. */
+void hf_sap_attach(hf_sap_request *request, void *state, void (*release)(void *state));
+/* The state that was attached with release, which there must be. */
+void *hf_sap_state_of(const hf_sap_request *request, void (*release)(void *state));
 
 /* The values of a row. Absent text, and a time of 0, are null. */
 
@@ -72,3 +80,6 @@ void hf_sap_set_count(hf_sap_request *request, uint64_t count);
 void hf_sap_set_next(hf_sap_request *request, const char *skiptoken);
 /* Replies with the rows; if one entity was asked for and none written, with 404. */
 void hf_sap_finish(hf_sap_request *request);
+
+/* Replies with what a function returns. */
+void hf_sap_reply_result(hf_sap_request *request, const char *function, const char *text);

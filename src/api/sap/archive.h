@@ -1,0 +1,9 @@
+/* archive.h: a store's entry as SAP hands it out, a zip of `body` and `headers.prop`. */
+#pragma once
+
+#include "api/sap/request.h"
+#include "core/message.h"
+
+/* The keep and the then of a look-up. */
+void hf_sap_keep_archive(hf_sap_request *request, const hf_queued *queued);
+bool hf_sap_send_archive(hf_sap_request *request, uint64_t id, hf_err *err);
