@@ -6,6 +6,7 @@ from collections.abc import Callable
 from backlog import backlog
 from delivery import delays, moves, order, push
 from operations import receives, searches, sizes
+from sap import sap
 from sends import sends, waiters
 
 BENCHMARKS: dict[str, Callable[[], None]] = {
@@ -17,6 +18,7 @@ BENCHMARKS: dict[str, Callable[[], None]] = {
         sizes,
         receives,
         searches,
+        sap,
         delays,
         order,
         moves,

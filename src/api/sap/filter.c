@@ -237,8 +237,8 @@ hf_bytes hf_sap_filter_required(const hf_selector *filter, size_t column_index)
 
 /* Order. */
 
-bool hf_sap_order_parse(hf_bytes text, const hf_sap_property *properties, hf_sap_order *order,
-                        hf_err *err)
+bool hf_sap_sorting_parse(hf_bytes text, const hf_sap_property *properties, hf_sap_sorting *order,
+                          hf_err *err)
 {
     parser self = {"$orderby", text, properties, .err = err};
     if (!begin(&self))
@@ -251,7 +251,7 @@ bool hf_sap_order_parse(hf_bytes text, const hf_sap_property *properties, hf_sap
         if (!read_column(&self, &by))
             return false;
         bool descending = !take(&self, "asc") && take(&self, "desc");
-        order->terms[order->count++] = (struct hf_sap_order_term){by.index, descending};
+        order->terms[order->count++] = (struct hf_sap_sorting_term){by.index, descending};
     } while (take(&self, ","));
     return self.token.size == 0 || fail_here(&self, "expected asc, desc, a comma or the end");
 }
@@ -270,7 +270,7 @@ static void append_sortable(GString *key, hf_value value, bool descending)
         key->str[i] = (char)~key->str[i];
 }
 
-void hf_sap_order_key(const hf_sap_order *order, const hf_value *row, GString *key)
+void hf_sap_sorting_key(const hf_sap_sorting *order, const hf_value *row, GString *key)
 {
     g_string_truncate(key, 0);
     for (size_t i = 0; i < order->count; i++)

@@ -20,13 +20,13 @@ hf_bytes hf_sap_filter_required(const hf_selector *filter, size_t column_index);
 
 typedef struct {
     size_t count;
-    struct hf_sap_order_term {
+    struct hf_sap_sorting_term {
         size_t column;
         bool descending;
     } terms[HF_SAP_MAX_ORDER_TERMS];
-} hf_sap_order;
+} hf_sap_sorting;
 
-bool hf_sap_order_parse(hf_bytes text, const hf_sap_property *properties, hf_sap_order *order,
-                        hf_err *err);
+bool hf_sap_sorting_parse(hf_bytes text, const hf_sap_property *properties, hf_sap_sorting *order,
+                          hf_err *err);
 /* Sets key to bytes that sort as row does. Its first column breaks ties. */
-void hf_sap_order_key(const hf_sap_order *order, const hf_value *row, GString *key);
+void hf_sap_sorting_key(const hf_sap_sorting *order, const hf_value *row, GString *key);

@@ -15,7 +15,7 @@ typedef struct {
     hf_sap_log_scan scan;
     hf_sap_request *request;
     hf_sap_log_form form;
-    hf_sap_order order;
+    hf_sap_sorting order;
     size_t skip, rows;
     GString *after; /* Rows with keys up to this one are passed over. */
     GString *key;   /* Of the row being looked at. */
@@ -72,7 +72,7 @@ static void visit(hf_sap_log_scan *scan, const hf_sap_log *log)
     self->matches++;
     if (self->request->counting)
         return;
-    hf_sap_order_key(&self->order, log->row, self->key);
+    hf_sap_sorting_key(&self->order, log->row, self->key);
     if (compare_keys(self->key, self->after, NULL) <= 0 ||
         (is_full(self) && compare_keys(self->key, self->last_key, NULL) >= 0))
         return;
@@ -181,7 +181,7 @@ static bool read_options(page *self, hf_err *err)
         !(self->scan.filter = hf_sap_filter_compile(request->filter, hf_sap_log_properties, err)))
         return false;
     return (!request->orderby.data ||
-            hf_sap_order_parse(request->orderby, hf_sap_log_properties, &self->order, err)) &&
+            hf_sap_sorting_parse(request->orderby, hf_sap_log_properties, &self->order, err)) &&
            (!request->skiptoken.data || read_skiptoken(request->skiptoken, self->after, err));
 }
 

@@ -25,19 +25,12 @@ typedef struct {
     bool tried_other;
 } grant;
 
-static void reply(hf_call *call, int status, json_object *body)
-{
-    hf_reply_header(call, "Cache-Control", HF_LITERAL("no-store"));
-    hf_reply_header(call, "Pragma", HF_LITERAL("no-cache"));
-    hf_reply_json(call, status, body);
-}
-
 static void reply_error(hf_call *call, int status, const char *error, const char *description)
 {
     json_object *body = json_object_new_object();
     hf_json_add(body, "error", json_object_new_string(error));
     hf_json_add(body, "error_description", json_object_new_string(description));
-    reply(call, status, body);
+    hf_reply_json(call, status, body);
 }
 
 static void refuse(hf_call *call, const hf_err *failure)
@@ -67,7 +60,7 @@ static void issue(const grant *self, const hf_user *user)
     hf_json_add(body, "token_type", json_object_new_string("bearer"));
     hf_json_add(body, "expires_in", json_object_new_int(LIFETIME_S));
     hf_json_add(body, "scope", json_object_new_string(scopes));
-    reply(self->call, 200, body);
+    hf_reply_json(self->call, 200, body);
 }
 
 static void log_in(grant *self, hf_bytes id, hf_bytes secret)
