@@ -8,6 +8,8 @@ from typing import Any
 import pytest
 
 from harness import Server, holdfast
+from native import Queue
+from sap import Sap
 
 
 @contextmanager
@@ -61,3 +63,15 @@ def cli(local: Mapping[str, str]) -> Callable[..., CompletedProcess[bytes]]:
         return holdfast(*arguments, env={**local, **(env or {})}, **options)
 
     return run
+
+
+@pytest.fixture
+def orders(server: Server) -> Queue:
+    """A new queue on the shared server, as the native API shows it to admin."""
+    return Queue.new(server)
+
+
+@pytest.fixture
+def sap(server: Server) -> Sap:
+    """Admin, as a client of SAP's API on the shared server."""
+    return Sap(server.admin)
