@@ -100,7 +100,7 @@ def test_the_broker_tells_how_full_its_queues_are(start_server):
     for name, depth in (("a", 1), ("b", 9), ("c", 10)):
         Queue(server.admin, name).define(maxDepth=10).send_all([{"body": "x"}] * depth)
     sap.post("deactivateQueue?Name='b'")
-    broker = sap.one("JmsBrokers('Broker1')", **{"$expand": "QueueStates,InactiveQueues"})
+    broker = sap.one("JmsBrokers('Broker1')", **{"$expand": ["QueueStates", "InactiveQueues"]})
     queues = sap.rows("Queues")
     assert [(q["NumbOfMsgs"], q["FillGrade"], q["Active"]) for q in queues] == [
         ("1", "10", "1"),

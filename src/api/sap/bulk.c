@@ -12,6 +12,7 @@ typedef struct {
     hf_bulk bulk;
     hf_call *call;
     hf_sap_order order;
+    hf_kind kind; /* Of the source. */
     uint64_t only_id;
     size_t depth; /* Of the source, when it began. */
     char note[64];
@@ -54,7 +55,7 @@ static void report_purge(hf_bulk *bulk, const hf_err *failure)
     const hf_err gone = {HF_E_NO_MESSAGE, "it has just been taken or replaced"};
     if (failure || bulk->count == 0)
         hf_refuse(self->call, failure ? failure : &gone);
-    else if (bulk->target_kind == HF_STORE)
+    else if (self->kind == HF_STORE)
         hf_reply(self->call, 202, NULL, (hf_bytes){0});
     else
         hf_sap_reply_processed(self->call, "DELETE", bulk->count);
@@ -66,10 +67,9 @@ bool hf_sap_purge(hf_sap_request *request, hf_kind kind, hf_bytes name, const ui
     hf_queue *queue = hf_sap_find(request, kind, name, err);
     if (!queue)
         return false;
-    operation *self = attach(request, (hf_bulk){.action = HF_PURGE,
-                                                .target_kind = kind,
-                                                .even_leased = true,
-                                                .finished = report_purge});
+    operation *self = attach(
+        request, (hf_bulk){.action = HF_PURGE, .even_leased = true, .finished = report_purge});
+    self->kind = kind;
     if (id)
         select_only(self, *id);
     return hf_bulk_start(queue, &self->bulk, err);

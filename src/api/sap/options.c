@@ -139,16 +139,46 @@ static bool judge_option(hf_sap_request *request, hf_field query, hf_err *err)
     return hf_fail(err, HF_E_INVALID, "%.*s is not supported here", HF_SHOW(query.name));
 }
 
+/* Some clients send a list by repeating its option. */
+static bool is_list(hf_bytes name)
+{
+    return hf_bytes_equal(name, HF_LITERAL("$select")) ||
+           hf_bytes_equal(name, HF_LITERAL("$expand")) ||
+           hf_bytes_equal(name, HF_LITERAL("$orderby"));
+}
+
+/* The values of the first query and of its repeats, between commas. */
+static hf_bytes join_list(hf_sap_request *request, const hf_field *queries, size_t count)
+{
+    g_autoptr(GString) list = g_string_new(NULL);
+    for (size_t i = 0; i < count; i++)
+        if (hf_equal_ignoring_case(queries[i].name, queries[0].name))
+            hf_append(g_string_append(list, i > 0 ? "," : ""), queries[i].value);
+    return hf_text(g_string_chunk_insert(request->texts, list->str));
+}
+
+static bool is_repeat(const hf_field *queries, size_t index)
+{
+    for (size_t i = 0; i < index; i++)
+        if (hf_equal_ignoring_case(queries[i].name, queries[index].name))
+            return true;
+    return false;
+}
+
 bool hf_sap_read_options(hf_sap_request *request, hf_err *err)
 {
     size_t count = 0;
     const hf_field *queries = hf_call_queries(request->call, &count);
     for (size_t i = 0; i < count; i++) {
-        for (size_t earlier = 0; earlier < i; earlier++)
-            if (hf_equal_ignoring_case(queries[earlier].name, queries[i].name))
-                return hf_fail(err, HF_E_INVALID, "%.*s is given twice", HF_SHOW(queries[i].name));
-        if (hf_has_prefix(queries[i].name, HF_LITERAL("$")) &&
-            !judge_option(request, queries[i], err))
+        hf_field query = queries[i];
+        if (is_repeat(queries, i)) {
+            if (is_list(query.name))
+                continue;
+            return hf_fail(err, HF_E_INVALID, "%.*s is given twice", HF_SHOW(query.name));
+        }
+        if (is_list(query.name))
+            query.value = join_list(request, queries + i, count - i);
+        if (hf_has_prefix(query.name, HF_LITERAL("$")) && !judge_option(request, query, err))
             return false;
     }
     return true;
