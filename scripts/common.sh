@@ -5,6 +5,7 @@ set -euo pipefail
 
 root=$(dirname "$(dirname "$(realpath "${BASH_SOURCE[0]}")")")
 venv=$root/build/venv
+node_tools=$root/build/node
 
 say() {
     echo "$*" >&2
@@ -38,6 +39,7 @@ has() {
     # The GnuTLS build reads all trusted certificates anew, on our loop, for each connection.
     libcurl4-openssl-dev) [[ $(curl-config --ssl-backends) == *OpenSSL* ]] ;;
     libllhttp-dev) pkg-config --exists libllhttp || test -f /usr/share/llhttp/llhttp.c ;;
+    nodejs) command -v node ;;
     python3-venv) python3 -c 'import ensurepip, venv' ;;
     *) command -v "$1" ;;
     esac &>/dev/null
@@ -92,6 +94,19 @@ install_python_tools() {
     quietly python3 -m venv --clear "$venv"
     quietly "$venv/bin/python" -m pip install --requirement "$wanted"
     cp "$wanted" "$venv/requirements.txt"
+}
+
+# Makes $node_tools match tests/clients/package-lock.json.
+install_node_tools() {
+    local wanted=$root/tests/clients/package-lock.json
+    install_packages nodejs
+    cmp -s "$wanted" "$node_tools/installed.json" && return
+    install_packages npm
+    say "Installing the JavaScript tools in $node_tools"
+    mkdir -p "$node_tools"
+    cp "$root/tests/clients/package.json" "$wanted" "$node_tools"
+    quietly env -C "$node_tools" npm ci --ignore-scripts --no-audit --no-fund
+    cp "$wanted" "$node_tools/installed.json"
 }
 
 # configure DIRECTORY [CMAKE OPTION...]
