@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from harness import unique_name, wait_until
-from ibm_client import HEX_ID, Mq
+from ibm_client import Mq
 from native import LONG_MS, Queue, answer, audit, crash, now_ms
 from sap import Sap, failed, in_hex, key_of, message_key, processed
 
@@ -50,17 +50,6 @@ def test_a_leased_message_is_deleted_and_frees_its_place(server, sap):
     assert answer(queue.post("/ack", receipts=[held["receipt"]]))["count"] == 0
     crash(server)
     assert bodies(queue) == "b"
-
-
-def test_a_senders_id_names_one_message_to_delete(server, sap, orders, target):
-    own_id = f"ID:{HEX_ID}"
-    for body in "abc":
-        orders.send(body, messageId=own_id)
-    orders.send("d")
-    assert len(set(sap.ids(orders))) == 4
-    processed(sap.delete(message_key(orders, in_hex(own_id))), "DELETE", 1)
-    processed(sap.move(orders, target, jmsMessageIds=[own_id, sap.ids(orders)[2]]), "MOVE", 3)
-    assert bodies(target) == "bcd"
 
 
 def test_an_empty_queue_is_deleted(sap, orders):

@@ -42,8 +42,10 @@ static void reply(hf_call *call, refusal how, const char *message)
     g_autoptr(GString) out = g_string_new(NULL);
     bool xml = hf_sap_wanted_format(call) == HF_SAP_XML;
     if (xml) {
-        HF_SAP_PUT(out, HF_SAP_XML_DECLARATION, "<error xmlns=\"", HF_SAP_METADATA_NAMESPACE,
-                   "\"><code>", how.code, "</code><message xml:lang=\"en\">");
+        g_string_printf(out,
+                        HF_SAP_XML_DECLARATION "<error xmlns=\"" HF_SAP_METADATA_NAMESPACE
+                                               "\"><code>%s</code><message xml:lang=\"en\">",
+                        how.code);
         hf_sap_put_xml(out, hf_text(message));
         g_string_append(out, "</message></error>");
     } else {
