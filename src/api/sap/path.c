@@ -134,6 +134,8 @@ bool hf_sap_resolve(hf_sap_request *request, const hf_bytes *segments, hf_sap_re
         return false;
 
     *resource = HF_SAP_ROWS;
+    if (!segments->data)
+        return true;
     if (!request->single && hf_bytes_equal(*segments, HF_LITERAL("$count")))
         *resource = HF_SAP_ROW_COUNT;
     if (request->single && request->target.entity->download.handler &&
