@@ -1,14 +1,13 @@
 /* services.h: what the server hands to the dialects, beyond the broker. */
 #pragma once
 
-#include "api/sap/sap.h"
 #include "http/call.h"
 #include "push/push.h"
 
 typedef struct {
     hf_push *push;
     struct hf_sap_rate *sap_rate;
-    hf_sap_state sap;
+    struct hf_sap_state *sap;
 } hf_services;
 
 static inline hf_push *hf_call_push(const hf_call *call)
@@ -16,7 +15,7 @@ static inline hf_push *hf_call_push(const hf_call *call)
     return ((hf_services *)hf_call_services(call))->push;
 }
 
-static inline hf_sap_state *hf_call_sap(const hf_call *call)
+static inline struct hf_sap_state *hf_call_sap(const hf_call *call)
 {
-    return &((hf_services *)hf_call_services(call))->sap;
+    return ((hf_services *)hf_call_services(call))->sap;
 }

@@ -4,6 +4,7 @@
 #include "api/native/native.h"
 #include "api/sap/oauth.h"
 #include "api/sap/rate.h"
+#include "api/sap/sap.h"
 #include "api/services.h"
 #include "base/log.h"
 #include "http/server.h"
@@ -26,7 +27,9 @@ typedef struct {
     hf_services services;
     hf_http_server *http;
 
-    const hf_api *apis[6 + HF_SAP_API_COUNT];
+    const hf_api *apis[7 + HF_SAP_API_COUNT];
+    hf_api sap_token_api;
+    hf_sap_state sap;
     char *self_signed_certificate, *self_signed_key;
     hf_tls_files tls;
 
@@ -187,10 +190,12 @@ static bool start_http(process *server, size_t max_connections, hf_err *err)
     server->apis[1] = &hf_health_api;
     server->apis[2] = &hf_metrics_api;
     server->apis[3] = &hf_sap_oauth_api;
+    server->sap_token_api = hf_sap_token_api(&hf_native_api);
+    server->apis[4] = &server->sap_token_api;
     for (size_t i = 0; i < HF_SAP_API_COUNT; i++)
-        server->apis[4 + i] = &hf_sap_apis[i];
-    server->apis[4 + HF_SAP_API_COUNT] = settings->ibm_api ? &hf_ibm_api : NULL;
-    hf_sap_state *sap = &server->services.sap;
+        server->apis[5 + i] = &hf_sap_apis[i];
+    server->apis[5 + HF_SAP_API_COUNT] = settings->ibm_api ? &hf_ibm_api : NULL;
+    hf_sap_state *sap = server->services.sap = &server->sap;
     sap->max_downloads = (size_t)settings->sap_max_downloads;
     hf_random(hf_loop_runtime(server->loop), sap->csrf_key, sizeof sap->csrf_key);
     server->services.sap_rate =

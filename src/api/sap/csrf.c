@@ -1,5 +1,6 @@
 #include "api/sap/csrf.h"
 
+#include "api/sap/sap.h"
 #include "api/services.h"
 #include "base/text.h"
 

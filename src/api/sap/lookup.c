@@ -1,6 +1,7 @@
 #include "api/sap/lookup.h"
 
 #include "api/sap/destinations.h"
+#include "api/sap/sap.h"
 #include "api/sap/selection.h"
 #include "api/services.h"
 #include "core/store.h"

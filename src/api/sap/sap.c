@@ -193,5 +193,11 @@ const hf_api hf_sap_apis[] = {
     API("/api/v1", cloud_routes),
     API("/local/api/v1", local_routes),
     API("/location/{location}/api/v1", location_routes),
-    API("", token_routes),
 };
+
+hf_api hf_sap_token_api(const hf_api *owner)
+{
+    hf_api api = API("", token_routes);
+    api.refuse = owner->refuse;
+    return api;
+}

@@ -4,11 +4,15 @@
 #include "http/call.h"
 
 /* What the calls of a server share. */
-typedef struct {
+typedef struct hf_sap_state {
     guchar csrf_key[32]; /* Random. */
     size_t downloads, max_downloads;
 } hf_sap_state;
 
-/* The API at each of its roots, and then GET /, where some clients fetch a CSRF token. */
-enum { HF_SAP_API_COUNT = 4 };
+/* The API at each of its roots. */
+enum { HF_SAP_API_COUNT = 3 };
 extern const hf_api hf_sap_apis[HF_SAP_API_COUNT];
+
+/* GET /, where some clients fetch a CSRF token. The path is not SAP's, so it refuses as owner does.
+ */
+hf_api hf_sap_token_api(const hf_api *owner);
