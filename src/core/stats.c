@@ -19,7 +19,7 @@ static void measure_age(const hf_queue *queue, hf_queue_stats *stats)
     const hf_index *index = &queue->tenant->index;
     uint64_t cutoff = overdue_before(queue, hf_now_ms(queue->tenant->runtime));
     uint64_t oldest = UINT64_MAX;
-    for (uint8_t priority = 0; priority < HF_PRIORITY_COUNT; priority++) {
+    for (unsigned priority = 0; priority < HF_PRIORITY_COUNT; priority++) {
         for (hf_state state = 0; queue->by_priority[priority] > 0 && state < HF_STATE_COUNT;
              state++) {
             hf_set_iterator first =

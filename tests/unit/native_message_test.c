@@ -9,7 +9,7 @@ static json_object *encode(hf_queued queued)
     queued.id = 1;
     queued.tenant = "default";
     g_autoptr(GString) out = g_string_new(NULL);
-    hf_native_write_message(out, &queued, HF_WITH_BODY, NULL);
+    hf_native_write_message(out, NULL, &queued, HF_WITH_BODY, NULL);
     hf_err err;
     json_object *json = hf_json_parse_object(hf_bytes_of(out), &err);
     g_assert_nonnull(json);
