@@ -6,9 +6,16 @@
 
 typedef struct {
     hf_push *push;
+    struct hf_sap_rate *sap_rate;
+    struct hf_sap_state *sap;
 } hf_services;
 
 static inline hf_push *hf_call_push(const hf_call *call)
 {
     return ((hf_services *)hf_call_services(call))->push;
+}
+
+static inline struct hf_sap_state *hf_call_sap(const hf_call *call)
+{
+    return ((hf_services *)hf_call_services(call))->sap;
 }
