@@ -33,6 +33,7 @@ def backlog() -> None:
                 ["After the sends, MiB", f"{filled_mib:.1f}"],
                 ["At its peak, MiB", f"{peak_mib:.1f}"],
                 ["After a restart, MiB", f"{server.memory_mib():.1f}"],
-                ["From kill -9 to a delivery, ms", spread(restarts_ms)],
+                ["From the first kill -9 to a delivery, ms", f"{restarts_ms[0]:,.0f}"],
+                ["From each later one, ms", spread(restarts_ms[1:])],
             ],
         )

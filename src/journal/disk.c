@@ -120,8 +120,21 @@ static bool write_all(G_GNUC_UNUSED hf_disk *disk, hf_file file, uint64_t offset
     return true;
 }
 
+/* Where the file system allows it. Returns the flags for use_cache. */
+static int bypass_cache(hf_file file)
+{
+    int flags = fcntl(file, F_GETFL);
+    fcntl(file, F_SETFL, flags | O_DIRECT);
+    return flags;
+}
+
+static bool use_cache(hf_file file, int flags, hf_err *err)
+{
+    return fcntl(file, F_SETFL, flags) == 0 || failed(err, "configure", "the file");
+}
+
 /* Zeros that went through the page cache would reach the disk all at once, and hold up the commits
- * behind them. So they bypass it where the file system allows, in writes that are over quickly. */
+ * behind them. So they bypass it, in writes that are over quickly. */
 static bool fill(hf_disk *disk, hf_file file, uint64_t size, hf_err *err)
 {
     static alignas(DIRECT_ALIGNMENT) char zeros[FILL_WRITE_BYTES];
@@ -129,12 +142,11 @@ static bool fill(hf_disk *disk, hf_file file, uint64_t size, hf_err *err)
     if (errno != 0)
         return failed(err, "allocate", "the file");
 
-    int flags = fcntl(file, F_GETFL);
-    fcntl(file, F_SETFL, flags | O_DIRECT);
+    int flags = bypass_cache(file);
     bool written = true;
     for (uint64_t at = 0; written && at < size; at += sizeof zeros)
         written = write_all(disk, file, at, (hf_bytes){zeros, MIN(sizeof zeros, size - at)}, err);
-    return (fcntl(file, F_SETFL, flags) == 0 || failed(err, "configure", "the file")) && written;
+    return use_cache(file, flags, err) && written;
 }
 
 static bool sync_file(G_GNUC_UNUSED hf_disk *disk, hf_file file, hf_err *err)
@@ -155,6 +167,14 @@ static bool read_all(G_GNUC_UNUSED hf_disk *disk, hf_file file, uint64_t offset,
         done += (size_t)count;
     }
     return true;
+}
+
+static bool read_through(hf_disk *disk, hf_file file, uint64_t offset, char *out, size_t size,
+                         hf_err *err)
+{
+    int flags = bypass_cache(file);
+    bool read = read_all(disk, file, offset, out, size, err);
+    return use_cache(file, flags, err) && read;
 }
 
 static bool read_cached(G_GNUC_UNUSED hf_disk *disk, hf_file file, uint64_t offset, char *out,
@@ -205,6 +225,7 @@ hf_disk *hf_disk_open(const char *root, hf_err *err)
                  .write = write_all,
                  .sync = sync_file,
                  .read = read_all,
+                 .read_through = read_through,
                  .read_cached = read_cached},
         .root = g_canonicalize_filename(root, NULL),
         .root_fd = AT_FDCWD,

@@ -34,7 +34,11 @@ struct hf_disk {
     bool (*sync)(hf_disk *disk, hf_file file, hf_err *err);
     /* Reads exactly size bytes. */
     bool (*read)(hf_disk *disk, hf_file file, uint64_t offset, char *out, size_t size, hf_err *err);
-    /* The same if it takes no waiting; otherwise false. */
+    /* The same for whole blocks that are read once, into a buffer aligned to a block, while nothing
+     * else uses the file. It spares the cache. */
+    bool (*read_through)(hf_disk *disk, hf_file file, uint64_t offset, char *out, size_t size,
+                         hf_err *err);
+    /* The same as read if it takes no waiting; otherwise false. */
     bool (*read_cached)(hf_disk *disk, hf_file file, uint64_t offset, char *out, size_t size);
 };
 

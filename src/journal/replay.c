@@ -4,7 +4,7 @@
 
 #include <inttypes.h>
 
-enum { SEARCH_BYTES = 256 * 1024 };
+enum { SEARCH_BYTES = 1024 * 1024 };
 
 typedef struct {
     hf_segments *segments;
@@ -76,15 +76,17 @@ static bool visit_batches(source *from, hf_replay_batch *visit, void *context, h
     return true;
 }
 
-/* Finds the latest batch at or after end of which either marker survives. */
+/* Finds the latest batch at or after end of which either marker survives. Nearly all that it reads
+ * is unused space, which is not worth caching. */
 static bool find_latest(source *from, uint64_t end, hf_marker *latest, bool *found, hf_err *err)
 {
-    for (uint64_t at = end; at < from->manifest.limit; at += SEARCH_BYTES) {
-        if (!load(from, at, MIN(at + SEARCH_BYTES, from->manifest.limit), err))
-            return false;
-        for (size_t block = 0; block < from->buffer->len; block += HF_BLOCK_BYTES) {
-            const char *places[] = {from->buffer->str + block,
-                                    from->buffer->str + block + HF_BLOCK_BYTES - HF_MARKER_BYTES};
+    char *blocks = g_aligned_alloc(1, SEARCH_BYTES, HF_BLOCK_BYTES);
+    bool read = true;
+    for (uint64_t at = end; read && at < from->manifest.limit; at += SEARCH_BYTES) {
+        size_t size = MIN(from->manifest.limit - at, (uint64_t)SEARCH_BYTES);
+        read = hf_segments_read_through(from->segments, at, blocks, size, err);
+        for (const char *block = blocks; read && block < blocks + size; block += HF_BLOCK_BYTES) {
+            const char *places[] = {block, block + HF_BLOCK_BYTES - HF_MARKER_BYTES};
             for (size_t i = 0; i < G_N_ELEMENTS(places); i++) {
                 hf_marker marker;
                 if (!hf_marker_decode(from->manifest.salt, places[i], &marker) ||
@@ -95,7 +97,8 @@ static bool find_latest(source *from, uint64_t end, hf_marker *latest, bool *fou
             }
         }
     }
-    return true;
+    g_aligned_free(blocks);
+    return read;
 }
 
 static bool keep_torn(source *from, const hf_marker *torn, hf_err *err)

@@ -273,7 +273,8 @@ bool hf_segments_write(hf_segments *segments, uint64_t offset, hf_bytes bytes, h
     return true;
 }
 
-bool hf_segments_read(hf_segments *segments, uint64_t offset, char *out, size_t size, hf_err *err)
+static bool read_pieces(hf_segments *segments, bool through, uint64_t offset, char *out,
+                        size_t size, hf_err *err)
 {
     hf_disk *disk = segments->disk;
     for (size_t done = 0; done < size;) {
@@ -282,11 +283,23 @@ bool hf_segments_read(hf_segments *segments, uint64_t offset, char *out, size_t 
         if (!file)
             return hf_fail(err, HF_E_DAMAGED, "%s has no offset %016" PRIx64, segments->path,
                            offset + done);
-        if (!disk->read(disk, file->file, part.position, out + done, part.size, err))
+        if (!(through ? disk->read_through : disk->read)(disk, file->file, part.position,
+                                                         out + done, part.size, err))
             return name_file(segments, part.segment_start, err);
         done += part.size;
     }
     return true;
+}
+
+bool hf_segments_read(hf_segments *segments, uint64_t offset, char *out, size_t size, hf_err *err)
+{
+    return read_pieces(segments, false, offset, out, size, err);
+}
+
+bool hf_segments_read_through(hf_segments *segments, uint64_t offset, char *out, size_t size,
+                              hf_err *err)
+{
+    return read_pieces(segments, true, offset, out, size, err);
 }
 
 bool hf_segments_read_cached(hf_segments *segments, uint64_t offset, char *out, size_t size)

@@ -36,6 +36,9 @@ hf_extent hf_segments_extent(hf_segments *segments);
 /* Writes and syncs. */
 bool hf_segments_write(hf_segments *segments, uint64_t offset, hf_bytes bytes, hf_err *err);
 bool hf_segments_read(hf_segments *segments, uint64_t offset, char *out, size_t size, hf_err *err);
+/* For recovery, by the rules of the disk's read_through. */
+bool hf_segments_read_through(hf_segments *segments, uint64_t offset, char *out, size_t size,
+                              hf_err *err);
 /* Does not block: false if it would have to. */
 bool hf_segments_read_cached(hf_segments *segments, uint64_t offset, char *out, size_t size);
 

@@ -298,6 +298,7 @@ sim_disk *sim_disk_new(GRand *random, int64_t *clock_us)
                            .write = write_file,
                            .sync = sync_file,
                            .read = read_file,
+                           .read_through = read_file,
                            .read_cached = read_cached};
     self->random = random;
     self->clock_us = clock_us;
