@@ -1,5 +1,6 @@
 """SAP's API: deleting, moving, retrying, stopping and starting."""
 
+import json
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -102,6 +103,16 @@ def test_a_stopped_queue(server, sap, orders, target):
     assert bodies(orders) == "bc"
     failed(sap.post("activateQueue?Name='missing'"), 404, "NOT_FOUND")
     failed(sap.post("activateQueue"), 400, "INVALID_INPUT", "Name")
+
+
+def test_stopping_and_starting_are_audited(sap, orders):
+    for verb in ("deactivateQueue", "deactivateQueue", "activateQueue"):
+        switch(sap, verb, orders)
+    entries = audit(orders.client, destination=orders.name, action="change-queue")
+    assert [(each["user"], each["via"], json.loads(each["detail"])) for each in entries] == [
+        ("admin", "sap", {"sendEnabled": active, "deliverEnabled": active})
+        for active in (True, False)
+    ]
 
 
 def test_a_whole_move_reports_the_depth_at_dispatch(sap, orders, target):

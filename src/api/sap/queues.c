@@ -78,10 +78,9 @@ static bool set_active(hf_sap_request *request, bool active, hf_err *err)
 
     hf_policy policy = *hf_queue_policy(queue);
     policy.send_enabled = policy.deliver_enabled = active;
-    const hf_actor *unaudited = NULL; /* SAP audits only deletes, moves, retries and downloads. */
     bool created = false;
-    if (!hf_queue_define(hf_call_tenant(call), HF_QUEUE, hf_bytes_of(name), &policy, unaudited,
-                         &created, err))
+    if (!hf_queue_define(hf_call_tenant(call), HF_QUEUE, hf_bytes_of(name), &policy,
+                         hf_call_actor(call), &created, err))
         return false;
     g_autofree char *text =
         g_strdup_printf("Queue '%s' is %s.", name->str, active ? "active" : "stopped");
