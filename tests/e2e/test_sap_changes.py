@@ -66,6 +66,7 @@ def test_a_queue_with_messages_needs_force(sap, orders):
     failed(sap.delete(key_of(orders)), 409, "QUEUE_NOT_EMPTY", text)
     failed(sap.delete(key_of(orders), forceDelete="false"), 409, "QUEUE_NOT_EMPTY")
     failed(sap.delete(key_of(orders), forceDelete="yes"), 400, "INVALID_INPUT", "forceDelete")
+    failed(sap.delete(key_of(orders), forceDelete="true", sender="a"), 400, "BAD_REQUEST", "sender")
     assert orders.info()["depth"] == 3
     processed(sap.delete(key_of(orders), forceDelete="true"), "DELETE", 1)
     assert orders.get().status_code == 404

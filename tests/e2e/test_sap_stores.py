@@ -68,6 +68,14 @@ def test_entries_and_stores_are_deleted(sap, store):
     failed(sap.get(f"DataStores({keys_of(store)})"), 404, "NOT_FOUND")
 
 
+@pytest.mark.parametrize("condition", [{"overdueonly": "true"}, {"messageid": ""}, {"$top": 1}])
+def test_a_condition_never_widens_to_the_whole_store(sap, store, condition):
+    store.write("a")
+    reply = sap.delete(f"DataStores({keys_of(store)})", **condition)
+    failed(reply, 400, "BAD_REQUEST", next(iter(condition)))
+    assert store.listed_keys() == ["a"]
+
+
 def test_overdue_only_and_paging(start_server):
     server = start_server()
     sap = Sap(server.admin)

@@ -126,7 +126,6 @@ static bool judge_option(hf_sap_request *request, hf_field query, hf_err *err)
                hf_fail(err, HF_E_INVALID, "$format must be json, atom or xml, not '%.*s'",
                        HF_SHOW(query.value));
     const hf_sap_entity *entity = request->target.entity;
-    /* A deletion that ignored a condition would take more than was meant. */
     bool reads = entity && hf_call_method(request->call) == HF_GET;
     for (size_t i = 0; reads && i < G_N_ELEMENTS(options); i++) {
         if (!hf_bytes_equal(query.name, hf_text(options[i].name)))
@@ -137,6 +136,16 @@ static bool judge_option(hf_sap_request *request, hf_field query, hf_err *err)
             return true;
     }
     return hf_fail(err, HF_E_INVALID, "%.*s is not supported here", HF_SHOW(query.name));
+}
+
+/* A deletion that ignored a condition would take more than was meant. */
+static bool judge_parameter(const hf_call *call, hf_bytes name, hf_err *err)
+{
+    return hf_call_method(call) != HF_DELETE ||
+           hf_equal_ignoring_case(name, HF_LITERAL("forceDelete")) ||
+           hf_fail(err, HF_E_INVALID,
+                   "'%.*s' is not supported here; DELETE takes all that the key names",
+                   HF_SHOW(name));
 }
 
 /* Some clients send a list by repeating its option. */
@@ -178,7 +187,9 @@ bool hf_sap_read_options(hf_sap_request *request, hf_err *err)
         }
         if (is_list(query.name))
             query.value = join_list(request, queries + i, count - i);
-        if (hf_has_prefix(query.name, HF_LITERAL("$")) && !judge_option(request, query, err))
+        bool is_option = hf_has_prefix(query.name, HF_LITERAL("$"));
+        if (is_option ? !judge_option(request, query, err)
+                      : !judge_parameter(request->call, query.name, err))
             return false;
     }
     return true;
