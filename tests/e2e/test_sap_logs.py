@@ -125,6 +125,19 @@ def test_logs_are_kept_to_the_users_reach(server: Server) -> None:
             assert answer(reply, 404)["error"]["code"] == "NOT_FOUND"
 
 
+def test_an_origin_beyond_reach_has_no_name(server: Server) -> None:
+    origin = Queue.new(server)
+    origin.send()
+    origin.fail(permanent=True)
+    reader = server.add_user(["read"], destinations=[origin.dead_letters.name])
+    [log] = logs(reader)
+    artifact = log["IntegrationArtifact"]
+    assert [log["IntegrationFlowName"], artifact["Id"], artifact["Name"]] == ["***"] * 3
+    by_name = f"IntegrationFlowName eq '{origin.name}'"
+    assert get(reader, "/$count", filter=by_name).text == "0"
+    assert get(server.admin, "/$count", filter=by_name).text == "1"
+
+
 def test_random_filters_select_what_they_say(client: Client) -> None:
     texts = [None, "a", "it's", "x' OR c0 <> '", "%", "ü (and), or"]
     rows = [(sender, receiver) for sender in texts for receiver in texts]

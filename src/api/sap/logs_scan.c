@@ -1,5 +1,6 @@
 #include "api/sap/logs_scan.h"
 
+#include "api/native/reach.h"
 #include "api/sap/fields.h"
 #include "api/sap/filter.h"
 #include "api/sap/request.h"
@@ -60,7 +61,8 @@ static hf_value field(hf_bytes text)
     return hf_sap_text(text.size > MAX_FIELD_BYTES ? hf_shorten(text, MAX_FIELD_BYTES) : text);
 }
 
-static hf_sap_log describe(const hf_queued *queued, char guid[HF_SAP_LOG_ID_SIZE])
+static hf_sap_log describe(const hf_queued *queued, const hf_user *user,
+                           char guid[HF_SAP_LOG_ID_SIZE])
 {
     hf_attempt latest = {0};
     hf_bytes attempts = queued->attempts;
@@ -68,7 +70,8 @@ static hf_sap_log describe(const hf_queued *queued, char guid[HF_SAP_LOG_ID_SIZE
         latest = attempt;
     hf_sap_fields fields = hf_sap_fields_of(&queued->message);
     hf_value status = hf_sap_text(hf_text(status_of(queued)));
-    hf_value flow = hf_sap_text(hf_text(queued->origin ? queued->origin : queued->queue));
+    const char *origin = hf_native_shown_name(user, queued->origin);
+    hf_value flow = hf_sap_text(hf_text(origin ? origin : queued->queue));
     int64_t end_ms = MAX(queued->arrived_ms, latest.at_ms);
     int64_t sent_ms = queued->message.timestamp_ms; /* By the sender's clock; 0 if damaged. */
     return (hf_sap_log){
@@ -110,7 +113,7 @@ static bool visit(hf_browser *browser, const hf_queued *queued)
     if (!has_log(scan, queued))
         return true;
     char guid[HF_SAP_LOG_ID_SIZE];
-    hf_sap_log log = describe(queued, guid);
+    hf_sap_log log = describe(queued, hf_call_user(scan->call), guid);
     if (!scan->filter || hf_sap_filter_matches(scan->filter, log.row)) {
         scan->found = true;
         scan->visit(scan, &log);
