@@ -1,7 +1,10 @@
 """SAP's API: reading queues, messages and payloads."""
 
+import re
 import secrets
 import socket
+from contextlib import ExitStack
+from http.client import HTTPResponse
 
 import pytest
 
@@ -200,6 +203,25 @@ def test_downloads_past_the_limit_are_refused(start_server):
         failed(refusal, 503, "SERVICE_UNAVAILABLE", "downloads")
         assert refusal.headers["Retry-After"]
     wait_until(lambda: sap.get(small).text == "small")
+
+
+def test_lists_in_progress_share_a_limit(start_server):
+    server = start_server()
+    sap, queue = Sap(server.admin), Queue.new(server)
+    swelling = {"body": "x", "properties": {"SAP_Sender": "&" * 60_000}}  # Fivefold in Atom.
+    queue.send_all([swelling] * 500)
+    path = f"/api/v1/{messages_of(queue)}?$format=atom&pageSize="
+    head = f"GET {path}500 HTTP/1.1\r\nHost: a\r\nAuthorization: Bearer {sap.token}\r\n\r\n"
+    with ExitStack() as stack:
+        peers = [stack.enter_context(server.connect()) for _ in range(8)]
+        for peer in peers:
+            peer.sendall(head.encode())
+        replies = [HTTPResponse(peer) for peer in peers]
+        for reply in replies:
+            stack.enter_context(reply).begin()
+        causes = {(each.status, re.search(rb"over \d+ MiB", each.read())[0]) for each in replies}
+    assert causes == {(400, b"over 128 MiB"), (503, b"over 256 MiB")}
+    assert sap.client.get(f"{path}100").text.count("<entry>") == 100
 
 
 def test_a_damaged_payload_is_an_internal_error(start_server):

@@ -21,6 +21,7 @@ typedef struct {
     GString *key;   /* Of the row being looked at. */
     GTree *kept;    /* A key to a packed row; both are GString. */
     size_t room;    /* In kept, for this scan. */
+    size_t largest; /* Of the rows kept, with its key, in bytes. */
     const GString *last_key;
     uint64_t matches;
 } page;
@@ -70,7 +71,7 @@ static void visit(hf_sap_log_scan *scan, const hf_sap_log *log)
     if (self->form.only_failed && !log->error.data)
         return;
     self->matches++;
-    if (self->request->counting)
+    if (self->request->counting || !hf_sap_has_room(self->request))
         return;
     hf_sap_sorting_key(&self->order, log->row, self->key);
     if (compare_keys(self->key, self->after, NULL) <= 0 ||
@@ -78,8 +79,10 @@ static void visit(hf_sap_log_scan *scan, const hf_sap_log *log)
         return;
     if (is_full(self))
         g_tree_remove(self->kept, self->last_key);
-    g_tree_insert(self->kept, g_string_new_len(self->key->str, (gssize)self->key->len),
-                  pack(log->row));
+    GString *packed = pack(log->row);
+    self->largest = MAX(self->largest, self->key->len + packed->allocated_len);
+    g_tree_insert(self->kept, g_string_new_len(self->key->str, (gssize)self->key->len), packed);
+    hf_sap_hold_rows(self->request, (size_t)g_tree_nnodes(self->kept) * self->largest);
     self->last_key = g_tree_node_key(g_tree_node_last(self->kept));
 }
 
@@ -132,7 +135,7 @@ static uint64_t count_of(const page *self)
 static void finished(hf_sap_log_scan *scan)
 {
     page *self = HF_OWNER(scan, page, scan);
-    if (!reaches_page(self) && is_full(self)) {
+    if (!reaches_page(self) && is_full(self) && hf_sap_has_room(self->request)) {
         g_string_truncate(self->after, 0);
         hf_append(self->after, hf_bytes_of(self->last_key));
         self->skip -= self->room;
@@ -141,6 +144,7 @@ static void finished(hf_sap_log_scan *scan)
         return;
     }
     write_page(self);
+    g_tree_remove_all(self->kept);
     hf_sap_set_count(self->request, count_of(self));
     hf_sap_finish(self->request);
 }

@@ -53,7 +53,8 @@ static bool visit(hf_browser *browser, const hf_queued *queued)
 {
     listing *self = HF_OWNER(browser, listing, browser);
     write_row(self->request, queued);
-    return self->request->counting || hf_sap_row_count(self->request) < (size_t)self->page_size;
+    return hf_sap_has_room(self->request) &&
+           (self->request->counting || hf_sap_row_count(self->request) < (size_t)self->page_size);
 }
 
 static void finished(hf_browser *browser, const hf_err *failure)

@@ -71,6 +71,11 @@ static inline hf_value hf_sap_flag(bool flag)
 /* row has a value for each property of the target, in order. When counting, it only counts. It
  * calls nothing in the core but what an expanded link does. */
 void hf_sap_write_row(hf_sap_request *request, const hf_value *row);
+/* Counts bytes as what the request's rows take, unless it has counted more. It is for a handler
+ * that keeps rows before it writes them. */
+void hf_sap_hold_rows(hf_sap_request *request, size_t bytes);
+/* False once the rows take too much. No more are written, and finishing refuses the call. */
+bool hf_sap_has_room(const hf_sap_request *request);
 /* The rows written so far. */
 size_t hf_sap_row_count(const hf_sap_request *request);
 /* The answer to $count or $inlinecount, where that is not the number of rows written. */

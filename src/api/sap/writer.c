@@ -8,14 +8,16 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-enum { MAX_REPLY_MIB = 128 };
+/* The server's memory budget counts a reply only once it is whole. Until then these bound it. */
+enum { MAX_REPLY_MIB = 128, MAX_ALL_REPLIES_MIB = 256, SMALL_REPLY_BYTES = 128 * HF_KIB };
 
 static const hf_sap_shape whole = {.properties = UINT64_MAX, .links = UINT64_MAX};
 
-hf_sap_writer *hf_sap_writer_new(char *root, char *path)
+hf_sap_writer *hf_sap_writer_new(hf_sap_state *shared, char *root, char *path)
 {
     hf_sap_writer *writer = g_new(hf_sap_writer, 1);
-    *writer = (hf_sap_writer){.root = root,
+    *writer = (hf_sap_writer){.shared = shared,
+                              .root = root,
                               .path = path,
                               .out = g_string_new(NULL),
                               .url = g_string_new(NULL),
@@ -23,8 +25,15 @@ hf_sap_writer *hf_sap_writer_new(char *root, char *path)
     return writer;
 }
 
+static void hold(hf_sap_writer *writer, size_t bytes)
+{
+    writer->shared->row_bytes = writer->shared->row_bytes - writer->held_bytes + bytes;
+    writer->held_bytes = bytes;
+}
+
 void hf_sap_writer_free(hf_sap_writer *writer)
 {
+    hold(writer, 0);
     g_free(writer->root);
     g_free(writer->path);
     g_free(writer->now);
@@ -138,13 +147,33 @@ static void write_expanded(hf_sap_request *request, const hf_sap_link *link, con
     writer->notation->end_link(writer, link);
 }
 
+bool hf_sap_has_room(const hf_sap_request *request)
+{
+    return request->writer->overflow.code == HF_OK;
+}
+
+void hf_sap_hold_rows(hf_sap_request *request, size_t bytes)
+{
+    hf_sap_writer *writer = request->writer;
+    if (bytes <= writer->held_bytes || !hf_sap_has_room(request))
+        return;
+    hold(writer, bytes);
+    if (bytes > MAX_REPLY_MIB * HF_MIB)
+        hf_err_set(&writer->overflow, HF_E_INVALID,
+                   "the reply would be over %d MiB; ask for fewer rows", MAX_REPLY_MIB);
+    else if (bytes > SMALL_REPLY_BYTES && writer->shared->row_bytes > MAX_ALL_REPLIES_MIB * HF_MIB)
+        hf_err_set(&writer->overflow, HF_E_MEMORY_FULL,
+                   "the lists in progress take over %d MiB; try again, or ask for fewer rows",
+                   MAX_ALL_REPLIES_MIB);
+}
+
 void hf_sap_write_row(hf_sap_request *request, const hf_value *row)
 {
     hf_sap_writer *writer = request->writer;
     bool inner = writer->expanding != NULL;
     writer->rows += !inner;
-    writer->too_large |= writer->out->len > MAX_REPLY_MIB * HF_MIB;
-    if (request->counting || writer->too_large)
+    hf_sap_hold_rows(request, writer->out->len);
+    if (request->counting || !hf_sap_has_room(request))
         return;
 
     const hf_sap_entity *entity = inner ? writer->expanding : request->target.entity;
@@ -211,9 +240,9 @@ void hf_sap_set_next(hf_sap_request *request, const char *skiptoken)
 static bool check_rows(const hf_sap_request *request, hf_err *err)
 {
     const hf_sap_writer *writer = request->writer;
-    if (writer->too_large)
-        return hf_fail(err, HF_E_INVALID, "the reply would be over %d MiB; ask for fewer rows",
-                       MAX_REPLY_MIB);
+    *err = writer->overflow;
+    if (!hf_sap_has_room(request))
+        return false;
     return !request->single || writer->rows > 0 ||
            hf_fail(err, HF_E_NO_MESSAGE, "there is no %s at %s", request->target.entity->type,
                    writer->path);
@@ -222,6 +251,9 @@ static bool check_rows(const hf_sap_request *request, hf_err *err)
 void hf_sap_finish(hf_sap_request *request)
 {
     hf_sap_writer *writer = request->writer;
+    g_autoptr(GString) out = writer->out; /* It must not stay for as long as a slow peer reads. */
+    writer->out = g_string_new(NULL);
+    hold(writer, 0);
     hf_err err;
     if (!check_rows(request, &err)) {
         hf_refuse(request->call, &err);
@@ -230,15 +262,15 @@ void hf_sap_finish(hf_sap_request *request)
     if (!writer->has_count)
         writer->count = writer->rows;
     if (request->counting) {
-        hf_sap_put_number(writer->out, (int64_t)writer->count);
-        hf_reply(request->call, 200, "text/plain; charset=utf-8", hf_bytes_of(writer->out));
+        hf_sap_put_number(out, (int64_t)writer->count);
+        hf_reply(request->call, 200, "text/plain; charset=utf-8", hf_bytes_of(out));
         return;
     }
     g_autoptr(GString) head = g_string_new(NULL);
     writer->notation->head(request, head);
-    g_string_prepend(writer->out, head->str);
-    writer->notation->tail(request, writer->out);
-    hf_reply(request->call, 200, writer->notation->content_type, hf_bytes_of(writer->out));
+    g_string_prepend(out, head->str);
+    writer->notation->tail(request, out);
+    hf_reply(request->call, 200, writer->notation->content_type, hf_bytes_of(out));
 }
 
 void hf_sap_reply_result(hf_sap_request *request, const char *function, const char *text)
