@@ -2,8 +2,8 @@
 #include "api/native/handlers.h"
 
 #include "api/native/observe.h"
-#include "api/native/reach.h"
 #include "api/native/writer.h"
+#include "api/reach.h"
 #include "push/alert_json.h"
 
 enum { MAX_LISTED_ALERTS = 1000 };
@@ -17,10 +17,10 @@ typedef struct {
 
 static void write_alert(GString *out, const hf_call *call, hf_alert alert)
 {
-    g_autofree char *text = hf_native_shown_text(hf_call_user(call), hf_text(alert.text));
+    g_autofree char *text = hf_shown_text(hf_call_user(call), hf_text(alert.text));
     alert.text = text;
     if (alert.kind == HF_ALERT_DEAD_LETTERED)
-        alert.subject = hf_native_shown_name(hf_call_user(call), alert.subject);
+        alert.subject = hf_shown_name(hf_call_user(call), alert.subject);
     g_autoptr(json_object) json = hf_alert_to_json(hf_call_tenant(call), &alert);
     hf_write_raw(out, NULL, hf_json_text(json));
 }

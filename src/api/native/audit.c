@@ -2,9 +2,9 @@
 #include "api/native/handlers.h"
 
 #include "api/native/page.h"
-#include "api/native/reach.h"
 #include "api/native/request.h"
 #include "api/native/writer.h"
+#include "api/reach.h"
 
 /* Patterns speak of destinations, so they admit only the first kind. */
 static const char *const destination_actions[] = {"retry",        "move",
@@ -31,7 +31,7 @@ static void write_entry(GString *out, const hf_user *user, const hf_queued *queu
     for (hf_value value; hf_properties_next(&properties, &name, &value);) {
         hf_write_name(out, name);
         if (value.type == HF_STRING) {
-            g_autofree char *text = hf_native_shown_text(user, value.string);
+            g_autofree char *text = hf_shown_text(user, value.string);
             hf_write_string(out, NULL, hf_text(text));
         } else {
             hf_write_integer(out, NULL, value.integer);

@@ -3,9 +3,9 @@
 #include "api/native/handlers.h"
 
 #include "api/native/filter.h"
-#include "api/native/reach.h"
 #include "api/native/request.h"
 #include "api/native/writer.h"
+#include "api/reach.h"
 #include "core/bulk.h"
 #include "core/store.h"
 
@@ -98,7 +98,7 @@ static void write_skip_reason(GString *out, const hf_user *user, const hf_err *s
     const char *reason = skip->code == HF_E_FORBIDDEN
                              ? "a message's origin is not among the destinations of this user"
                              : skip->message;
-    g_autofree char *shown = hf_native_shown_text(user, hf_text(reason));
+    g_autofree char *shown = hf_shown_text(user, hf_text(reason));
     hf_write_string(out, "skipReason", hf_text(shown));
 }
 

@@ -2,9 +2,9 @@
 
 #include "api/native/handlers.h"
 #include "api/native/message.h"
-#include "api/native/reach.h"
 #include "api/native/request.h"
 #include "api/native/writer.h"
+#include "api/reach.h"
 #include "core/ids.h"
 
 /* Many clients fail on a reply whose headers are much larger. */
@@ -177,7 +177,7 @@ void hf_native_write_headers(hf_call *call, const hf_queued *queued)
     write_text(call, header_names[REPLY_TO].data, message->reply_to);
     write_number(call, header_names[PRIORITY].data, message->priority);
     write_text(call, OWN_PREFIX "Origin",
-               hf_text(hf_native_shown_name(hf_call_user(call), queued->origin)));
+               hf_text(hf_shown_name(hf_call_user(call), queued->origin)));
 
     write_number(call, OWN_PREFIX "Timestamp", (uint64_t)message->timestamp_ms);
     write_number(call, OWN_PREFIX "Arrived-At", (uint64_t)queued->arrived_ms);

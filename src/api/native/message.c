@@ -1,8 +1,8 @@
 #include "api/native/message.h"
 
-#include "api/native/reach.h"
 #include "api/native/request.h"
 #include "api/native/writer.h"
+#include "api/reach.h"
 #include "base/text.h"
 #include "core/browse.h"
 #include "core/ids.h"
@@ -154,7 +154,7 @@ static void write_state(GString *out, const hf_user *user, const hf_queued *queu
     hf_write_optional_integer(out, "expiresAt", queued->expires_ms);
     if (queued->overdue)
         hf_write_bool(out, "overdue", true);
-    hf_write_optional_string(out, "origin", hf_text(hf_native_shown_name(user, queued->origin)));
+    hf_write_optional_string(out, "origin", hf_text(hf_shown_name(user, queued->origin)));
 }
 
 static void write_ending(GString *out, const hf_queued *queued)

@@ -1,9 +1,9 @@
 /* queues.c: defining, describing, listing and deleting queues, and stores alike. */
 #include "api/native/handlers.h"
 
-#include "api/native/reach.h"
 #include "api/native/request.h"
 #include "api/native/writer.h"
+#include "api/reach.h"
 #include "core/queue.h"
 
 /* How many queues a listing looks at before it lets other work run. */
@@ -13,7 +13,7 @@ enum { QUEUES_PER_SLICE = 200 };
 static void write_queue(GString *out, const hf_user *user, const hf_queue *queue)
 {
     g_autoptr(json_object) policy = hf_policy_to_json(hf_queue_policy(queue));
-    g_autofree char *shown_policy = hf_native_shown_text(user, hf_json_text(policy));
+    g_autofree char *shown_policy = hf_shown_text(user, hf_json_text(policy));
     hf_queue_stats stats = hf_queue_get_stats(queue);
     hf_write_open(out, NULL, '{');
     hf_write_string(out, "name", hf_text(hf_queue_name(queue)));

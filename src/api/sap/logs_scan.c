@@ -1,6 +1,6 @@
 #include "api/sap/logs_scan.h"
 
-#include "api/native/reach.h"
+#include "api/reach.h"
 #include "api/sap/fields.h"
 #include "api/sap/filter.h"
 #include "api/sap/request.h"
@@ -70,7 +70,7 @@ static hf_sap_log describe(const hf_queued *queued, const hf_user *user,
         latest = attempt;
     hf_sap_fields fields = hf_sap_fields_of(&queued->message);
     hf_value status = hf_sap_text(hf_text(status_of(queued)));
-    const char *origin = hf_native_shown_name(user, queued->origin);
+    const char *origin = hf_shown_name(user, queued->origin);
     hf_value flow = hf_sap_text(hf_text(origin ? origin : queued->queue));
     int64_t end_ms = MAX(queued->arrived_ms, latest.at_ms);
     int64_t sent_ms = queued->message.timestamp_ms; /* By the sender's clock; 0 if damaged. */

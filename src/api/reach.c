@@ -1,10 +1,8 @@
-#include "api/native/reach.h"
-
-#include "api/native/request.h"
+#include "api/reach.h"
 
 #define HIDDEN "***"
 
-const char *hf_native_shown_name(const hf_user *user, const char *name)
+const char *hf_shown_name(const hf_user *user, const char *name)
 {
     return !name || hf_user_reaches(user, hf_text(name)) ? name : HIDDEN;
 }
@@ -22,11 +20,11 @@ static void hide_names_after(const char *opening, const hf_user *user, GString *
     }
 }
 
-char *hf_native_shown_text(const hf_user *user, hf_bytes text)
+char *hf_shown_text(const hf_user *user, hf_bytes text)
 {
     GString *shown = g_string_new_len(text.data, (gssize)text.size);
-    const char *const *opening = HF_NAMES("queue '", "store '", "\"queue\":\"", "\"store\":\"");
-    for (; *opening; opening++)
-        hide_names_after(*opening, user, shown);
+    static const char *const openings[] = {"queue '", "store '", "\"queue\":\"", "\"store\":\""};
+    for (size_t i = 0; i < G_N_ELEMENTS(openings); i++)
+        hide_names_after(openings[i], user, shown);
     return g_string_free(shown, FALSE);
 }

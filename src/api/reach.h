@@ -5,8 +5,8 @@
 #include "access/user.h"
 
 /* name itself, unless it lies beyond the user's reach. NULL stays NULL. */
-const char *hf_native_shown_name(const hf_user *user, const char *name);
+const char *hf_shown_name(const hf_user *user, const char *name);
 
 /* The same for each name that text gives as queue 'NAME' or "queue":"NAME", or as a store. The
  * caller frees the result. */
-char *hf_native_shown_text(const hf_user *user, hf_bytes text);
+char *hf_shown_text(const hf_user *user, hf_bytes text);
