@@ -35,6 +35,12 @@ bool hf_copy_text(char *out, size_t size, hf_bytes text);
 /* At most limit bytes of UTF-8, cut between characters. */
 hf_bytes hf_shorten(hf_bytes text, size_t limit);
 
+/* What makes a regular noun agree with count. */
+static inline const char *hf_plural(uint64_t count)
+{
+    return count == 1 ? "" : "s";
+}
+
 /* text without the blanks around it. */
 hf_bytes hf_trim(hf_bytes text);
 

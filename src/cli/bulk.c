@@ -1,4 +1,5 @@
 /* bulk.c: an operator's verbs. Each is one selection and one action. */
+#include "base/text.h"
 #include "cli/destination.h"
 #include "cli/output.h"
 
@@ -69,11 +70,6 @@ static int64_t number_at(json_object *outcome, const char *pointer)
     return json_object_get_int64(hf_value_at(outcome, pointer));
 }
 
-static const char *plural(int64_t count)
-{
-    return count == 1 ? "" : "s";
-}
-
 static bool count_selected(const operation *self, int64_t *count, hf_err *err)
 {
     g_autoptr(json_object) outcome = post(self, true, err);
@@ -98,7 +94,7 @@ static bool confirm(const operation *self, hf_err *err)
     if (!count_selected(self, &agreed, err))
         return false;
     g_autofree char *what =
-        g_strdup_printf("%" PRId64 " message%s from %s %s", agreed, plural(agreed),
+        g_strdup_printf("%" PRId64 " message%s from %s %s", agreed, hf_plural(agreed),
                         self->source.noun->word, self->source.name);
     if (!isatty(STDIN_FILENO))
         return hf_fail(err, HF_E_INVALID,
@@ -123,7 +119,7 @@ static bool report(const operation *self, json_object *outcome, bool dry_run, hf
     int64_t count = number_at(outcome, "/count");
     int64_t skipped = number_at(outcome, "/skipped");
     return hf_say(err, "%s%s %" PRId64 " message%s", dry_run ? "would " : "",
-                  dry_run ? self->verb : self->past, count, plural(count)) &&
+                  dry_run ? self->verb : self->past, count, hf_plural(count)) &&
            (skipped == 0 || hf_say(err, "%s %" PRId64 "%s: %s", dry_run ? "would skip" : "skipped",
                                    skipped, skipped > 1 ? ", the first of them because" : "",
                                    hf_text_at(outcome, "/skipReason")));

@@ -124,7 +124,7 @@ static void finished(hf_browser *browser, const hf_err *failure)
     if (failure && bulk->count > 0 && !bulk->dry_run) {
         err = *failure;
         hf_err_prefix(&err, "stopped after %" PRIu64 " message%s", bulk->count,
-                      bulk->count == 1 ? "" : "s");
+                      hf_plural(bulk->count));
         failure = &err;
     }
     bulk->finished(bulk, failure);

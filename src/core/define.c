@@ -1,4 +1,5 @@
 /* Creating, changing and deleting queues and stores, for an actor. */
+#include "base/text.h"
 #include "core/logs.h"
 #include "core/state.h"
 
@@ -80,7 +81,7 @@ bool hf_queue_delete(hf_queue *queue, bool with_messages, const hf_actor *actor,
     if (depth > 0 && !with_messages)
         return hf_fail(err, HF_E_CONFLICT,
                        "%s '%s' still holds %zu message%s; receive them, or force the deletion",
-                       kind, queue->name, depth, depth == 1 ? "" : "s");
+                       kind, queue->name, depth, hf_plural(depth));
     if (!hf_tenant_reserve(queue->tenant, HF_CLAIM_DRAIN, HF_AUDIT_BYTES, err))
         return false;
     hf_err reason;

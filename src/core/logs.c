@@ -20,11 +20,6 @@ static hf_queue *open_log(hf_tenant *tenant, const char *name)
     return hf_queue_ensure(tenant, name, &policy);
 }
 
-static void write_removal(hf_tenant *tenant, uint64_t id)
-{
-    hf_tenant_write(tenant, &(hf_record){.kind = HF_RECORD_REMOVAL, .message.id = id});
-}
-
 /* Drops the oldest of whichever priority has most. */
 static void keep_within_size(hf_queue *log)
 {
@@ -37,7 +32,7 @@ static void keep_within_size(hf_queue *log)
             crowded = log->by_priority[priority] > log->by_priority[crowded] ? priority : crowded;
         hf_rank start = hf_priority_start(crowded);
         hf_handle oldest = hf_set_after(&log->in_state[HF_READY], start).handle;
-        write_removal(tenant, hf_entry_at(&tenant->index, oldest)->id);
+        hf_tenant_write_removal(tenant, hf_entry_at(&tenant->index, oldest)->id);
     }
 }
 
@@ -117,7 +112,7 @@ void hf_end_message(hf_tenant *tenant, const hf_entry *entry, hf_ending ending)
     hf_record record = hf_entry_record(tenant, entry);
     hf_message_record *message = &record.message;
     if (!is_remembered(queue, message)) {
-        write_removal(tenant, entry->id);
+        hf_tenant_write_removal(tenant, entry->id);
         return;
     }
     hf_queue *log = open_log(tenant, HF_HISTORY_LOG);

@@ -1,5 +1,6 @@
 /* Working out alerts from state. A change only marks its queue; marked queues are reviewed a moment
  * later, or when somebody asks. */
+#include "base/text.h"
 #include "core/alerts.h"
 #include "core/state.h"
 
@@ -46,11 +47,6 @@ static void publish(hf_tenant *tenant, const char *source, findings found)
     g_ptr_array_unref(found.texts);
 }
 
-static const char *plural(uint64_t count)
-{
-    return count == 1 ? "" : "s";
-}
-
 static hf_alert about(const hf_queue *queue, hf_alert_kind kind, uint64_t count,
                       uint64_t message_id)
 {
@@ -67,13 +63,13 @@ static void find_dead_letters(const hf_queue *place, findings *found)
         find(found,
              (hf_alert){HF_ALERT_DEAD_LETTERED, HF_QUEUE, origin, place->name, .count = count},
              "%s '%s' holds %zu dead letter%s of queue '%s'; replay or purge them",
-             hf_kind_name(place->policy.kind), place->name, count, plural(count), origin);
+             hf_kind_name(place->policy.kind), place->name, count, hf_plural(count), origin);
     }
     if (place->unreadable > 0)
         find(found, about(place, HF_ALERT_DAMAGE, place->unreadable, 0),
              "%s '%s' holds %zu message%s that could not be read back from disk",
              hf_kind_name(place->policy.kind), place->name, place->unreadable,
-             plural(place->unreadable));
+             hf_plural(place->unreadable));
 }
 
 static void find_stalls(const hf_queue *queue, const hf_queue_stats *stats, findings *found)
@@ -82,11 +78,11 @@ static void find_stalls(const hf_queue *queue, const hf_queue_stats *stats, find
     if (stats->overdue > 0)
         find(found, about(queue, HF_ALERT_OVERDUE, stats->overdue, stats->oldest_id),
              "%s '%s' has %zu overdue message%s", kind, queue->name, stats->overdue,
-             plural(stats->overdue));
+             hf_plural(stats->overdue));
     if (stats->held > 0)
         find(found, about(queue, HF_ALERT_HELD, stats->held, stats->blocking_id),
              "queue '%s' is held by %zu dead letter%s, such as %" PRIu64 "; replay or purge them",
-             queue->name, stats->held, plural(stats->held), stats->blocking_id);
+             queue->name, stats->held, hf_plural(stats->held), stats->blocking_id);
 
     const hf_index *index = &queue->tenant->index;
     hf_handle head = queue->refused_id ? hf_index_find(index, queue->refused_id) : 0;

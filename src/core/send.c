@@ -1,20 +1,18 @@
 #include "core/send.h"
 
 #include "core/content.h"
-
 #include "core/state.h"
 
 bool hf_outgoing_check(const hf_queue *queue, const hf_outgoing *outgoing, size_t *bytes,
                        hf_err *err)
 {
-    const hf_message *message = &outgoing->message;
     if (outgoing->delay_ms < 0 || outgoing->delay_ms > HF_MAX_DURATION_MS || outgoing->ttl_ms < 0 ||
         outgoing->ttl_ms > HF_MAX_DURATION_MS)
         return hf_fail(err, HF_E_INVALID, "a delay or a time to live must be from 0 to ten years");
     if (outgoing->idempotency_key.size > HF_MAX_HEADER_BYTES)
         return hf_fail(err, HF_E_INVALID, "the idempotency key has %zu bytes, and the limit is %d",
                        outgoing->idempotency_key.size, HF_MAX_HEADER_BYTES);
-    if (!hf_content_check(queue, message, bytes, err))
+    if (!hf_content_check(queue, &outgoing->message, bytes, err))
         return false;
     *bytes += 2 * HF_RECORD_NUMBER_BYTES;
     return true;

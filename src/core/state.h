@@ -117,6 +117,7 @@ bool hf_tenant_reserve(hf_tenant *tenant, hf_claim claim, size_t bytes, hf_err *
 bool hf_tenant_reserve_growth(hf_tenant *tenant, size_t bytes, hf_err *err);
 /* Appends record, for which space is reserved, and applies it. */
 void hf_tenant_write(hf_tenant *tenant, const hf_record *record);
+void hf_tenant_write_removal(hf_tenant *tenant, uint64_t id);
 
 /* queue.c */
 

@@ -63,7 +63,7 @@ static void write_entry(hf_queue *store, const hf_entry *old, hf_store_writing *
         hf_heir_init(&heir, tenant, old);
     }
     if (old)
-        hf_tenant_write(tenant, &(hf_record){.kind = HF_RECORD_REMOVAL, .message.id = old->id});
+        hf_tenant_write_removal(tenant, old->id);
     hf_outgoing_store(store, &outgoing, hf_now_ms(tenant->runtime), record);
     record->entry_key = writing->key;
     if (record->origin_id && !store->policy.expire_parked && outgoing.ttl_ms == 0)

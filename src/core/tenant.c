@@ -44,6 +44,11 @@ void hf_tenant_write(hf_tenant *tenant, const hf_record *record)
         g_error("a new record does not apply: %s", err.message);
 }
 
+void hf_tenant_write_removal(hf_tenant *tenant, uint64_t id)
+{
+    hf_tenant_write(tenant, &(hf_record){.kind = HF_RECORD_REMOVAL, .message.id = id});
+}
+
 static bool replay(hf_journal_owner *owner, hf_bytes records, hf_err *err)
 {
     for (hf_reader in = {.rest = records}; in.rest.size > 0;) {

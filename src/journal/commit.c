@@ -10,7 +10,6 @@ enum {
     GATHER_US = 500,
     IDLE_MS = 500,
     BUSY_BUFFER_BYTES = 32 * 1024 * 1024, /* A larger buffer is given back after its write. */
-
 };
 
 static void flush(hf_task *task);
