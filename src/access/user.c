@@ -286,3 +286,13 @@ hf_password_hash hf_user_password(const hf_user *user)
 {
     return hf_password_hash_from_json(json_object_object_get(user->record, "password"));
 }
+
+static bool actor_reaches(const hf_actor *actor, hf_bytes destination)
+{
+    return hf_user_reaches(HF_OWNER(actor, hf_user_actor, actor)->user, destination);
+}
+
+hf_user_actor hf_user_as_actor(const hf_user *user, const char *via, const char *peer)
+{
+    return (hf_user_actor){{hf_user_name(user), via, peer, actor_reaches}, user};
+}

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/json.h"
+#include "core/actor.h"
 
 /* clang-format off */
 #define HF_ROLES(X)                                                                     \
@@ -45,6 +46,15 @@ json_object *hf_user_to_json(const hf_user *user);
 bool hf_user_has_role(const hf_user *user, hf_roles any_of);
 /* Whether destination matches one of the user's name patterns, if they have any. */
 bool hf_user_reaches(const hf_user *user, hf_bytes destination);
+
+/* A user as the core sees them. */
+typedef struct {
+    hf_actor actor;
+    const hf_user *user;
+} hf_user_actor;
+
+/* Borrows all three. */
+hf_user_actor hf_user_as_actor(const hf_user *user, const char *via, const char *peer);
 
 /* The one check of rights. Fails with HF_E_MISSING_ROLE, naming the role, or with HF_E_FORBIDDEN
  * if destination is present and out of the user's reach. */

@@ -20,12 +20,17 @@
     X(NO_TENANT,         404, "no-such-tenant")        \
     X(NO_QUEUE,          404, "no-such-queue")         \
     X(NO_STORE,          404, "no-such-store")         \
+    X(NO_TOPIC,          404, "no-such-topic")         \
+    X(NO_SUBSCRIPTION,   404, "no-such-subscription")  \
+    X(NO_CONNECTION,     404, "no-such-connection")    \
     X(NO_LISTENER,       404, "no-such-listener")      \
     X(NO_MESSAGE,        404, "no-such-message")       \
     X(NO_USER,           404, "no-such-user")          \
     X(BAD_METHOD,        405, "method-not-allowed")    \
     X(TIMEOUT,           408, "request-timeout")       \
     X(CONFLICT,          409, "conflict")              \
+    X(IN_USE,            409, "in-use")                \
+    X(QUOTA,             409, "quota-reached")         \
     X(SEND_DISABLED,     409, "send-disabled")         \
     X(DELIVER_DISABLED,  409, "deliver-disabled")      \
     X(WRONG_KIND,        409, "wrong-body-kind")       \

@@ -18,7 +18,8 @@ typedef struct {
     size_t memory_budget; /* For the indexes of all tenants. Past it, sends are refused. */
     size_t segment_bytes; /* The least size of a segment; 0 for the default. */
     int64_t keep_audit_ms, keep_history_ms;
-    size_t log_entries; /* The most in each log of each tenant. */
+    size_t log_entries;            /* The most in each log of each tenant. */
+    size_t quotas[HF_QUOTA_COUNT]; /* For each tenant; 0 for the default. */
 } hf_broker_conf;
 
 /* Hears of what happens inside the core, from within its calls: it only takes note, and acts in a

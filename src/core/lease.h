@@ -25,15 +25,17 @@ typedef enum {
     HF_NACK,    /* A failed attempt: retry it after a delay, or dead-letter it. */
     HF_EXTEND,  /* Still working: the lease runs for lease_ms from now. */
     HF_RELEASE, /* Put it back uncharged, marked as a possible repeat. */
-    HF_RECALL,  /* It never left the broker: put it back as it was. */
+    HF_RECALL,  /* It never left the broker, or was never read: put it back as it was. */
+    HF_ABANDON, /* Its consumer has vanished: put it back as a suspect. */
 } hf_outcome;
 
 typedef struct {
     hf_outcome outcome;
-    hf_bytes error; /* HF_NACK: why, as UTF-8. */
-    bool permanent; /* HF_NACK: dead-letter without further retries. */
-    bool uncharged; /* HF_NACK: not the message's fault, so it is noted but spends no retry. */
-    bool has_delay; /* HF_NACK: delay_ms replaces the policy's backoff. */
+    hf_bytes error;     /* HF_NACK and HF_ABANDON: why, as UTF-8. */
+    bool permanent;     /* HF_NACK: dead-letter without further retries. */
+    bool uncharged;     /* Likewise: not the message's fault, so it is noted but not counted. */
+    bool first_at_once; /* HF_NACK: a message's first failure has no backoff. */
+    bool has_delay;     /* HF_NACK: delay_ms replaces the policy's backoff. */
     int64_t delay_ms;
     int64_t at_ms;    /* HF_NACK: when it failed, from which the delay runs; 0 for now. */
     int64_t lease_ms; /* HF_EXTEND: 0 for the queue's. */
@@ -53,3 +55,5 @@ void hf_settle_unattended(hf_tenant *tenant, const hf_verdict *verdict, hf_recei
  * replaying it. Does nothing if the receipt is stale. The lease stands if this fails, as when the
  * target is full. */
 bool hf_forward(hf_tenant *tenant, hf_receipt receipt, hf_queue *target, hf_err *err);
+/* The same, by publishing it. */
+bool hf_forward_to_topic(hf_tenant *tenant, hf_receipt receipt, hf_bytes topic, hf_err *err);

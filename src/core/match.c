@@ -118,8 +118,7 @@ static bool look_up_header(const subject *of, hf_bytes name, hf_value *value)
     else if (NAMED("JMSRedelivered"))
         *value = (hf_value){.type = HF_BOOLEAN, .boolean = queued->redelivered};
     else if (NAMED("JMSXDeliveryCount"))
-        *value = number(HF_LONG, 1 + MAX((int64_t)queued->retries + queued->crashes,
-                                         (int64_t)queued->redelivered));
+        *value = number(HF_LONG, hf_delivery_count(queued));
     else if (NAMED(HF_RETRIES_PROPERTY))
         *value = number(HF_LONG, queued->retries);
     else if (NAMED(HF_FIELD_ID))

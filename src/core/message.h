@@ -10,6 +10,7 @@ enum {
     HF_DEFAULT_PRIORITY = 4,
     HF_MAX_HEADER_BYTES = 1024,        /* Each text header. */
     HF_MAX_ENVELOPE_BYTES = 64 * 1024, /* Headers and properties together. */
+    HF_MAX_WIRE_BYTES = 2 * HF_MAX_ENVELOPE_BYTES,
     HF_MAX_PROPERTIES = 1000,
     HF_DEFAULT_BODY_LIMIT = 16 * 1024 * 1024,
     HF_MAX_BODY_BYTES = 100 * 1024 * 1024,
@@ -20,10 +21,13 @@ typedef enum {
     HF_BODY_NONE,
     HF_BODY_TEXT, /* UTF-8. */
     HF_BODY_BYTES,
-    HF_BODY_MAP,
+    HF_BODY_MAP, /* This and the next are as in items.h. */
     HF_BODY_STREAM,
     HF_BODY_OBJECT
 } hf_body_kind;
+
+/* Whose a message's wire is. The numbers are stored. */
+typedef enum { HF_WIRE_NONE, HF_WIRE_AMQP, HF_WIRE_ORACLE } hf_wire_format;
 
 /* What the sender wrote; it never changes. Text headers are UTF-8, and absent if empty. */
 typedef struct {
@@ -36,7 +40,13 @@ typedef struct {
     hf_bytes key; /* JMSXGroupID. */
     hf_bytes type;
     hf_bytes reply_to;
+    hf_kind reply_kind; /* HF_QUEUE or HF_TOPIC. */
     hf_bytes content_type;
+    hf_bytes topic; /* Where it was published. The core sets it. */
+    /* What a dialect needs, beside all the rest, to hand the message on exactly as it came. To
+     * every other it means nothing, and an edit drops it. */
+    hf_wire_format wire_format;
+    hf_bytes wire;
     uint64_t replaces;   /* The id of the message that this one is an edit of, or 0. */
     hf_bytes properties; /* Built by hf_properties_add. */
     hf_bytes body;
@@ -112,6 +122,12 @@ typedef struct {
     hf_reason waiting;
     uint64_t blocked_by; /* The id of the earlier message or the dead letter, if known. */
 } hf_queued;
+
+/* JMSXDeliveryCount: 1 for the first delivery, and at least 2 for one that may be a repeat. */
+static inline int64_t hf_delivery_count(const hf_queued *queued)
+{
+    return 1 + MAX((int64_t)queued->retries + queued->crashes, (int64_t)queued->redelivered);
+}
 
 typedef struct {
     int64_t at_ms;

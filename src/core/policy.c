@@ -20,7 +20,7 @@ typedef struct {
     const char *const *choices; /* In the order of its enum. */
 } field;
 
-static const char *const kind_names[] = {"queue", "store", "log"};
+static const char *const kind_names[] = {"queue", "store", "log", "topic"};
 static const char *const orders[] = {"none", "key", "strict", NULL};
 static const char *const reactions[] = {"hold", "skip", NULL};
 static const char *const histories[] = {"none", "failed", "all", NULL};

@@ -3,7 +3,7 @@
 
 #include "base/json.h"
 
-enum { HF_MAX_NAME_LENGTH = 255, HF_UNLIMITED = -1 };
+enum { HF_MAX_NAME_LENGTH = 255, HF_MAX_DESCRIPTION_BYTES = 255, HF_UNLIMITED = -1 };
 
 #define HF_DAY_MS (INT64_C(24) * 3600 * 1000)
 #define HF_MAX_LEASE_MS (HF_DAY_MS / 2)
@@ -12,10 +12,17 @@ enum { HF_MAX_NAME_LENGTH = 255, HF_UNLIMITED = -1 };
 #define HF_MAX_DURATION_MS (3650 * HF_DAY_MS)
 
 /* Each kind of destination is a name space of its own. The numbers are stored. */
-typedef enum { HF_QUEUE, HF_STORE, HF_LOG, HF_KIND_COUNT } hf_kind;
+typedef enum { HF_QUEUE, HF_STORE, HF_LOG, HF_TOPIC, HF_KIND_COUNT } hf_kind;
 
-/* "queue", "store" or "log". */
+/* "queue", "store", "log" or "topic". */
 const char *hf_kind_name(hf_kind kind);
+/* HF_E_NO_QUEUE, HF_E_NO_STORE or HF_E_NO_TOPIC. */
+hf_code hf_kind_missing(hf_kind kind);
+
+typedef struct {
+    hf_kind kind;
+    hf_bytes name;
+} hf_destination;
 
 typedef enum { HF_UNORDERED, HF_BY_KEY, HF_STRICT } hf_ordering;
 typedef enum { HF_HOLD, HF_SKIP } hf_on_dead_letter;
@@ -49,11 +56,13 @@ typedef struct {
     int64_t overdue_after_ms; /* * */
     int64_t expire_after_ms;  /* * */
     int64_t max_depth;        /* * */
+    int64_t max_bytes;        /* * As stored; the message that passes it is the last. */
     int64_t max_message_bytes;
     bool expire_parked; /* In a store: dead letters expire like other entries. */
     bool send_enabled;
     bool deliver_enabled;
     bool compress;
+    char description[HF_MAX_DESCRIPTION_BYTES + 1];
 } hf_policy;
 
 hf_policy hf_policy_default(hf_kind kind, const char *name);
@@ -71,7 +80,16 @@ int64_t hf_policy_expiry_ms(const hf_policy *policy, int64_t ttl_ms, int64_t now
 
 /* The one rule for names. The error calls the name what. */
 bool hf_check_name(hf_bytes name, const char *what, hf_err *err);
-/* The same, but a store's may be two names joined by '@'. */
+/* The rule for topics, patterns of topics, client ids and subscriptions' names: as many bytes of
+ * any UTF-8 but NUL. */
+bool hf_check_free_name(hf_bytes name, const char *what, hf_err *err);
+/* The rule of its kind. A store's may be two names joined by '@'; a topic has no wildcard. */
 bool hf_check_destination_name(hf_kind kind, hf_bytes name, hf_err *err);
+
+/* A temporary queue or topic is known by its name, this prefix and hex digits in upper case. */
+#define HF_TEMPORARY_PREFIX "TEMP_"
+enum { HF_TEMPORARY_DIGITS = 32 };
+
+bool hf_is_temporary(hf_bytes name);
 /* name and then suffix, cut to fit, and never name itself. A private store stays in its flow. */
 void hf_derive_name(const char *name, const char *suffix, char out[HF_MAX_NAME_LENGTH + 1]);

@@ -1,5 +1,5 @@
-/* queue.h: defining destinations and reading their state. A store or a log is an hf_queue too, with
- * another kind in its policy. The rules in tenant.h apply. */
+/* queue.h: defining destinations and reading their state. A store, a log or a declared topic is an
+ * hf_queue too, with another kind in its policy. The rules in tenant.h apply. */
 #pragma once
 
 #include "core/actor.h"
@@ -11,12 +11,13 @@ enum { HF_MAX_QUEUES = 100000 }; /* Of all kinds. */
 /* The log of finished messages. Like the audit log, it exists from its first entry. */
 #define HF_HISTORY_LOG "history"
 
-/* Creates a queue or a store, or gives an existing one this policy. A NULL policy means the
- * defaults for a new one and no change for an existing one. */
+/* Creates a queue, a store or a topic, or gives an existing one this policy. A NULL policy means
+ * the defaults for a new one and no change for an existing one. */
 hf_queue *hf_queue_define(hf_tenant *tenant, hf_kind kind, hf_bytes name, const hf_policy *policy,
                           const hf_actor *actor, bool *created, hf_err *err);
-/* Fails with HF_E_CONFLICT if it holds messages, unless with_messages. Its receivers and browses
- * end with HF_E_NO_QUEUE or HF_E_NO_STORE. */
+/* Fails with HF_E_CONFLICT if it holds messages or is a topic with subscriptions of that very
+ * pattern, unless with_messages, which deletes those too; and with HF_E_IN_USE if a subscription
+ * fills it. Its receivers and browses end with the error for a missing one. */
 bool hf_queue_delete(hf_queue *queue, bool with_messages, const hf_actor *actor, hf_err *err);
 
 const char *hf_queue_name(const hf_queue *queue);

@@ -11,9 +11,15 @@ typedef struct {
     int64_t ttl_ms; /* From now; 0 for none. The queue's expireAfterMs applies if it is sooner. */
     hf_bytes idempotency_key;
 
-    /* Set by hf_send. A duplicate stores nothing, and has the id of the original. */
+    /* Set by a send. A duplicate stores nothing, and has the id of the original. What is published
+     * has the id that the JMSMessageID of its copies is made from, and each of those has its own.
+     */
     uint64_t id;
     bool duplicate;
+    size_t copies;
+    int64_t sent_ms; /* What its delay and its time to live run from. */
+
+    size_t staged_bytes; /* The core's: not 0 once a transaction has checked it. */
 } hf_outgoing;
 
 /* Stores all of messages or none. Checks every limit and encoding in message.h. */

@@ -33,11 +33,28 @@ void hf_tenant_retry_later(hf_tenant *tenant, hf_task *task);
  */
 uint64_t hf_tenant_position(const hf_tenant *tenant);
 
+/* What a tenant can have only so many of. */
+typedef enum {
+    HF_QUOTA_QUEUES,
+    HF_QUOTA_TOPICS,
+    HF_QUOTA_SUBSCRIPTIONS, /* Durable ones. */
+    HF_QUOTA_CONNECTIONS,
+    HF_QUOTA_TEMPORARIES, /* For each connection. */
+    HF_QUOTA_COUNT
+} hf_quota;
+
+typedef struct {
+    size_t used, max;
+} hf_usage;
+
+/* Temporary destinations count only against their own quota, and its `used` is 0. */
+hf_usage hf_tenant_usage(const hf_tenant *tenant, hf_quota quota);
+
 /* On its disk; 0 if that is unknown. Only when it is serving. */
 uint64_t hf_tenant_free_bytes(const hf_tenant *tenant);
 
-/* Destinations are borrowed, and valid until control returns to the loop. A missing one is
- * HF_E_NO_STORE for a store, and otherwise HF_E_NO_QUEUE. */
+/* Destinations are borrowed, and valid until control returns to the loop. A missing one fails with
+ * hf_kind_missing. */
 hf_queue *hf_tenant_find(hf_tenant *tenant, hf_kind kind, hf_bytes name, hf_err *err);
 /* The first of that kind whose name sorts after `after`, or NULL. "" starts from the first. */
 hf_queue *hf_tenant_next(hf_tenant *tenant, hf_kind kind, const char *after);

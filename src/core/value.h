@@ -13,16 +13,18 @@ typedef enum {
     HF_LONG,
     HF_FLOAT,
     HF_DOUBLE,
-    HF_STRING
+    HF_STRING,
+    HF_CHAR, /* This and the next are only for the items of a body. */
+    HF_BINARY
 } hf_type;
 
 typedef struct {
     hf_type type;
     union {
         bool boolean;
-        int64_t integer; /* HF_BYTE to HF_LONG. */
+        int64_t integer; /* HF_BYTE to HF_LONG, and the code point of HF_CHAR. */
         double real;     /* HF_FLOAT and HF_DOUBLE. */
-        hf_bytes string; /* UTF-8, borrowed. */
+        hf_bytes string; /* Borrowed. UTF-8, unless it is HF_BINARY. */
     };
 } hf_value;
 

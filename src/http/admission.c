@@ -36,17 +36,11 @@ static bool enter_tenant(hf_call *call, const hf_api *api, hf_err *err)
     return true;
 }
 
-static bool reaches(const hf_actor *actor, hf_bytes destination)
-{
-    return hf_user_reaches(HF_OWNER(actor, hf_exchange, actor)->user, destination);
-}
-
 static bool check_rights(hf_call *call, const hf_endpoint *endpoint, hf_err *err)
 {
     hf_kind kind = HF_QUEUE;
     hf_bytes destination = hf_call_destination(call, &kind);
-    call->now.actor =
-        (hf_actor){hf_user_name(call->now.user), endpoint->api->name, call->peer, reaches};
+    call->now.actor = hf_user_as_actor(call->now.user, endpoint->api->name, call->peer);
     return hf_user_may(call->now.user, endpoint->route->needs, (hf_bytes){0}, err) &&
            enter_tenant(call, endpoint->api, err) &&
            hf_user_may(call->now.user, 0, destination, err);

@@ -96,7 +96,7 @@ hf_tenant *hf_call_tenant(const hf_call *call)
 
 const hf_actor *hf_call_actor(const hf_call *call)
 {
-    return &call->now.actor;
+    return &call->now.actor.actor;
 }
 
 hf_bytes hf_call_destination(const hf_call *call, hf_kind *kind)

@@ -38,7 +38,7 @@ typedef struct {
     hf_match match;
     hf_bytes guest; /* The request's origin, if that is another and is allowed. */
     hf_user *user;
-    hf_actor actor;
+    hf_user_actor actor;
     hf_tenant *tenant;
     bool invited;      /* "100 Continue" is due, or has been written. */
     size_t held_bytes; /* Its part of bytes_in_flight. */
