@@ -22,7 +22,7 @@ enum { HF_SMALL_BODY_BYTES = 1024 * 1024 };
 typedef struct {
     hf_method method;
     /* Below the API's prefix. A segment {name} is a parameter. {queue} or {store} is checked
-     * against the user's reach. */
+     * against the user's reach. {name*}, followed by one last literal, spans segments. */
     const char *path;
     hf_handler *handler;
     hf_roles needs;   /* Any one of these; 0 for any user. */

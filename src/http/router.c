@@ -7,6 +7,7 @@ struct node {
     hf_bytes segment;
     node *literals, *sibling; /* The first child that is a literal, and the next of those. */
     node *parameter;
+    node *span;                /* A parameter that takes all segments but the last. */
     const hf_endpoint *prefix; /* Of the API that begins here. */
     const hf_endpoint *routes[HF_METHOD_COUNT];
 };
@@ -51,11 +52,14 @@ static node *add_pattern(hf_router *router, node *start, const char *pattern, hf
         if (segment.size == 0)
             continue;
         if (segment.data[0] == '{') {
+            endpoint->spans = segment.data[segment.size - 2] == '*';
+            HF_ASSERT(!endpoint->spans || (rest.size > 0 && !strpbrk(rest.data, "/{")));
             endpoint->parameters[endpoint->segment_count] =
-                (hf_bytes){segment.data + 1, segment.size - 2};
-            if (!at->parameter)
-                at->parameter = allocate(router, sizeof *at);
-            at = at->parameter;
+                (hf_bytes){segment.data + 1, segment.size - 2 - endpoint->spans};
+            node **child = endpoint->spans ? &at->span : &at->parameter;
+            if (!*child)
+                *child = allocate(router, sizeof *at);
+            at = *child;
         } else {
             at = add_literal(router, at, segment);
         }
@@ -121,11 +125,11 @@ char *hf_match_list_methods(const hf_match *match)
 hf_match hf_router_match(const hf_router *router, hf_method method, const hf_target *target)
 {
     hf_match match = {.endpoint = &router->nowhere};
-    /* Depth first. Each level leaves at most one branch, its parameter, for later. */
+    /* Depth first. Each level leaves at most two branches, its parameters, for later. */
     struct branch {
         const node *node;
         size_t depth;
-    } branches[HF_MAX_SEGMENTS + 1];
+    } branches[2 * HF_MAX_SEGMENTS + 1];
     size_t count = 0;
     branches[count++] = (struct branch){&router->root, 0};
     while (count > 0) {
@@ -140,6 +144,8 @@ hf_match hf_router_match(const hf_router *router, hf_method method, const hf_tar
         }
         hf_bytes segment = target->segments[at.depth];
         const node *literal = find_literal(at.node, segment);
+        if (at.node->span && at.depth + 1 < target->segment_count)
+            branches[count++] = (struct branch){at.node->span, target->segment_count - 1};
         if (at.node->parameter && segment.size > 0)
             branches[count++] = (struct branch){at.node->parameter, at.depth + 1};
         if (literal)
@@ -150,8 +156,14 @@ hf_match hf_router_match(const hf_router *router, hf_method method, const hf_tar
 
 hf_bytes hf_endpoint_parameter(const hf_endpoint *endpoint, const hf_target *target, hf_bytes name)
 {
-    for (size_t i = 0; i < endpoint->segment_count; i++)
-        if (endpoint->parameters[i].data && hf_bytes_equal(endpoint->parameters[i], name))
-            return target->segments[i];
+    for (size_t i = 0; i < endpoint->segment_count; i++) {
+        if (!endpoint->parameters[i].data || !hf_bytes_equal(endpoint->parameters[i], name))
+            continue;
+        hf_bytes value = target->segments[i];
+        if (endpoint->spans && i + 2 == endpoint->segment_count)
+            value.size =
+                (size_t)(target->segments[target->segment_count - 1].data - 1 - value.data);
+        return value;
+    }
     return (hf_bytes){0};
 }

@@ -11,6 +11,7 @@ typedef struct {
     const hf_route *route;                /* NULL if only the prefix matched, or not even that. */
     hf_bytes parameters[HF_MAX_SEGMENTS]; /* The name of each segment that is a parameter. */
     size_t segment_count;
+    bool spans; /* The last segment but one is a parameter that takes one or more. */
 } hf_endpoint;
 
 typedef struct {
@@ -27,7 +28,8 @@ char *hf_match_list_methods(const hf_match *match);
 hf_router *hf_router_new(const hf_api *const *apis);
 void hf_router_free(hf_router *router);
 
-/* A literal segment wins over a parameter, which matches any segment but an empty one. */
+/* A literal segment wins over a parameter, which matches any segment but an empty one, and
+ * that over a parameter that spans. */
 hf_match hf_router_match(const hf_router *router, hf_method method, const hf_target *target);
 
 /* Absent if endpoint has no such parameter. */

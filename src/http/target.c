@@ -56,9 +56,14 @@ static bool decode(hf_bytes *piece, char plus_means, GString *out, hf_err *err)
 
 static bool decode_all(hf_target *target, hf_err *err)
 {
-    for (size_t i = 0; i < target->segment_count; i++)
-        if (!decode(&target->segments[i], '+', target->decoded, err))
+    hf_bytes segments[HF_MAX_SEGMENTS];
+    memcpy(segments, target->segments, sizeof segments);
+    for (size_t i = 0; i < target->segment_count; i++) {
+        g_string_append_c(target->decoded, '/');
+        if (!decode(&segments[i], '+', target->decoded, err))
             return false;
+    }
+    memcpy(target->segments, segments, sizeof segments);
     for (guint i = 0; i < target->queries->len; i++) {
         hf_field *query = &g_array_index(target->queries, hf_field, i);
         if (!decode(&query->name, ' ', target->decoded, err) ||
@@ -78,6 +83,10 @@ static void split_path(hf_target *target)
     hf_cut(&rest, '/');
     while (rest.size > 0 && target->segment_count < HF_MAX_SEGMENTS)
         target->segments[target->segment_count++] = hf_cut(&rest, '/');
+    for (hf_bytes *last = &target->segments[HF_MAX_SEGMENTS - 1]; rest.size > 0;) {
+        last[-1].size += 1 + last->size;
+        *last = hf_cut(&rest, '/');
+    }
 }
 
 static bool split_query(hf_target *target, hf_bytes rest, hf_err *err)

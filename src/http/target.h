@@ -7,8 +7,8 @@ enum { HF_MAX_SEGMENTS = 16, HF_MAX_QUERY_PARAMETERS = 512 };
 
 typedef struct {
     hf_bytes path; /* As it was sent. */
-    /* Without the empty one after a trailing slash. Any beyond these are dropped; no route is as
-     * long as that. */
+    /* Without the empty one after a trailing slash. They lie in one run of bytes, with a slash
+     * between each two. Of a longer path, the last but one holds all that there is no room for. */
     hf_bytes segments[HF_MAX_SEGMENTS];
     size_t segment_count;
     GArray *queries;  /* Of hf_field. */
