@@ -26,6 +26,7 @@ if(NOT HOLDFAST_SANITIZE)
 endif()
 
 include(cmake/libraries.cmake)
+include(cmake/console.cmake)
 
 add_library(warnings INTERFACE)
 target_compile_options(warnings INTERFACE -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes
@@ -50,7 +51,7 @@ add_layer(core journal PkgConfig::sodium PkgConfig::zstd)
 add_layer(access core)
 add_layer(http access llhttp PkgConfig::uv PkgConfig::gnutls)
 add_layer(push http PkgConfig::curl)
-add_layer(api push PkgConfig::zip)
+add_layer(api push console_files PkgConfig::zip)
 add_layer(server api)
 add_layer(cli server)
 

@@ -82,7 +82,7 @@ install_build_tools() {
     install_packages pkgconf # It tells which libraries are there.
     install_packages gcc libc6-dev cmake ninja-build libglib2.0-dev libjson-c-dev libxxhash-dev \
         libzstd-dev libzip-dev libsodium-dev libuv1-dev libgnutls28-dev libcurl4-openssl-dev \
-        libllhttp-dev
+        libllhttp-dev nodejs npm
 }
 
 # Makes $venv match tests/requirements.txt.
@@ -107,6 +107,15 @@ install_node_tools() {
     cp "$root/tests/clients/package.json" "$wanted" "$node_tools"
     quietly env -C "$node_tools" npm ci --ignore-scripts --no-audit --no-fund
     cp "$wanted" "$node_tools/installed.json"
+}
+
+# Makes console/node_modules match its lockfile. Only linters and editors need it.
+install_console_tools() {
+    local wanted=$root/console/package-lock.json installed=$root/console/node_modules/installed.json
+    cmp -s "$wanted" "$installed" && return
+    say "Installing the console's tools in console/node_modules"
+    quietly env -C "$root/console" npm ci --include=dev --ignore-scripts --no-audit --no-fund
+    cp "$wanted" "$installed"
 }
 
 # configure DIRECTORY [CMAKE OPTION...]

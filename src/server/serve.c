@@ -1,5 +1,6 @@
 #include "server/serve.h"
 
+#include "api/console/console.h"
 #include "api/ibm/ibm.h"
 #include "api/native/native.h"
 #include "api/sap/oauth.h"
@@ -27,8 +28,8 @@ typedef struct {
     hf_services services;
     hf_http_server *http;
 
-    const hf_api *apis[7 + HF_SAP_API_COUNT];
-    hf_api sap_token_api;
+    const hf_api *apis[8 + HF_SAP_API_COUNT];
+    hf_api console_api, sap_token_api;
     hf_sap_state sap;
     char *self_signed_certificate, *self_signed_key;
     hf_tls_files tls;
@@ -183,6 +184,15 @@ static bool listen_everywhere(process *server, hf_err *err)
     return true;
 }
 
+/* For / and for whatever is mistyped below /console. */
+static void refuse_or_invite(hf_call *call, const hf_err *failure)
+{
+    if (!hf_console_invite(call))
+        hf_native_api.refuse(call, failure);
+}
+
+static const hf_api front_door = {.refuse = refuse_or_invite};
+
 static bool start_http(process *server, size_t max_connections, hf_err *err)
 {
     const hf_settings *settings = server->settings;
@@ -190,11 +200,13 @@ static bool start_http(process *server, size_t max_connections, hf_err *err)
     server->apis[1] = &hf_health_api;
     server->apis[2] = &hf_metrics_api;
     server->apis[3] = &hf_sap_oauth_api;
-    server->sap_token_api = hf_sap_token_api(&hf_native_api);
+    server->console_api = hf_console_api(&front_door);
+    server->sap_token_api = hf_sap_token_api(&front_door);
     server->apis[4] = &server->sap_token_api;
+    server->apis[5] = &server->console_api;
     for (size_t i = 0; i < HF_SAP_API_COUNT; i++)
-        server->apis[5 + i] = &hf_sap_apis[i];
-    server->apis[5 + HF_SAP_API_COUNT] = settings->ibm_api ? &hf_ibm_api : NULL;
+        server->apis[6 + i] = &hf_sap_apis[i];
+    server->apis[6 + HF_SAP_API_COUNT] = settings->ibm_api ? &hf_ibm_api : NULL;
     hf_sap_state *sap = server->services.sap = &server->sap;
     sap->max_downloads = (size_t)settings->sap_max_downloads;
     hf_random(hf_loop_runtime(server->loop), sap->csrf_key, sizeof sap->csrf_key);
