@@ -3,7 +3,7 @@
  * Every item is a plain hf_value: nothing nests. */
 #pragma once
 
-#include "base/codec.h"
+#include "base/term.h"
 #include "core/message.h"
 
 enum { HF_MAX_ITEMS = 1000000 };
@@ -12,6 +12,8 @@ enum { HF_MAX_ITEMS = 1000000 };
 void hf_item_put(GString *out, hf_value value);
 /* Takes one value, which borrows from in. Any other type than those of hf_type fails the reader. */
 hf_value hf_item_get(hf_reader *in);
+/* The same for a term that has been taken: false if it has another type. */
+bool hf_item_of(hf_term term, hf_value *value);
 
 /* Writing a body of kind HF_BODY_MAP or HF_BODY_STREAM, at the end of out. */
 typedef struct {
