@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/bytes.h"
+#include "base/error.h"
 
 typedef struct hf_actor hf_actor;
 struct hf_actor {
@@ -15,4 +16,11 @@ struct hf_actor {
 static inline bool hf_actor_reaches(const hf_actor *actor, hf_bytes destination)
 {
     return !actor || !actor->reaches || actor->reaches(actor, destination);
+}
+
+static inline bool hf_actor_check_reach(const hf_actor *actor, hf_bytes destination, hf_err *err)
+{
+    return hf_actor_reaches(actor, destination) ||
+           hf_fail(err, HF_E_FORBIDDEN, "'%.*s' is not among the destinations of user '%s'",
+                   HF_SHOW(destination), actor->user);
 }

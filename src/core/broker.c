@@ -108,6 +108,10 @@ hf_broker *hf_broker_open(const hf_broker_conf *conf, hf_err *err)
                           .listed = hf_name_tree_new(NULL, NULL),
                           .open = hf_name_tree_new(g_free, (GDestroyNotify)hf_tenant_unref),
                           .removal.done = destroy_unlisted};
+    for (hf_quota quota = 0; quota < HF_QUOTA_COUNT; quota++) {
+        size_t usual = quota == HF_QUOTA_TEMPORARIES ? HF_DEFAULT_TEMPORARIES : HF_DEFAULT_QUOTA;
+        broker->commons.quotas[quota] = conf->quotas[quota] ? conf->quotas[quota] : usual;
+    }
     hf_journal_conf system = journal_conf(broker, SYSTEM_DIRECTORY, "the system journal");
     broker->outbox = hf_outbox_new(broker);
     broker->registry = hf_registry_new(system, follow_registry, broker);
@@ -241,9 +245,11 @@ bool hf_broker_remove_tenant(hf_broker *broker, hf_bytes name, hf_err *err)
     hf_tenant *tenant = hf_broker_tenant(broker, name, err);
     if (!tenant || !hf_tenant_check(tenant, err))
         return false;
-    if (g_tree_nnodes(tenant->named[HF_QUEUE]) + g_tree_nnodes(tenant->named[HF_STORE]) > 0)
+    if (hf_tenant_next(tenant, HF_QUEUE, "") || hf_tenant_next(tenant, HF_STORE, "") ||
+        hf_tenant_next(tenant, HF_TOPIC, ""))
         return hf_fail(err, HF_E_CONFLICT,
-                       "tenant '%s' still has queues or stores; delete them first", tenant->name);
+                       "tenant '%s' still has queues, topics or stores; delete them first",
+                       tenant->name);
     g_autofree char *key = registry_key(name);
     if (!hf_registry_put(broker->registry, key, NULL, err))
         return false;

@@ -62,5 +62,5 @@ void hf_broker_audit(hf_broker *broker, const char *tenant, const hf_actor *acto
 
 /* Succeeds, with *created false, if the tenant exists. */
 bool hf_broker_add_tenant(hf_broker *broker, hf_bytes name, bool *created, hf_err *err);
-/* Fails with HF_E_CONFLICT while the tenant has queues or stores. */
+/* Fails with HF_E_CONFLICT while the tenant has queues, topics or stores. */
 bool hf_broker_remove_tenant(hf_broker *broker, hf_bytes name, hf_err *err);

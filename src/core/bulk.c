@@ -11,13 +11,6 @@ enum { IDS_IN_AUDIT = 50, EXTRA_BYTES = HF_AUDIT_BYTES + HF_QUEUE_RECORD_BYTES }
 
 static const char *const action_names[] = {"retry", "move", "replay", "purge", "retry"};
 
-static bool check_reach(const hf_bulk *bulk, hf_bytes name, hf_err *err)
-{
-    return hf_actor_reaches(bulk->actor, name) ||
-           hf_fail(err, HF_E_FORBIDDEN, "'%.*s' is not among the destinations of user '%s'",
-                   HF_SHOW(name), bulk->actor->user);
-}
-
 /* Whether the action applies to entry; if not, why. Sets *target for a replay. */
 static bool is_open_to_action(hf_bulk *bulk, const hf_entry *entry, hf_queue **target, hf_err *why)
 {
@@ -28,7 +21,7 @@ static bool is_open_to_action(hf_bulk *bulk, const hf_entry *entry, hf_queue **t
     if (bulk->action == HF_REPLAY ||
         (bulk->action == HF_RETRY_FAILED && entry->state != HF_DELAYED))
         return (*target = hf_replay_target(tenant, entry, why)) &&
-               check_reach(bulk, hf_text((*target)->name), why);
+               hf_actor_check_reach(bulk->actor, hf_text((*target)->name), why);
     if (bulk->action == HF_MOVE || bulk->action == HF_PURGE)
         return true;
     hf_message_record message = hf_entry_record(tenant, entry).message;
@@ -132,7 +125,8 @@ static void finished(hf_browser *browser, const hf_err *failure)
 
 static bool check_target(const hf_bulk *bulk, hf_queue *source, hf_err *err)
 {
-    if (!check_reach(bulk, bulk->target, err)) /* Before saying whether it exists. */
+    if (!hf_actor_check_reach(bulk->actor, bulk->target,
+                              err)) /* Before saying whether it exists. */
         return false;
     HF_ASSERT(bulk->target_kind != HF_LOG);
     const hf_queue *target = hf_tenant_find(source->tenant, bulk->target_kind, bulk->target, err);

@@ -19,8 +19,9 @@ hf_connection *hf_connection_open(hf_tenant *tenant, const hf_actor *actor, hf_t
                                   hf_err *err);
 
 typedef enum {
-    HF_CLOSED,  /* By the client. */
-    HF_VANISHED /* Lost or timed out: what it had not settled may be the cause. */
+    HF_CLOSED,    /* By the client. */
+    HF_VANISHED,  /* Lost or timed out: what it had not settled may be the cause. */
+    HF_DISMISSED, /* By the broker, as when it stops: no message is to blame. */
 } hf_departure;
 
 /* Closes its sessions, deletes its temporary destinations, and frees it with all that it owns. No

@@ -50,5 +50,6 @@ void hf_consumer_close(hf_consumer *consumer);
  * which may be fewer than are there, so only a request that delivers none shows that none is there.
  * A stopped connection and a paused queue have none. */
 void hf_consumer_request(hf_consumer *consumer, size_t count, int64_t wait_ms);
-/* Ends the request, if there is one, with no further callback. What it has delivered stands. */
+/* Ends the request, if there is one, with no further callback. What it has delivered stands;
+ * what a browser has must not be shown, and comes again. */
 void hf_consumer_cancel(hf_consumer *consumer);

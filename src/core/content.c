@@ -33,6 +33,10 @@ static const hf_layout_field envelope_fields[] = {
     BYTES(message.reply_to, HF_MAX_HEADER_BYTES),
     NUMBER(message.replaces, UINT64_MAX),
     NUMBER(plain_size, HF_MAX_BODY_BYTES),
+    NUMBER(message.reply_kind, HF_TOPIC),
+    BYTES(message.topic, HF_MAX_NAME_LENGTH),
+    NUMBER(message.wire_format, HF_WIRE_ORACLE),
+    BYTES(message.wire, HF_MAX_WIRE_BYTES),
 };
 static const hf_layout envelope_layout = HF_LAYOUT(envelope_fields);
 
@@ -123,7 +127,10 @@ void hf_content_write(hf_queue *queue, const hf_message *message, hf_message_rec
         hf_journal_add_blob(queue->tenant->journal, hf_bytes_of(workspace->envelope), body);
     record->fingerprint = hf_fingerprint(message->correlation_id);
     record->key = message->key;
-    bool bound_for_history = queue->policy.history == HF_HISTORY_ALL || record->attempts.size > 0;
+    record->priority = message->priority;
+    record->shared = false;
+    bool bound_for_history = queue->policy.history == HF_HISTORY_ALL ||
+                             queue->policy.kind == HF_TOPIC || record->attempts.size > 0;
     record->envelope_bytes = bound_for_history ? (uint32_t)(record->content.size - body.size) : 0;
 }
 

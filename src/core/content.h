@@ -12,6 +12,7 @@ bool hf_check_header(hf_bytes text, const char *what, hf_err *err);
 /* Checks the limits and encodings of message.h and the queue's limit on a body, and gives an upper
  * bound of what the content adds to the journal. */
 bool hf_content_check(const hf_queue *queue, const hf_message *message, size_t *bytes, hf_err *err);
+bool hf_content_check_size(const hf_queue *queue, const hf_message *message, hf_err *err);
 /* Adds the blob, and sets what record says about it. record then borrows the message's key. */
 void hf_content_write(hf_queue *queue, const hf_message *message, hf_message_record *record);
 

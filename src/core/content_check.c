@@ -1,10 +1,11 @@
 #include "base/text.h"
 #include "core/content.h"
+#include "core/items.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 
-enum { ENVELOPE_FRAMING_BYTES = 80 };
+enum { ENVELOPE_FRAMING_BYTES = 96 };
 
 bool hf_check_header(hf_bytes text, const char *what, hf_err *err)
 {
@@ -49,6 +50,17 @@ static bool check_properties(hf_bytes properties, hf_err *err)
     return true;
 }
 
+bool hf_content_check_size(const hf_queue *queue, const hf_message *message, hf_err *err)
+{
+    if (message->body.size > (size_t)queue->policy.max_message_bytes)
+        return hf_fail(err, HF_E_TOO_LARGE,
+                       "the body has %zu bytes, and %s '%s' takes at most %" PRId64
+                       "; its maxMessageBytes can be raised to %d",
+                       message->body.size, hf_kind_name(queue->policy.kind), queue->name,
+                       queue->policy.max_message_bytes, HF_MAX_BODY_BYTES);
+    return true;
+}
+
 bool hf_content_check(const hf_queue *queue, const hf_message *message, size_t *bytes, hf_err *err)
 {
     const struct {
@@ -60,23 +72,19 @@ bool hf_content_check(const hf_queue *queue, const hf_message *message, size_t *
                    {message->type, "the type"},
                    {message->reply_to, "the reply-to"},
                    {message->content_type, "the content type"}};
-    if (message->body.size > (size_t)queue->policy.max_message_bytes)
-        return hf_fail(err, HF_E_TOO_LARGE,
-                       "the body has %zu bytes, and %s '%s' takes at most %" PRId64
-                       "; its maxMessageBytes can be raised to %d",
-                       message->body.size, hf_kind_name(queue->policy.kind), queue->name,
-                       queue->policy.max_message_bytes, HF_MAX_BODY_BYTES);
+    if (!hf_content_check_size(queue, message, err))
+        return false;
     size_t envelope_bytes = message->properties.size;
     for (size_t i = 0; i < G_N_ELEMENTS(headers); i++) {
         if (!hf_check_header(headers[i].text, headers[i].what, err))
             return false;
         envelope_bytes += headers[i].text.size;
     }
-    if (envelope_bytes > HF_MAX_ENVELOPE_BYTES)
+    if (envelope_bytes > HF_MAX_ENVELOPE_BYTES || message->wire.size > HF_MAX_WIRE_BYTES)
         return hf_fail(err, HF_E_TOO_LARGE,
                        "the headers and properties take %zu bytes, and the limit is %d; "
                        "move some into the body",
-                       envelope_bytes, HF_MAX_ENVELOPE_BYTES);
+                       MAX(envelope_bytes, message->wire.size), HF_MAX_ENVELOPE_BYTES);
     if (message->properties.size > 0 && !check_properties(message->properties, err))
         return false;
     if (message->priority >= HF_PRIORITY_COUNT)
@@ -86,6 +94,10 @@ bool hf_content_check(const hf_queue *queue, const hf_message *message, size_t *
         return hf_fail(err, HF_E_INVALID, "the timestamp cannot be before 1970");
     if (message->kind == HF_BODY_TEXT && !hf_is_utf8(message->body))
         return hf_fail(err, HF_E_CHARSET, "the body of a text message must be UTF-8");
+    if ((message->kind == HF_BODY_MAP || message->kind == HF_BODY_STREAM) &&
+        !hf_items_check(message->kind, message->body, err))
+        return false;
+    envelope_bytes += message->wire.size + message->topic.size;
     *bytes = message->key.size +
              hf_blob_size(ENVELOPE_FRAMING_BYTES + envelope_bytes, message->body.size);
     return true;

@@ -48,7 +48,7 @@ static bool pass_deadline(hf_tenant *tenant, hf_handle handle, int64_t now_ms)
     if (!hf_tenant_reserve(tenant, HF_CLAIM_DRAIN, bytes, &err))
         return false;
     if (entry->state == HF_LEASED)
-        hf_fail_silently(tenant, entry, lease_lapsed);
+        hf_fail_silently(tenant, entry, hf_text(lease_lapsed), false);
     else
         hf_expire(tenant, entry);
     return true;

@@ -1,7 +1,8 @@
-/* Creating, changing and deleting queues and stores, for an actor. */
+/* Creating, changing and deleting destinations, for an actor. */
 #include "base/text.h"
 #include "core/logs.h"
 #include "core/state.h"
+#include "core/subscriptions.h"
 
 static void audit(const hf_queue *queue, const hf_actor *actor, const char *verb, uint64_t count,
                   hf_bytes detail)
@@ -39,13 +40,22 @@ static hf_queue *change(hf_queue *queue, const hf_policy *policy, const hf_actor
     hf_err refusal;
     if (!hf_queue_check_delivery(queue, &refusal))
         hf_dispatch_interrupt(queue, &refusal);
+    else
+        hf_task_wake_all(queue->tenant->runtime, &queue->paused);
     return queue;
 }
 
 static hf_queue *create(hf_tenant *tenant, hf_kind kind, const char *name, const hf_policy *policy,
                         const hf_actor *actor, hf_err *err)
 {
+    if (kind != HF_STORE && hf_is_temporary(hf_text(name))) {
+        hf_err_set(err, HF_E_INVALID, "names like '%s' are kept for temporary destinations", name);
+        return NULL;
+    }
     if (!hf_tenant_check_room(tenant, err) ||
+        (kind != HF_STORE &&
+         !hf_tenant_check_quota(tenant, kind == HF_QUEUE ? HF_QUOTA_QUEUES : HF_QUOTA_TOPICS,
+                                err)) ||
         !hf_tenant_reserve(tenant, HF_CLAIM_GROW, HF_QUEUE_RECORD_BYTES + HF_AUDIT_BYTES, err))
         return NULL;
     hf_policy defaults = hf_policy_default(kind, name);
@@ -78,19 +88,27 @@ bool hf_queue_delete(hf_queue *queue, bool with_messages, const hf_actor *actor,
     const char *kind = hf_kind_name(queue->policy.kind);
     size_t depth = hf_queue_depth(queue);
     HF_ASSERT(queue->policy.kind != HF_LOG);
+    const hf_subscription *filler = g_queue_peek_head(&queue->subscribers);
+    if (filler && !filler->durable)
+        return hf_fail(err, HF_E_IN_USE,
+                       "queue '%s' belongs to a subscription that ends with its consumers",
+                       queue->name);
+    if (filler)
+        return hf_fail(err, HF_E_IN_USE,
+                       "subscription '%.*s' fills queue '%s'; delete that instead, or first",
+                       HF_SHOW(filler->conf.called.name), queue->name);
     if (depth > 0 && !with_messages)
         return hf_fail(err, HF_E_CONFLICT,
                        "%s '%s' still holds %zu message%s; receive them, or force the deletion",
                        kind, queue->name, depth, hf_plural(depth));
-    if (!hf_tenant_reserve(queue->tenant, HF_CLAIM_DRAIN, HF_AUDIT_BYTES, err))
+    bool is_topic = queue->policy.kind == HF_TOPIC;
+    size_t bytes = 0;
+    if ((is_topic && !hf_subscriptions_check_deletion(queue, with_messages, &bytes, err)) ||
+        !hf_tenant_reserve(queue->tenant, HF_CLAIM_DRAIN, bytes + HF_AUDIT_BYTES, err))
         return false;
-    hf_err reason;
-    hf_err_set(&reason, queue->policy.kind == HF_STORE ? HF_E_NO_STORE : HF_E_NO_QUEUE,
-               "%s '%s' has been deleted", kind, queue->name);
-    hf_queue_interrupt(queue, &reason);
-    hf_review_forget(queue);
+    if (is_topic)
+        hf_subscriptions_delete(queue, actor);
     audit(queue, actor, "delete", depth, hf_text(with_messages ? "forced" : NULL));
-    hf_tenant_write(queue->tenant,
-                    &(hf_record){.kind = HF_RECORD_QUEUE_REMOVAL, .queue.id = queue->id});
+    hf_queue_write_removal(queue);
     return true;
 }

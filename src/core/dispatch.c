@@ -3,6 +3,7 @@
  * waiting receiver rides in the same batch as the send. */
 #include "core/content.h"
 #include "core/failure.h"
+#include "core/lines.h"
 #include "core/state.h"
 #include "core/view.h"
 
@@ -18,6 +19,7 @@ struct hf_dispatcher {
     hf_views views;
     hf_task task;
     int64_t testing_credit;
+    GQueue claiming; /* The receivers that have claims. */
     GQueue
         ripe; /* Tasks of parked receivers that have a message, or no more time to wait for one. */
 };
@@ -43,10 +45,17 @@ static void report(hf_task *task)
     receiver->finished(receiver, failure);
 }
 
+static void detach(hf_receiver *receiver)
+{
+    if (receiver->claims)
+        g_queue_unlink(&dispatcher_of(receiver)->claiming, &receiver->claiming);
+    hf_views_remove(receiver);
+}
+
 static void finish(hf_receiver *receiver, const hf_err *failure)
 {
     hf_runtime *runtime = dispatcher_of(receiver)->queue->tenant->runtime;
-    hf_views_remove(receiver);
+    detach(receiver);
     receiver->failure = failure ? g_memdup2(failure, sizeof *failure) : NULL;
     receiver->task.run = report;
     hf_task_soon(runtime, &receiver->task);
@@ -83,10 +92,10 @@ static step dead_letter_damaged(slice *work, const hf_entry *entry, const hf_err
 
 static bool suits(const hf_receiver *receiver, const hf_queued *queued, hf_err *err)
 {
-    if (!receiver->text_only || (queued->message.kind == HF_BODY_TEXT && !queued->damaged))
-        return true;
-    if (queued->damaged)
+    if (queued->damaged && (receiver->text_only || receiver->intact_only))
         return hf_wrap(err, "message %" PRIu64 " of queue '%s'", queued->id, queued->queue);
+    if (!receiver->text_only || queued->message.kind == HF_BODY_TEXT)
+        return true;
     return hf_fail(err, HF_E_WRONG_KIND,
                    "message %" PRIu64 " of queue '%s' is of kind '%s', and only text can be "
                    "received this way; it stays on the queue",
@@ -99,7 +108,8 @@ static step offer(slice *work, hf_receiver *receiver, const hf_entry *entry)
     hf_tenant *tenant = work->tenant;
     hf_record record = hf_entry_record(tenant, entry);
     bool alone = record.message.suspect;
-    if (alone && receiver->messages > 0) {
+    if ((alone && receiver->messages > 0) ||
+        (receiver->admits && !receiver->admits(receiver, work->dispatcher->queue, alone))) {
         finish(receiver, NULL);
         return GO_ON;
     }
@@ -107,7 +117,8 @@ static step offer(slice *work, hf_receiver *receiver, const hf_entry *entry)
     hf_queued queued;
     if (!hf_tenant_reserve(tenant, HF_CLAIM_DRAIN, hf_message_record_bytes(&record.message), &err))
         return turn_away(receiver, &err);
-    if (hf_content_load(tenant, entry, HF_WITH_BODY, &queued, &work->budget, &err) == HF_NOT_YET)
+    unsigned details = HF_WITH_BODY | (receiver->with_attempts ? HF_WITH_ATTEMPTS : 0);
+    if (hf_content_load(tenant, entry, details, &queued, &work->budget, &err) == HF_NOT_YET)
         return WAIT;
     if (queued.damaged && hf_can_dead_letter(tenant, entry))
         return dead_letter_damaged(work, entry, &err);
@@ -125,6 +136,7 @@ static step offer(slice *work, hf_receiver *receiver, const hf_entry *entry)
     queued.due_ms = record.message.due_ms;
     receiver->deliver(receiver, &queued, (hf_receipt){entry->id, record.message.lease});
     hf_tenant_write(tenant, &record);
+    work->dispatcher->queue->traffic.delivered++;
     work->budget -= HF_COST_VISIT + HF_COST_CHANGE;
 
     receiver->bytes += entry->content_size;
@@ -259,6 +271,33 @@ static step serve_searching(slice *work)
     return searching->length > 0 ? WAIT : CAUGHT_UP;
 }
 
+/* Offers the receiver the next message of each line that its transaction has taken from. */
+static step serve_claims(slice *work, hf_receiver *receiver)
+{
+    for (GList *link = receiver->claims->open.head, *next; link && receiver->view; link = next) {
+        const hf_entry *entry = hf_lines_next_claimed(link, work->dispatcher->queue);
+        hf_receiver *taker = NULL;
+        step result = GO_ON;
+        next = link->next;
+        if (entry && find_taker(work, receiver->view, entry, &taker, &result) && taker)
+            result = offer(work, receiver, entry);
+        if (result == WAIT)
+            return WAIT;
+    }
+    return CAUGHT_UP;
+}
+
+static step serve_claiming(slice *work)
+{
+    GList *link = work->dispatcher->queue->lines ? work->dispatcher->claiming.head : NULL;
+    for (GList *next; link; link = next) {
+        next = link->next;
+        if (serve_claims(work, link->data) == WAIT)
+            return WAIT;
+    }
+    return CAUGHT_UP;
+}
+
 static void dispatch(hf_task *task)
 {
     hf_dispatcher *dispatcher = HF_OWNER(task, hf_dispatcher, task);
@@ -266,6 +305,10 @@ static void dispatch(hf_task *task)
     if (dispatcher->queue->regrouping)
         return;
     slice work = {dispatcher, tenant, hf_now_ms(tenant->runtime), HF_SLICE};
+    if (serve_claiming(&work) == WAIT) {
+        hf_tenant_retry_later(tenant, task);
+        return;
+    }
     step parked = serve_parked(&work);
     work.budget = HF_SLICE;
     step searching = serve_searching(&work);
@@ -315,6 +358,9 @@ bool hf_receive(hf_queue *queue, hf_receiver *receiver, hf_err *err)
     }
 
     hf_views_add(&queue->dispatcher->views, receiver);
+    receiver->claiming.data = receiver;
+    if (receiver->claims)
+        g_queue_push_tail_link(&queue->dispatcher->claiming, &receiver->claiming);
     receiver->messages = receiver->bytes = 0;
     receiver->patient = true;
     receiver->task.run = on_time_up;
@@ -330,7 +376,7 @@ bool hf_receive(hf_queue *queue, hf_receiver *receiver, hf_err *err)
 void hf_receive_cancel(hf_receiver *receiver)
 {
     if (receiver->view)
-        hf_views_remove(receiver);
+        detach(receiver);
     hf_task_cancel(&receiver->task);
     g_clear_pointer(&receiver->failure, g_free);
 }

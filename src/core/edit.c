@@ -62,12 +62,13 @@ bool hf_edit(hf_queue *queue, uint64_t id, const hf_message *replacement, const 
 
     hf_message message = *replacement;
     message.replaces = id;
+    message.wire_format = HF_WIRE_NONE;
+    message.wire = (hf_bytes){0};
     hf_heir heir;
     hf_heir_init(&heir, tenant, entry);
     keep_original(queue, entry, result);
     result->id = heir.record.message.id = hf_journal_next_id(tenant->journal);
     hf_content_write(queue, &message, &heir.record.message);
-    heir.record.message.priority = message.priority;
     hf_tenant_write(tenant, &heir.record);
 
     g_autofree char *detail =

@@ -31,6 +31,7 @@ static void begin(failed_message *failed, hf_tenant *tenant, const hf_entry *ent
 {
     failed->tenant = tenant;
     failed->queue = hf_entry_queue(tenant, entry);
+    failed->queue->traffic.failed++;
     failed->record = hf_entry_record(tenant, entry);
     failed->at_ms = at_ms ? at_ms : hf_now_ms(tenant->runtime);
     hf_message_record *message = &failed->record.message;
@@ -86,7 +87,8 @@ static void dead_letter(failed_message *failed)
 
 bool hf_can_dead_letter(const hf_tenant *tenant, const hf_entry *entry)
 {
-    return hf_entry_queue(tenant, entry)->policy.kind == HF_QUEUE &&
+    const hf_queue *queue = hf_entry_queue(tenant, entry);
+    return queue->policy.kind == HF_QUEUE && !queue->temporary &&
            hf_entry_record(tenant, entry).message.origin_id == 0;
 }
 
@@ -121,17 +123,18 @@ void hf_fail_attempt(hf_tenant *tenant, const hf_entry *entry, const hf_verdict 
     int64_t delay_ms = verdict->has_delay ? verdict->delay_ms
                                           : hf_policy_retry_delay_ms(policy, message->retries,
                                                                      chance(tenant->runtime));
-    message->due_ms = hf_never_early_ms(failed.at_ms, delay_ms);
+    if (!(verdict->first_at_once && message->retries <= 1))
+        message->due_ms = hf_never_early_ms(failed.at_ms, delay_ms);
     hf_tenant_write(tenant, &failed.record);
 }
 
-void hf_fail_silently(hf_tenant *tenant, const hf_entry *entry, const char *how)
+void hf_fail_silently(hf_tenant *tenant, const hf_entry *entry, hf_bytes how, bool uncharged)
 {
     failed_message failed;
-    begin(&failed, tenant, entry, hf_text(how), 0);
+    begin(&failed, tenant, entry, how, 0);
     hf_message_record *message = &failed.record.message;
     int64_t max_crashes = failed.queue->policy.retry.max_crashes;
-    bool counts = message->suspect;
+    bool counts = message->suspect && !uncharged;
     message->crashes += counts && message->crashes < UINT32_MAX;
     message->suspect = true;
     if (counts && max_crashes != HF_UNLIMITED && message->crashes >= max_crashes &&

@@ -45,6 +45,7 @@ void hf_index_init(hf_index *index, hf_memory *memory)
                         .deadlines.order = &index->by_deadline};
     hf_slab_init(&index->entries, sizeof(hf_entry), 3, memory);
     hf_slab_init(&index->annexes, sizeof(hf_annex), 0, memory);
+    hf_shares_init(&index->shares, memory);
 }
 
 static size_t text_size(const hf_annex *annex)
@@ -73,6 +74,7 @@ void hf_index_clear(hf_index *index)
     hf_set_clear(&index->deadlines);
     hf_slab_clear(&index->entries);
     hf_slab_clear(&index->annexes);
+    hf_shares_clear(&index->shares);
 }
 
 static char *copy(char *to, hf_bytes bytes)
@@ -143,6 +145,7 @@ hf_record hf_entry_record(const hf_tenant *tenant, const hf_entry *entry)
                                     .position = entry->position,
                                     .priority = entry->priority,
                                     .content = {entry->content_offset, entry->content_size},
+                                    .shared = entry->shared,
                                     .fingerprint = entry->fingerprint,
                                     .due_ms = (int64_t)entry->due_ms,
                                     .expires_ms = (int64_t)entry->expires_ms}};
@@ -159,11 +162,12 @@ size_t hf_message_record_bytes(const hf_message_record *message)
 
 /* Retains or releases what the message has in the journal. Its record is no older than its blobs,
  * since copying any of them writes the record again. */
-static void account(hf_journal *journal, const hf_message_record *message,
+static void account(hf_journal *journal, const hf_message_record *message, bool with_content,
                     void (*change)(hf_journal *journal, uint64_t offset, size_t bytes))
 {
     size_t usual_record_bytes = hf_message_record_bytes(message) - HF_RECORD_NUMBER_BYTES / 2;
-    change(journal, message->content.offset, message->content.size + usual_record_bytes);
+    change(journal, message->content.offset,
+           (with_content ? message->content.size : 0) + usual_record_bytes);
     for (size_t i = 0; i < hf_attempt_count(message->attempts); i++) {
         hf_blob attempt = hf_attempt_reference(message->attempts, i);
         change(journal, attempt.offset, attempt.size + usual_record_bytes);
@@ -285,6 +289,7 @@ static hf_entry make_entry(hf_tenant *tenant, const hf_queue *queue,
                       .fingerprint = message->fingerprint,
                       .content_size = message->content.size,
                       .priority = message->priority,
+                      .shared = message->shared,
                       .annex = make_annex(&tenant->index, message),
                       .state = state};
 }
@@ -292,7 +297,9 @@ static hf_entry make_entry(hf_tenant *tenant, const hf_queue *queue,
 static void let_go(hf_tenant *tenant, const hf_entry *entry)
 {
     hf_record record = hf_entry_record(tenant, entry);
-    account(tenant->journal, &record.message, hf_journal_release);
+    account(tenant->journal, &record.message,
+            !entry->shared || hf_shares_remove(&tenant->index.shares, record.message.content),
+            hf_journal_release);
     free_annex(&tenant->index, entry->annex);
 }
 
@@ -300,9 +307,12 @@ void hf_index_put(hf_tenant *tenant, hf_queue *queue, const hf_message_record *m
 {
     hf_index *index = &tenant->index;
     hf_entry made = make_entry(tenant, queue, message);
-    account(tenant->journal, message, hf_journal_retain);
+    account(tenant->journal, message,
+            !message->shared || hf_shares_add(&index->shares, message->content), hf_journal_retain);
 
     hf_handle handle = hf_index_find(index, message->id);
+    queue->traffic.arrived +=
+        tenant->serving && (!handle || hf_entry_at(index, handle)->queue_slot != queue->slot);
     if (!handle) {
         handle = hf_slab_take(&index->entries);
         *hf_entry_at(index, handle) = made;

@@ -5,6 +5,7 @@
 #include "core/message.h"
 #include "core/record.h"
 #include "core/set.h"
+#include "core/shares.h"
 #include "core/tenant.h"
 
 enum { HF_QUEUE_SLOT_BITS = 64 - HF_TIME_BITS };
@@ -22,6 +23,7 @@ typedef struct {
     uint64_t fingerprint : HF_FINGERPRINT_BITS;
     uint32_t content_size : HF_CONTENT_SIZE_BITS;
     uint32_t priority : 4;
+    uint32_t shared : 1;
     uint32_t annex : 29; /* A handle. */
     uint32_t state : 3;
 } hf_entry;
@@ -44,6 +46,7 @@ typedef struct {
     hf_order by_id, by_arrival, by_delivery, by_deadline;
     hf_set all;       /* By id. */
     hf_set deadlines; /* The messages that the clock will change. */
+    hf_shares shares;
 } hf_index;
 
 void hf_index_init(hf_index *index, hf_memory *memory);

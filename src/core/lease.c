@@ -4,7 +4,6 @@
 #include "core/failure.h"
 #include "core/logs.h"
 #include "core/state.h"
-#include "core/transfer.h"
 
 typedef struct {
     hf_verdict verdict; /* Owns its error. */
@@ -30,8 +29,7 @@ bool hf_receipt_parse(hf_bytes text, hf_receipt *receipt, hf_err *err)
                HF_SHOW(text));
 }
 
-/* NULL if the receipt is stale. */
-static const hf_entry *leased_entry(const hf_tenant *tenant, hf_receipt receipt)
+const hf_entry *hf_leased_entry(const hf_tenant *tenant, hf_receipt receipt)
 {
     hf_handle handle = hf_index_find(&tenant->index, receipt.id);
     const hf_entry *entry = handle ? hf_entry_at(&tenant->index, handle) : NULL;
@@ -50,23 +48,42 @@ static size_t bytes_to_settle(const hf_tenant *tenant, const hf_entry *entry,
 
 static void settle(hf_tenant *tenant, const hf_entry *entry, const hf_verdict *verdict)
 {
-    if (verdict->outcome == HF_NACK) {
+    hf_queue *queue = hf_entry_queue(tenant, entry);
+    if (verdict->outcome == HF_NACK && (!verdict->released || queue->policy.retry.count_released)) {
         hf_fail_attempt(tenant, entry, verdict);
         return;
     }
+    if (verdict->outcome == HF_ABANDON) {
+        hf_fail_silently(tenant, entry, verdict->error, verdict->uncharged);
+        return;
+    }
     if (verdict->outcome == HF_ACK) {
+        queue->traffic.completed++;
         hf_end_message(tenant, entry, HF_COMPLETED);
         return;
     }
     hf_record record = hf_entry_record(tenant, entry);
     if (verdict->outcome == HF_EXTEND) {
-        record.message.due_ms = hf_lease_end_ms(hf_entry_queue(tenant, entry), verdict->lease_ms);
+        record.message.due_ms = hf_lease_end_ms(queue, verdict->lease_ms);
     } else {
         record.message.lease = 0;
         record.message.due_ms = 0;
         record.message.redelivered |= verdict->outcome == HF_RELEASE;
     }
     hf_tenant_write(tenant, &record);
+}
+
+size_t hf_lease_bytes_to_end(const hf_tenant *tenant, hf_receipt receipt)
+{
+    const hf_entry *entry = hf_leased_entry(tenant, receipt);
+    return entry ? hf_ending_bytes(tenant, entry) : 0;
+}
+
+void hf_lease_end(hf_tenant *tenant, hf_receipt receipt)
+{
+    const hf_entry *entry = hf_leased_entry(tenant, receipt);
+    if (entry)
+        settle(tenant, entry, &(hf_verdict){.outcome = HF_ACK});
 }
 
 int64_t hf_lease_end_ms(const hf_queue *queue, int64_t lease_ms)
@@ -97,7 +114,7 @@ bool hf_settle(hf_queue *queue, const hf_verdict *verdict, const hf_receipt *rec
         return false;
     size_t bytes = 0;
     for (size_t i = 0; i < count; i++) {
-        const hf_entry *entry = leased_entry(tenant, receipts[i]);
+        const hf_entry *entry = hf_leased_entry(tenant, receipts[i]);
         stale[i] = !entry || entry->queue_slot != queue->slot;
         bytes += stale[i] ? 0 : bytes_to_settle(tenant, entry, verdict);
     }
@@ -105,27 +122,12 @@ bool hf_settle(hf_queue *queue, const hf_verdict *verdict, const hf_receipt *rec
         return false;
 
     for (size_t i = 0; i < count; i++) {
-        const hf_entry *entry = stale[i] ? NULL : leased_entry(tenant, receipts[i]);
+        const hf_entry *entry = stale[i] ? NULL : hf_leased_entry(tenant, receipts[i]);
         stale[i] = !entry; /* The same receipt may have come twice. */
         if (entry)
             settle(tenant, entry, verdict);
     }
     return true;
-}
-
-bool hf_forward(hf_tenant *tenant, hf_receipt receipt, hf_queue *target, hf_err *err)
-{
-    if (!hf_tenant_check(tenant, err))
-        return false;
-    const hf_entry *entry = leased_entry(tenant, receipt);
-    if (!entry)
-        return true;
-    bool replaying = !target;
-    if (replaying && !(target = hf_replay_target(tenant, entry, err)))
-        return false;
-    if (target == hf_entry_queue(tenant, entry))
-        return hf_fail(err, HF_E_INVALID, "the message is in '%s' already", target->name);
-    return hf_move_entry(tenant, entry, target, replaying, 0, err);
 }
 
 static void clear_settlement(void *data)
@@ -142,7 +144,7 @@ GArray *hf_unattended_new(void)
 
 static bool try_to_settle(hf_tenant *tenant, const settlement *pending)
 {
-    const hf_entry *entry = leased_entry(tenant, pending->receipt);
+    const hf_entry *entry = hf_leased_entry(tenant, pending->receipt);
     hf_err err;
     if (!entry)
         return true;

@@ -13,12 +13,35 @@ typedef struct {
     uint32_t leased;
     hf_handle open; /* The member that is ready. */
     bool touched;
+    struct {
+        hf_claims *by; /* Or NULL. */
+        uint32_t count;
+        uint64_t position; /* Of the last that was taken. */
+        GQueue *list;
+        GList link;
+    } claim;
     char key[]; /* Empty for the whole queue. */
 } line;
+
+static void list_claim(line *self, GQueue *list)
+{
+    if (self->claim.list)
+        g_queue_unlink(self->claim.list, &self->claim.link);
+    self->claim.link.data = self;
+    if ((self->claim.list = list))
+        g_queue_push_tail_link(list, &self->claim.link);
+}
+
+static void drop_claim(line *self)
+{
+    list_claim(self, NULL);
+    memset(&self->claim, 0, sizeof self->claim);
+}
 
 static void free_line(void *data)
 {
     line *self = data;
+    drop_claim(self);
     self->queue->tenant->commons->memory.used -= LINE_BYTES + strlen(self->key);
     hf_set_clear(&self->members);
     hf_set_clear(&self->holds);
@@ -107,6 +130,8 @@ void hf_lines_leave(hf_tenant *tenant, hf_handle handle)
         line *own = touch_line(hf_entry_queue(tenant, entry), entry->lined, message.key);
         hf_set_remove(&own->members, handle);
         own->leased -= entry->state == HF_LEASED;
+        if (entry->state == HF_LEASED && entry->position <= own->claim.position)
+            drop_claim(own);
         if (own->open == handle)
             own->open = 0;
         if (entry->state == HF_BLOCKED)
@@ -121,8 +146,53 @@ void hf_lines_leave(hf_tenant *tenant, hf_handle handle)
     entry->lined = entry->holding = HF_UNORDERED;
 }
 
+static const hf_entry *after_claimed(const line *self)
+{
+    hf_handle next = hf_set_after(&self->members, (hf_rank){0, self->claim.position}).handle;
+    return next ? hf_entry_at(&self->queue->tenant->index, next) : NULL;
+}
+
+static void advance_claim(line *self)
+{
+    const hf_entry *next = after_claimed(self);
+    bool open = self->claim.count == self->leased && self->holds.count == 0 && next &&
+                next->state == HF_BLOCKED;
+    list_claim(self, open ? &self->claim.by->open : &self->claim.by->shut);
+    if (open)
+        hf_dispatch_wake(self->queue);
+}
+
+void hf_lines_claim(hf_tenant *tenant, const hf_entry *entry, hf_claims *claims)
+{
+    line *own = entry->lined ? find_line(hf_entry_queue(tenant, entry), entry->lined,
+                                         hf_entry_record(tenant, entry).message.key)
+                             : NULL;
+    if (!own || (own->claim.by && own->claim.by != claims))
+        return;
+    own->claim.by = claims;
+    own->claim.count++;
+    own->claim.position = MAX(own->claim.position, entry->position);
+    advance_claim(own);
+}
+
+void hf_claims_clear(hf_claims *claims)
+{
+    while (claims->open.head)
+        drop_claim(claims->open.head->data);
+    while (claims->shut.head)
+        drop_claim(claims->shut.head->data);
+}
+
+const hf_entry *hf_lines_next_claimed(const GList *link, const hf_queue *queue)
+{
+    const line *self = link->data;
+    return self->queue == queue ? after_claimed(self) : NULL;
+}
+
 static void advance(hf_tenant *tenant, line *self)
 {
+    if (self->claim.by)
+        advance_claim(self);
     bool held = self->holds.count > 0;
     hf_handle first = self->leased == 0 && !held ? hf_set_first(&self->members) : 0;
     if (first && hf_entry_at(&tenant->index, first)->state == HF_DELAYED)

@@ -60,16 +60,15 @@ void hf_audit_write(hf_tenant *tenant, const hf_actor *actor, const hf_event *ev
 
     hf_queue *log = open_log(tenant, HF_AUDIT_LOG);
     int64_t now_ms = hf_now_ms(tenant->runtime);
-    hf_message entry = {.timestamp_ms = at_ms ? at_ms : now_ms,
+    hf_message entry = {.priority = g_str_equal(event->action, "download") ? DOWNLOAD_PRIORITY
+                                                                           : CHANGE_PRIORITY,
+                        .timestamp_ms = at_ms ? at_ms : now_ms,
                         .properties = hf_bytes_of(properties)};
     uint64_t id = entry_id && *entry_id ? *entry_id : hf_journal_next_id(tenant->journal);
     hf_record record = {.kind = HF_RECORD_MESSAGE,
                         .message = {.id = id,
                                     .queue_id = log->id,
                                     .position = id,
-                                    .priority = g_str_equal(event->action, "download")
-                                                    ? DOWNLOAD_PRIORITY
-                                                    : CHANGE_PRIORITY,
                                     .expires_ms = now_ms + tenant->commons->keep_audit_ms}};
     hf_content_write(log, &entry, &record.message);
     hf_tenant_write(tenant, &record);

@@ -1,3 +1,4 @@
+#include "core/patterns.h"
 #include "core/policy.h"
 
 bool hf_check_name(hf_bytes name, const char *what, hf_err *err)
@@ -18,8 +19,32 @@ bool hf_check_name(hf_bytes name, const char *what, hf_err *err)
     return true;
 }
 
+bool hf_check_free_name(hf_bytes name, const char *what, hf_err *err)
+{
+    if (name.size == 0 || name.size > HF_MAX_NAME_LENGTH)
+        return hf_fail(err, HF_E_INVALID, "%s must be 1 to %d bytes long, and has %zu", what,
+                       HF_MAX_NAME_LENGTH, name.size);
+    return g_utf8_validate_len(name.data, name.size, NULL) ||
+           hf_fail(err, HF_E_INVALID, "%s must be UTF-8 with no NUL", what);
+}
+
+bool hf_is_temporary(hf_bytes name)
+{
+    const hf_bytes prefix = HF_LITERAL(HF_TEMPORARY_PREFIX);
+    bool is = name.size == prefix.size + HF_TEMPORARY_DIGITS && hf_has_prefix(name, prefix);
+    for (size_t i = prefix.size; is && i < name.size; i++)
+        is = g_ascii_isxdigit(name.data[i]) && !g_ascii_islower(name.data[i]);
+    return is;
+}
+
 bool hf_check_destination_name(hf_kind kind, hf_bytes name, hf_err *err)
 {
+    if (kind == HF_TOPIC)
+        return hf_check_free_name(name, "the topic", err) &&
+               (!hf_has_wildcard(name) || hf_fail(err, HF_E_INVALID,
+                                                  "topic '%.*s' has a level that is '+' or '#', "
+                                                  "which only a subscription can have",
+                                                  HF_SHOW(name)));
     if (kind != HF_STORE)
         return hf_check_name(name, "the queue's name", err);
     const char *at =

@@ -6,9 +6,16 @@
 #include <math.h>
 
 /* A LIMIT is an INTEGER that may be null. */
-typedef enum { FLAG, INTEGER, LIMIT, REAL, CHOICE, ADDRESS } field_type;
+typedef enum { FLAG, INTEGER, LIMIT, REAL, CHOICE, ADDRESS, TEXT } field_type;
 
-enum { QUEUES = 1 << HF_QUEUE, STORES = 1 << HF_STORE, BOTH = QUEUES | STORES };
+enum {
+    QUEUES = 1 << HF_QUEUE,
+    STORES = 1 << HF_STORE,
+    TOPICS = 1 << HF_TOPIC,
+    BOTH = QUEUES | STORES,
+    SENT = QUEUES | TOPICS,
+    ALL = BOTH | TOPICS,
+};
 
 typedef struct {
     unsigned kinds;
@@ -35,27 +42,36 @@ static const field fields[] = {
     {BOTH,   "retry", "jitter",          AT(retry.jitter),          REAL,    .max = 1},
     {QUEUES, "retry", "maxRetries",      AT(retry.max_retries),     LIMIT,   .max = INT32_MAX},
     {QUEUES, "retry", "maxCrashes",      AT(retry.max_crashes),     LIMIT,   .min = 1, .max = INT32_MAX},
+    {QUEUES, "retry", "countReleased",   AT(retry.count_released),  .type = FLAG},
     {QUEUES, NULL,    "deadLetter",      AT(dead_letter),           .type = ADDRESS},
     {QUEUES, NULL,    "order",           AT(order),                 CHOICE,  .choices = orders},
     {QUEUES, NULL,    "onDeadLetter",    AT(on_dead_letter),        CHOICE,  .choices = reactions},
     {BOTH,   NULL,    "leaseMs",         AT(lease_ms),              INTEGER, .min = 1, .max = HF_MAX_LEASE_MS},
-    {QUEUES, NULL,    "dedupWindowMs",   AT(dedup_window_ms),       INTEGER, .max = LONG},
+    {SENT,   NULL,    "dedupWindowMs",   AT(dedup_window_ms),       INTEGER, .max = LONG},
     {BOTH,   NULL,    "overdueAfterMs",  AT(overdue_after_ms),      LIMIT,   .min = 1, .max = LONG},
     {QUEUES, NULL,    "expireAfterMs",   AT(expire_after_ms),       LIMIT,   .min = 1, .max = LONG},
     {STORES, NULL,    "expireAfterMs",   AT(expire_after_ms),       INTEGER, .min = 1, .max = HF_MAX_STORE_EXPIRY_MS},
     {STORES, NULL,    "expireParked",    AT(expire_parked),         .type = FLAG},
     {BOTH,   NULL,    "maxDepth",        AT(max_depth),             LIMIT,   .max = INT32_MAX},
-    {BOTH,   NULL,    "maxMessageBytes", AT(max_message_bytes),     INTEGER, .max = HF_MAX_BODY_BYTES},
-    {BOTH,   NULL,    "sendEnabled",     AT(send_enabled),          .type = FLAG},
+    {BOTH,   NULL,    "maxBytes",        AT(max_bytes),             LIMIT,   .max = INT64_C(1) << 53},
+    {ALL,    NULL,    "maxMessageBytes", AT(max_message_bytes),     INTEGER, .max = HF_MAX_BODY_BYTES},
+    {ALL,    NULL,    "sendEnabled",     AT(send_enabled),          .type = FLAG},
     {BOTH,   NULL,    "deliverEnabled",  AT(deliver_enabled),       .type = FLAG},
-    {BOTH,   NULL,    "compress",        AT(compress),              .type = FLAG},
+    {ALL,    NULL,    "compress",        AT(compress),              .type = FLAG},
     {BOTH,   NULL,    "history",         AT(history),               CHOICE,  .choices = histories},
+    {ALL,    NULL,    "description",     AT(description),           .type = TEXT},
 };
 /* clang-format on */
 
 const char *hf_kind_name(hf_kind kind)
 {
     return kind_names[kind];
+}
+
+hf_code hf_kind_missing(hf_kind kind)
+{
+    static const hf_code codes[] = {HF_E_NO_QUEUE, HF_E_NO_STORE, HF_E_NO_QUEUE, HF_E_NO_TOPIC};
+    return codes[kind];
 }
 
 hf_policy hf_policy_default(hf_kind kind, const char *name)
@@ -66,13 +82,15 @@ hf_policy hf_policy_default(hf_kind kind, const char *name)
                                   .max_interval_ms = 3600000,
                                   .jitter = 0.1,
                                   .max_retries = 20,
-                                  .max_crashes = 3},
+                                  .max_crashes = 3,
+                                  .count_released = true},
                         .history = kind == HF_LOG ? HF_HISTORY_NONE : HF_HISTORY_FAILED,
                         .lease_ms = 30000,
                         .dedup_window_ms = 600000,
                         .overdue_after_ms = kind == HF_LOG ? HF_UNLIMITED : 2 * HF_DAY_MS,
                         .expire_after_ms = kind == HF_STORE ? 30 * HF_DAY_MS : HF_UNLIMITED,
                         .max_depth = HF_UNLIMITED,
+                        .max_bytes = HF_UNLIMITED,
                         .max_message_bytes = HF_DEFAULT_BODY_LIMIT,
                         .send_enabled = true,
                         .deliver_enabled = true};
@@ -98,12 +116,28 @@ bool hf_address_from_json(json_object *value, const char *what, hf_address *addr
         json_object_is_type(value, json_type_object) && json_object_object_length(value) == 1;
     for (address->kind = HF_QUEUE; has_one && address->kind <= HF_STORE; address->kind++) {
         json_object *name = json_object_object_get(value, kind_names[address->kind]);
+        if (json_object_is_type(name, json_type_string) && hf_is_temporary(hf_json_bytes(name)))
+            return hf_fail(err, HF_E_INVALID, "'%s' cannot be a temporary queue", what);
         if (json_object_is_type(name, json_type_string))
             return (hf_check_destination_name(address->kind, hf_json_bytes(name), err) ||
                     hf_wrap(err, "in '%s'", what)) &&
                    hf_copy_text(address->name, sizeof address->name, hf_json_bytes(name));
     }
     return hf_fail(err, HF_E_INVALID, "'%s' must be {\"queue\": NAME} or {\"store\": NAME}", what);
+}
+
+/* With no control characters, its JSON is at most twice as long. */
+static bool read_text(const field *row, json_object *object, char *out, hf_err *err)
+{
+    hf_bytes text = {0};
+    if (!hf_json_get_string(object, row->name, &text, err))
+        return false;
+    bool plain = true;
+    for (size_t i = 0; i < text.size; i++)
+        plain &= !g_ascii_iscntrl(text.data[i]);
+    return (plain && hf_copy_text(out, HF_MAX_DESCRIPTION_BYTES + 1, text)) ||
+           hf_fail(err, HF_E_INVALID, "'%s' must be one line of at most %d bytes", row->name,
+                   HF_MAX_DESCRIPTION_BYTES);
 }
 
 static bool read_field(const field *row, json_object *object, hf_policy *policy, hf_err *err)
@@ -122,6 +156,8 @@ static bool read_field(const field *row, json_object *object, hf_policy *policy,
         return hf_json_get_real(object, row->name, (double)row->min, (double)row->max, member, err);
     case CHOICE:
         return read_choice(row, value, member, err);
+    case TEXT:
+        return read_text(row, object, member, err);
     case ADDRESS:
         return hf_address_from_json(value, row->name, member, err);
     default:
@@ -194,6 +230,8 @@ static json_object *field_to_json(const field *row, const hf_policy *policy)
         return hf_json_real(*(const double *)member, false);
     case CHOICE:
         return json_object_new_string(row->choices[*(const unsigned *)member]);
+    case TEXT:
+        return json_object_new_string(member);
     case ADDRESS:
         return address_to_json(member);
     default:

@@ -46,6 +46,7 @@ typedef struct {
         double jitter;
         int64_t max_retries; /* * */
         int64_t max_crashes; /* * */
+        bool count_released;
     } retry;
     hf_address dead_letter; /* Only a queue has one. */
     hf_ordering order;

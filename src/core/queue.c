@@ -47,6 +47,9 @@ bool hf_queue_apply(hf_tenant *tenant, const hf_queue_record *record, hf_err *er
     if (!queue->name) {
         queue->name = g_strndup(record->name.data, record->name.size);
         g_tree_replace(tenant->named[record->kind], queue->name, queue);
+        queue->listed = true;
+        queue->temporary = record->kind != HF_STORE && hf_is_temporary(record->name);
+        tenant->temporaries[record->kind] += queue->temporary;
     }
     queue->tally = record->tally;
     hf_policy before = queue->policy;
@@ -105,11 +108,36 @@ void hf_queue_sweep(hf_task *task)
         hf_task_yield(tenant->runtime, task);
 }
 
+void hf_queue_unlist(hf_queue *queue)
+{
+    if (!queue->listed)
+        return;
+    queue->listed = false;
+    queue->tenant->temporaries[queue->policy.kind] -= queue->temporary;
+    g_tree_remove(queue->tenant->named[queue->policy.kind], queue->name);
+}
+
+void hf_queue_withdraw(hf_queue *queue)
+{
+    hf_err reason;
+    hf_err_set(&reason, hf_kind_missing(queue->policy.kind), "%s '%s' has been deleted",
+               hf_kind_name(queue->policy.kind), queue->name);
+    hf_queue_interrupt(queue, &reason);
+    hf_review_forget(queue);
+    hf_queue_unlist(queue);
+}
+
+void hf_queue_write_removal(hf_queue *queue)
+{
+    hf_queue_withdraw(queue);
+    hf_tenant_write(queue->tenant,
+                    &(hf_record){.kind = HF_RECORD_QUEUE_REMOVAL, .queue.id = queue->id});
+}
+
 void hf_queue_apply_removal(hf_queue *queue)
 {
     hf_tenant *tenant = queue->tenant;
-    if (queue->name)
-        g_tree_remove(tenant->named[queue->policy.kind], queue->name);
+    hf_queue_unlist(queue);
     hf_journal_release(tenant->journal, queue->record_position, queue->record_bytes);
     queue->removed = true;
     g_queue_push_tail(&tenant->removed_queues, queue);
@@ -147,6 +175,7 @@ void hf_queue_interrupt(hf_queue *queue, const hf_err *reason)
 {
     hf_dispatch_interrupt(queue, reason);
     hf_browse_interrupt(&queue->browsers, reason);
+    hf_task_wake_all(queue->tenant->runtime, &queue->paused);
     hf_task_cancel(&queue->review);
 }
 
@@ -164,6 +193,12 @@ bool hf_queue_check_room(const hf_queue *queue, size_t count, hf_err *err)
                        " messages; receive some, or raise its maxDepth",
                        hf_kind_name(policy->kind), queue->name, hf_queue_depth(queue),
                        policy->max_depth);
+    if (count > 0 && policy->max_bytes != HF_UNLIMITED &&
+        queue->bytes >= (uint64_t)policy->max_bytes)
+        return hf_fail(err, HF_E_QUEUE_FULL,
+                       "%s '%s' holds %" PRIu64 " of at most %" PRId64
+                       " bytes; receive some messages, or raise its maxBytes",
+                       hf_kind_name(policy->kind), queue->name, queue->bytes, policy->max_bytes);
     return true;
 }
 

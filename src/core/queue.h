@@ -23,6 +23,11 @@ bool hf_queue_delete(hf_queue *queue, bool with_messages, const hf_actor *actor,
 const char *hf_queue_name(const hf_queue *queue);
 const hf_policy *hf_queue_policy(const hf_queue *queue);
 
+/* Since the tenant began to serve. A topic has only arrivals. */
+typedef struct {
+    uint64_t arrived, delivered, completed, failed;
+} hf_traffic;
+
 typedef struct {
     size_t depth; /* The sum of in_state. */
     size_t in_state[HF_STATE_COUNT];
@@ -35,6 +40,8 @@ typedef struct {
     uint64_t blocking_id;
     uint64_t expired;       /* Since the queue was made. */
     uint64_t dead_lettered; /* Likewise. */
+    size_t consumers;       /* Of sessions. */
+    hf_traffic traffic;
 } hf_queue_stats;
 
 hf_queue_stats hf_queue_get_stats(const hf_queue *queue);

@@ -14,6 +14,7 @@ enum {
 enum { HF_LEASE_HELD = -1 };
 
 typedef struct hf_view hf_view;
+typedef struct hf_claims hf_claims;
 
 /* One receive. Embed it, zeroed, and fill in the first group. */
 typedef struct hf_receiver hf_receiver;
@@ -23,6 +24,11 @@ struct hf_receiver {
     int64_t wait_ms;  /* How long to wait for the first message. */
     int64_t lease_ms; /* 0 for the queue's, or HF_LEASE_HELD. */
     bool text_only;   /* Any other kind stays where it is, and ends the receive: HF_E_WRONG_KIND. */
+    bool intact_only; /* Likewise a damaged one that cannot be dead-lettered: HF_E_DAMAGED. */
+    bool with_attempts;
+    /* For a session; both may be NULL. If admits refuses a message, the receive ends. */
+    hf_claims *claims;
+    bool (*admits)(hf_receiver *receiver, const hf_queue *queue, bool suspect);
     /* Called for each leased message. It only encodes: it must not call the core. */
     void (*deliver)(hf_receiver *receiver, const hf_queued *queued, hf_receipt receipt);
     /* Called once, never from within hf_receive; it may free receiver. failure is NULL on success,
@@ -31,7 +37,7 @@ struct hf_receiver {
 
     /* The core's. */
     hf_view *view;
-    GList link;
+    GList link, claiming;
     hf_task task;
     hf_err *failure;
     uint64_t ticket;

@@ -33,6 +33,7 @@ static const hf_layout_field message_fields[] = {
     NUMBER(message.envelope_bytes, BITS(HF_CONTENT_SIZE_BITS)),
     NUMBER(message.ending, HF_EXPIRED),
     NUMBER(message.unreadable, 1),
+    NUMBER(message.shared, 1),
 };
 
 static const hf_layout_field queue_fields[] = {

@@ -48,6 +48,7 @@ typedef struct {
     uint32_t envelope_bytes; /* Of content, all but the body; 0 until it is needed. */
     uint8_t ending;          /* In the history, an hf_ending. */
     bool unreadable;         /* It was dead-lettered as damaged. */
+    bool shared;             /* Other messages may have the same content. */
 } hf_message_record;
 
 typedef struct {

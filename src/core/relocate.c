@@ -75,6 +75,24 @@ static bool relocate_blob(slice *work, hf_record *record, hf_blob *blob)
            hf_journal_copy_blob(work->tenant->journal, blob, work->err);
 }
 
+/* The first message to need a shared blob copies it, and the others follow. */
+static bool relocate_content(slice *work, hf_record *record)
+{
+    hf_blob *content = &record->message.content;
+    if (!record->message.shared)
+        return relocate_blob(work, record, content);
+    hf_blob *copy = hf_shares_copy_of(&work->tenant->index.shares, *content);
+    if (copy->offset >= work->horizon) {
+        if (!reserve(work, hf_message_record_bytes(&record->message)))
+            return false;
+        *content = *copy;
+    } else if (!relocate_blob(work, record, content)) {
+        return false;
+    }
+    *copy = *content;
+    return true;
+}
+
 static bool relocate_message(slice *work, const hf_entry *entry)
 {
     hf_record record = hf_entry_record(work->tenant, entry);
@@ -83,8 +101,7 @@ static bool relocate_message(slice *work, const hf_entry *entry)
     if (message->attempts.size > 0)
         message->attempts.data = memcpy(attempts, message->attempts.data, message->attempts.size);
 
-    bool complete =
-        message->content.offset >= work->horizon || relocate_blob(work, &record, &message->content);
+    bool complete = message->content.offset >= work->horizon || relocate_content(work, &record);
     bool changed = message->content.offset != entry->content_offset;
     for (size_t i = 0; complete && i < hf_attempt_count(message->attempts); i++) {
         hf_blob attempt = hf_attempt_reference(message->attempts, i);

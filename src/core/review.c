@@ -172,7 +172,7 @@ static void on_time_to_review(hf_task *task)
 void hf_review_mark(hf_queue *queue)
 {
     hf_tenant *tenant = queue->tenant;
-    if (!tenant->serving || queue->removed || queue->policy.kind == HF_LOG)
+    if (!tenant->serving || !queue->listed || queue->policy.kind == HF_LOG)
         return;
     if (!tenant->marked.head)
         hf_task_after(tenant->runtime, &tenant->review, REVIEW_AFTER_MS);
@@ -192,7 +192,7 @@ void hf_review_all(hf_tenant *tenant)
     g_autoptr(GHashTable) known = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (guint slot = 0; slot < tenant->queue_slots->len; slot++) {
         hf_queue *queue = tenant->queue_slots->pdata[slot];
-        if (queue && !queue->removed) {
+        if (queue && queue->listed) {
             hf_review_mark(queue);
             g_hash_table_add(known, source_of(queue));
         }

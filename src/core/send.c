@@ -1,7 +1,9 @@
 #include "core/send.h"
 
 #include "core/content.h"
+#include "core/plan.h"
 #include "core/state.h"
+#include "core/topic.h"
 
 bool hf_outgoing_check(const hf_queue *queue, const hf_outgoing *outgoing, size_t *bytes,
                        hf_err *err)
@@ -18,78 +20,67 @@ bool hf_outgoing_check(const hf_queue *queue, const hf_outgoing *outgoing, size_
     return true;
 }
 
-/* Sets the outgoing's id if it is a duplicate. Otherwise digest, if it has a key, is to be kept. */
-static bool is_duplicate(const hf_queue *queue, hf_outgoing *outgoing, int64_t now_ms,
-                         hf_dedup_record *digest)
+hf_outgoing *hf_outgoing_copy(const hf_outgoing *outgoing)
 {
-    outgoing->id = 0;
-    if (outgoing->idempotency_key.size > 0) {
-        *digest = hf_dedup_digest(queue->id, outgoing->idempotency_key);
-        outgoing->id = hf_dedup_find(&queue->tenant->dedup, digest, now_ms);
+    hf_outgoing copy = *outgoing;
+    hf_message *message = &copy.message;
+    hf_bytes *borrowed[] = {&copy.idempotency_key,  &message->message_id, &message->correlation_id,
+                            &message->key,          &message->type,       &message->reply_to,
+                            &message->content_type, &message->topic,      &message->wire,
+                            &message->properties,   &message->body};
+    size_t size = sizeof copy;
+    for (size_t i = 0; i < G_N_ELEMENTS(borrowed); i++)
+        size += borrowed[i]->size;
+    hf_outgoing *block = g_malloc(size);
+    char *at = (char *)(block + 1);
+    for (size_t i = 0; i < G_N_ELEMENTS(borrowed); at += borrowed[i++]->size) {
+        if (borrowed[i]->data)
+            borrowed[i]->data = memcpy(at, borrowed[i]->data, borrowed[i]->size);
     }
-    outgoing->duplicate = outgoing->id != 0;
-    return outgoing->duplicate;
+    *block = copy;
+    return block;
 }
 
-void hf_outgoing_store(hf_queue *queue, hf_outgoing *outgoing, int64_t now_ms,
+void hf_outgoing_place(const hf_queue *queue, const hf_outgoing *outgoing,
                        hf_message_record *record)
 {
-    hf_message message = outgoing->message;
-    if (message.timestamp_ms == 0)
-        message.timestamp_ms = now_ms;
-    record->id = record->position = outgoing->id = hf_journal_next_id(queue->tenant->journal);
     record->queue_id = queue->id;
-    record->due_ms = hf_never_early_ms(now_ms, outgoing->delay_ms);
-    record->expires_ms = hf_policy_expiry_ms(&queue->policy, outgoing->ttl_ms, now_ms);
-    hf_content_write(queue, &message, record);
-    record->priority = message.priority;
+    record->due_ms = hf_never_early_ms(outgoing->sent_ms, outgoing->delay_ms);
+    record->expires_ms = hf_policy_expiry_ms(&queue->policy, outgoing->ttl_ms, outgoing->sent_ms);
 }
 
-static void store(hf_queue *queue, hf_outgoing *outgoing, int64_t now_ms)
+static bool send_all(hf_plan *plan, hf_queue *destination, hf_outgoing *messages, size_t count,
+                     hf_err *err)
 {
-    hf_dedup_record digest;
-    if (is_duplicate(queue, outgoing, now_ms, &digest)) /* Perhaps of one in the same batch. */
-        return;
-    hf_record record = {.kind = HF_RECORD_MESSAGE};
-    hf_outgoing_store(queue, outgoing, now_ms, &record.message);
-    hf_tenant_write(queue->tenant, &record);
-
-    if (outgoing->idempotency_key.size > 0 && queue->policy.dedup_window_ms > 0) {
-        digest.message_id = outgoing->id;
-        digest.until_ms = now_ms + queue->policy.dedup_window_ms;
-        hf_tenant_write(queue->tenant, &(hf_record){.kind = HF_RECORD_DEDUP, .dedup = digest});
+    if (count > HF_MAX_BATCH_MESSAGES)
+        return hf_fail(err, HF_E_TOO_LARGE, "a batch can have at most %d messages, not %zu",
+                       HF_MAX_BATCH_MESSAGES, count);
+    for (size_t i = 0; i < count; i++) {
+        if (!hf_plan_add(plan, destination, &messages[i], err))
+            return count > 1 ? hf_wrap(err, "messages[%zu]", i) : false;
     }
+    if (!hf_plan_reserve(plan, 0, err))
+        return false;
+    hf_plan_store(plan);
+    return true;
 }
 
 bool hf_send(hf_queue *queue, hf_outgoing *messages, size_t count, hf_err *err)
 {
     HF_ASSERT(queue->policy.kind == HF_QUEUE);
-    if (count > HF_MAX_BATCH_MESSAGES)
-        return hf_fail(err, HF_E_TOO_LARGE, "a batch can have at most %d messages, not %zu",
-                       HF_MAX_BATCH_MESSAGES, count);
-    int64_t now_ms = hf_now_ms(queue->tenant->runtime);
-    size_t new_count = 0;
-    size_t new_bytes = 0;
-    for (size_t i = 0; i < count; i++) {
-        size_t bytes = 0;
-        hf_dedup_record digest;
-        if (!hf_outgoing_check(queue, &messages[i], &bytes, err))
-            return count > 1 ? hf_wrap(err, "messages[%zu]", i) : false;
-        if (!is_duplicate(queue, &messages[i], now_ms, &digest)) {
-            new_count++;
-            new_bytes += bytes;
-        }
-    }
-    /* A sender who lost the first answer gets it again, even if the queue has since filled. */
-    if (new_count == 0)
-        return true;
-    if (new_bytes > HF_MAX_BATCH_BYTES)
-        return hf_fail(err, HF_E_TOO_LARGE, "a batch can take at most %d bytes, not %zu",
-                       HF_MAX_BATCH_BYTES, new_bytes);
-    if (!hf_queue_check_room(queue, new_count, err) ||
-        !hf_tenant_reserve(queue->tenant, HF_CLAIM_GROW, new_bytes, err))
-        return false;
-    for (size_t i = 0; i < count; i++)
-        store(queue, &messages[i], now_ms);
-    return true;
+    return send_all(hf_plan_begin(queue->tenant, (hf_publisher){0}), queue, messages, count, err);
+}
+
+bool hf_send_as(hf_tenant *tenant, hf_publisher publisher, hf_destination to, hf_outgoing *messages,
+                size_t count, hf_err *err)
+{
+    hf_plan *plan = hf_plan_begin(tenant, publisher);
+    hf_queue *destination = hf_plan_destination(plan, to, err);
+    return destination && send_all(plan, destination, messages, count, err);
+}
+
+bool hf_publish(hf_tenant *tenant, hf_bytes topic, hf_outgoing *messages, size_t count, hf_err *err)
+{
+    return hf_send_as(tenant, (hf_publisher){0}, (hf_destination){HF_TOPIC, topic}, messages, count,
+                      err);
 }

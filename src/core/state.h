@@ -25,6 +25,7 @@ typedef struct {
     hf_memory memory;
     int64_t keep_audit_ms, keep_history_ms;
     size_t log_entries;
+    size_t quotas[HF_QUOTA_COUNT];
     hf_observer *observer;
 } hf_commons;
 
@@ -39,6 +40,8 @@ struct hf_queue {
     hf_tally tally;
     uint64_t record_position;
     size_t record_bytes;
+    bool listed; /* Its name finds it. */
+    bool temporary;
     bool removed; /* Its messages no longer exist, and are being swept from the index. */
 
     hf_set in_state[HF_STATE_COUNT]; /* A message is in exactly one. */
@@ -54,7 +57,15 @@ struct hf_queue {
     hf_dispatcher *dispatcher; /* NULL until the first receive. */
     uint64_t refused_id;       /* The latest message that a receiver could not take. */
     GQueue browsers;
+    GQueue paused; /* Tasks that wait for it to deliver again. */
     hf_task review;
+
+    GQueue subscribers;     /* The subscriptions that fill it. */
+    uint64_t connection_id; /* Of the owner of a temporary one. */
+    size_t consumers;
+    uint64_t plan_number; /* That plan sends it this many. */
+    size_t planned;
+    hf_traffic traffic;
 };
 
 /* Buffers that content.c reuses. */
@@ -71,6 +82,11 @@ typedef struct {
     bool began_definitions, done;
 } hf_relocation;
 
+typedef struct {
+    GTree *by_id;
+    GTree *client_ids;
+} hf_connections;
+
 struct hf_tenant {
     hf_journal_owner owner;
     hf_journal *journal;
@@ -86,6 +102,9 @@ struct hf_tenant {
     GPtrArray *queue_slots;   /* What entries refer to. */
     GArray *free_slots;
     GQueue removed_queues;
+    GQueue discarded; /* Temporary ones whose removal is not written yet. */
+    size_t temporaries[HF_KIND_COUNT];
+    struct hf_subscriptions *subscriptions;
     hf_index index;
     hf_dedup dedup;
     hf_catalog *definitions;
@@ -94,7 +113,9 @@ struct hf_tenant {
     bool regrouping;
     hf_rank regrouped; /* The last id that has been. */
 
-    hf_task sweep, regroup;
+    hf_connections connections;
+    struct hf_plan *plan;
+    hf_task sweep, regroup, bury;
     hf_task deadline;
     int64_t deadline_ms; /* What that task is set for; 0 for nothing. */
     GArray *unattended;  /* Settlements that had to wait. */
@@ -110,7 +131,12 @@ struct hf_tenant {
 
 /* The caller opens and closes tenant->journal. */
 hf_tenant *hf_tenant_new(const char *name, hf_journal_conf conf, hf_commons *commons);
-/* Whether it may have one more queue or store. */
+/* Whether it may have one more of these. */
+bool hf_tenant_check_quota(const hf_tenant *tenant, hf_quota quota, hf_err *err);
+/* These give NULL if there is no such destination. */
+hf_queue *hf_tenant_look_up(const hf_tenant *tenant, hf_kind kind, hf_bytes name);
+hf_queue *hf_tenant_listed(const hf_tenant *tenant, uint64_t id);
+/* Whether it may have one more destination of any kind. */
 bool hf_tenant_check_room(const hf_tenant *tenant, hf_err *err);
 bool hf_tenant_reserve(hf_tenant *tenant, hf_claim claim, size_t bytes, hf_err *err);
 /* The same for a change that may go on while sends are refused, but makes live data grow. */
@@ -128,13 +154,18 @@ bool hf_queue_apply(hf_tenant *tenant, const hf_queue_record *record, hf_err *er
 void hf_queue_apply_removal(hf_queue *queue);
 void hf_queue_sweep(hf_task *task);
 
-enum { HF_QUEUE_RECORD_BYTES = 2048 }; /* No queue's record takes more. */
+enum { HF_QUEUE_RECORD_BYTES = 2560 }; /* No queue's record takes more. */
 
 /* These write records, for which space is reserved. The first makes the destination, with that
  * policy, only if it is missing. */
 hf_queue *hf_queue_ensure(hf_tenant *tenant, const char *name, const hf_policy *policy);
 void hf_queue_write_policy(hf_queue *queue, const char *name, const hf_policy *policy);
 void hf_queue_write_tally(hf_queue *queue, hf_tally tally);
+void hf_queue_write_removal(hf_queue *queue);
+
+void hf_queue_unlist(hf_queue *queue);
+/* Unlists it, and ends whatever is under way in it. */
+void hf_queue_withdraw(hf_queue *queue);
 size_t hf_queue_depth(const hf_queue *queue);
 /* Whether it takes count more messages. */
 bool hf_queue_check_room(const hf_queue *queue, size_t count, hf_err *err);
@@ -147,14 +178,20 @@ void hf_queue_interrupt(hf_queue *queue, const hf_err *reason);
 /* Fills in what only a browse shows. */
 void hf_explain(const hf_tenant *tenant, const hf_entry *entry, int64_t now_ms, hf_queued *queued);
 
-/* send.c */
+/* temporary.c */
 
-/* Gives an upper bound of what storing it takes. */
-bool hf_outgoing_check(const hf_queue *queue, const hf_outgoing *outgoing, size_t *bytes,
-                       hf_err *err);
-/* Gives it an id, writes its content, and fills in record, which the caller then writes. */
-void hf_outgoing_store(hf_queue *queue, hf_outgoing *outgoing, int64_t now_ms,
-                       hf_message_record *record);
+hf_queue *hf_temporary_make(hf_tenant *tenant, hf_kind kind, hf_err *err);
+/* Deletes it, which cannot fail. */
+void hf_temporary_discard(hf_queue *temporary);
+/* The tenant has been read from disk, and no connection has outlived that. */
+void hf_temporary_discard_recovered(hf_tenant *tenant);
+void hf_temporary_write_removals(hf_task *task);
+
+/* connection.c */
+
+void hf_connections_init(hf_connections *connections);
+void hf_connections_clear(hf_connections *connections);
+void hf_connections_break(hf_tenant *tenant, const hf_err *reason);
 
 /* store.c */
 
@@ -162,6 +199,8 @@ hf_handle hf_store_lookup(const hf_queue *store, hf_bytes key);
 
 /* definitions.c */
 
+size_t hf_definition_bytes(const char *key, json_object *value);
+void hf_definition_write(hf_tenant *tenant, const char *key, json_object *value);
 hf_catalog_writer hf_definition_copy;
 
 /* review.c */
@@ -186,6 +225,11 @@ void hf_review_forget(hf_queue *queue);
 
 /* For a lease that begins now. lease_ms is as in hf_receiver. */
 int64_t hf_lease_end_ms(const hf_queue *queue, int64_t lease_ms);
+/* NULL if the receipt is stale. */
+const hf_entry *hf_leased_entry(const hf_tenant *tenant, hf_receipt receipt);
+/* Acknowledging, as part of something larger. Reserve HF_QUEUE_RECORD_BYTES too. */
+size_t hf_lease_bytes_to_end(const hf_tenant *tenant, hf_receipt receipt);
+void hf_lease_end(hf_tenant *tenant, hf_receipt receipt);
 void hf_settle_waiting(hf_task *task);
 GArray *hf_unattended_new(void);
 

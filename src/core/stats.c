@@ -49,6 +49,8 @@ hf_queue_stats hf_queue_get_stats(const hf_queue *queue)
                             .held = queue->holds.count,
                             .blocking_id =
                                 first_hold ? hf_entry_at(&queue->tenant->index, first_hold)->id : 0,
+                            .consumers = queue->consumers,
+                            .traffic = queue->traffic,
                             .expired = queue->tally.expired,
                             .dead_lettered = queue->tally.dead_lettered};
     for (hf_state state = 0; state < HF_STATE_COUNT; state++)

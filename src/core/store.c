@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "core/content.h"
 #include "core/logs.h"
+#include "core/plan.h"
 #include "core/state.h"
 #include "core/transfer.h"
 
@@ -64,7 +65,12 @@ static void write_entry(hf_queue *store, const hf_entry *old, hf_store_writing *
     }
     if (old)
         hf_tenant_write_removal(tenant, old->id);
-    hf_outgoing_store(store, &outgoing, hf_now_ms(tenant->runtime), record);
+    outgoing.sent_ms = hf_now_ms(tenant->runtime);
+    if (outgoing.message.timestamp_ms == 0)
+        outgoing.message.timestamp_ms = outgoing.sent_ms;
+    record->id = record->position = outgoing.id = hf_journal_next_id(tenant->journal);
+    hf_outgoing_place(store, &outgoing, record);
+    hf_content_write(store, &outgoing.message, record);
     record->entry_key = writing->key;
     if (record->origin_id && !store->policy.expire_parked && outgoing.ttl_ms == 0)
         record->expires_ms = 0;

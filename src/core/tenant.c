@@ -2,6 +2,7 @@
 #include "core/content.h"
 #include "core/lines.h"
 #include "core/state.h"
+#include "core/subscriptions.h"
 
 static bool apply(hf_tenant *tenant, const hf_record *record, hf_err *err)
 {
@@ -68,20 +69,24 @@ static bool replay(hf_journal_owner *owner, hf_bytes records, hf_err *err)
 
 static bool verify(hf_journal_owner *owner, hf_err *err)
 {
-    const GPtrArray *slots = HF_OWNER(owner, hf_tenant, owner)->queue_slots;
+    hf_tenant *tenant = HF_OWNER(owner, hf_tenant, owner);
+    const GPtrArray *slots = tenant->queue_slots;
     for (guint i = 0; i < slots->len; i++) {
         const hf_queue *queue = slots->pdata[i];
         if (queue && !queue->name && !queue->removed)
             return hf_fail(err, HF_E_DAMAGED, "the record that defines a queue is missing");
     }
-    return true;
+    hf_temporary_discard_recovered(tenant);
+    return hf_subscriptions_load(tenant, err);
 }
 
 static void init_state(hf_tenant *tenant)
 {
     for (hf_kind kind = 0; kind < HF_KIND_COUNT; kind++)
         tenant->named[kind] = hf_name_tree_new(NULL, NULL);
+    memset(tenant->temporaries, 0, sizeof tenant->temporaries);
     tenant->definitions = hf_catalog_new();
+    tenant->subscriptions = hf_subscriptions_new();
     tenant->regrouping = false;
     tenant->queues_by_id = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, hf_queue_free);
     tenant->queue_slots = g_ptr_array_new();
@@ -93,6 +98,8 @@ static void init_state(hf_tenant *tenant)
 static void clear_state(hf_tenant *tenant)
 {
     g_queue_clear(&tenant->removed_queues);
+    g_queue_clear(&tenant->discarded);
+    hf_subscriptions_free(tenant->subscriptions);
     for (hf_kind kind = 0; kind < HF_KIND_COUNT; kind++)
         g_tree_unref(tenant->named[kind]);
     hf_catalog_free(tenant->definitions);
@@ -130,6 +137,7 @@ static void resume(hf_journal_owner *owner)
     hf_task_soon(tenant->runtime, &tenant->deadline);
     hf_task_soon(tenant->runtime, &tenant->sweep);
     hf_task_soon(tenant->runtime, &tenant->regroup);
+    hf_task_soon(tenant->runtime, &tenant->bury);
     hf_review_all(tenant);
     tell_observer(tenant);
 }
@@ -138,6 +146,7 @@ static void suspend(hf_journal_owner *owner, const hf_err *reason)
 {
     hf_tenant *tenant = HF_OWNER(owner, hf_tenant, owner);
     tenant->serving = false;
+    hf_connections_break(tenant, reason);
     for (guint slot = 0; slot < tenant->queue_slots->len; slot++) {
         if (tenant->queue_slots->pdata[slot])
             hf_queue_interrupt(tenant->queue_slots->pdata[slot], reason);
@@ -147,6 +156,7 @@ static void suspend(hf_journal_owner *owner, const hf_err *reason)
     hf_task_cancel(&tenant->deadline);
     hf_task_cancel(&tenant->sweep);
     hf_task_cancel(&tenant->regroup);
+    hf_task_cancel(&tenant->bury);
     tell_observer(tenant);
 }
 
@@ -162,10 +172,13 @@ hf_tenant *hf_tenant_new(const char *name, hf_journal_conf conf, hf_commons *com
                           .unattended = hf_unattended_new(),
                           .settle.run = hf_settle_waiting,
                           .regroup.run = hf_lines_regroup,
+                          .bury.run = hf_temporary_write_removals,
+                          .plan = hf_plan_new(tenant),
                           .touched_lines = g_ptr_array_new(),
                           .alerts = hf_name_tree_new(g_free, (GDestroyNotify)g_array_unref),
                           .review.run = hf_review_run};
     hf_workspace_init(&tenant->workspace);
+    hf_connections_init(&tenant->connections);
     init_state(tenant);
     conf.owner = &tenant->owner;
     tenant->journal = hf_journal_new(&conf);
@@ -182,6 +195,8 @@ static void destroy(void *data)
     g_tree_unref(tenant->alerts);
     g_ptr_array_unref(tenant->touched_lines);
     hf_workspace_clear(&tenant->workspace);
+    hf_connections_clear(&tenant->connections);
+    hf_plan_free(tenant->plan);
     g_free(tenant->name);
 }
 
@@ -239,44 +254,4 @@ void hf_tenant_retry_later(hf_tenant *tenant, hf_task *task)
 uint64_t hf_tenant_position(const hf_tenant *tenant)
 {
     return hf_journal_last_id(tenant->journal) + 1;
-}
-
-bool hf_tenant_check_room(const hf_tenant *tenant, hf_err *err)
-{
-    return g_hash_table_size(tenant->queues_by_id) < HF_MAX_QUEUES ||
-           hf_fail(err, HF_E_CONFLICT,
-                   "tenant '%s' has %d queues and stores, which is the limit; delete some",
-                   tenant->name, HF_MAX_QUEUES);
-}
-
-static hf_queue *look_up(const hf_tenant *tenant, hf_kind kind, hf_bytes name)
-{
-    char key[HF_MAX_NAME_LENGTH + 1];
-    return hf_copy_text(key, sizeof key, name) ? g_tree_lookup(tenant->named[kind], key) : NULL;
-}
-
-hf_queue *hf_tenant_find(hf_tenant *tenant, hf_kind kind, hf_bytes name, hf_err *err)
-{
-    if (!hf_tenant_check(tenant, err))
-        return NULL;
-    hf_queue *queue = look_up(tenant, kind, name);
-    if (queue)
-        return queue;
-    hf_kind other = kind == HF_STORE ? HF_QUEUE : HF_STORE;
-    hf_code code = kind == HF_STORE ? HF_E_NO_STORE : HF_E_NO_QUEUE;
-    if (look_up(tenant, other, name))
-        hf_err_set(err, code, "there is no %s '%.*s' in tenant '%s', but a %s has that name",
-                   hf_kind_name(kind), HF_SHOW(name), tenant->name, hf_kind_name(other));
-    else
-        hf_err_set(err, code,
-                   "there is no %s '%.*s' in tenant '%s'; check its spelling and letter case, or "
-                   "create it",
-                   hf_kind_name(kind), HF_SHOW(name), tenant->name);
-    return NULL;
-}
-
-hf_queue *hf_tenant_next(hf_tenant *tenant, hf_kind kind, const char *after)
-{
-    GTreeNode *node = tenant->serving ? g_tree_upper_bound(tenant->named[kind], after) : NULL;
-    return node ? g_tree_node_value(node) : NULL;
 }

@@ -43,6 +43,8 @@ typedef enum {
     HF_QUOTA_COUNT
 } hf_quota;
 
+enum { HF_DEFAULT_QUOTA = 100000, HF_DEFAULT_TEMPORARIES = 1000 };
+
 typedef struct {
     size_t used, max;
 } hf_usage;

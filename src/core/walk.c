@@ -50,7 +50,7 @@ bool hf_walk_covers(hf_walk *walk, const hf_entry *entry)
         return entry->queue_slot == browser->queue->slot;
     const hf_queue *queue = hf_entry_queue(walk->tenant, entry);
     if (queue != walk->judged_queue)
-        walk->covers_judged = !queue->removed && queue->policy.kind != HF_LOG &&
+        walk->covers_judged = queue->listed && queue->policy.kind != HF_LOG &&
                               hf_actor_reaches(browser->actor, hf_text(queue->name));
     walk->judged_queue = queue;
     return walk->covers_judged;
