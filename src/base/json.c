@@ -194,7 +194,7 @@ static json_object *parse(hf_bytes text, hf_err *err)
     return syntax_error(text, end, json_tokener_error_desc(error), err);
 }
 
-json_object *hf_json_parse_object(hf_bytes text, hf_err *err)
+static json_object *parse_container(hf_bytes text, bool is_array, hf_err *err)
 {
     HF_ASSERT(text.size < INT_MAX);
     if (hf_has_prefix(text, byte_order_mark))
@@ -203,8 +203,11 @@ json_object *hf_json_parse_object(hf_bytes text, hf_err *err)
         hf_err_set(err, HF_E_INVALID, "invalid JSON: the text is not UTF-8");
         return NULL;
     }
-    if (!hf_has_prefix(hf_trim(text), HF_LITERAL("{")))
-        return syntax_error(text, 0, "expected an object, which starts with '{'", err);
+    if (!hf_has_prefix(hf_trim(text), hf_text(is_array ? "[" : "{")))
+        return syntax_error(text, 0,
+                            is_array ? "expected an array, which starts with '['"
+                                     : "expected an object, which starts with '{'",
+                            err);
 
     lint pass = {.start = text.data, .at = text.data, .end = text.data + text.size};
     if (!lint_all(&pass))
@@ -216,6 +219,16 @@ json_object *hf_json_parse_object(hf_bytes text, hf_err *err)
         return NULL;
     }
     return object;
+}
+
+json_object *hf_json_parse_object(hf_bytes text, hf_err *err)
+{
+    return parse_container(text, false, err);
+}
+
+json_object *hf_json_parse_array(hf_bytes text, hf_err *err)
+{
+    return parse_container(text, true, err);
 }
 
 hf_bytes hf_json_text(json_object *value)

@@ -14,6 +14,7 @@ enum { HF_JSON_MAX_DEPTH = 32, HF_JSON_MAX_VALUES = 1000000 };
  * or change in silence: invalid UTF-8, lone surrogates, NaN, integers beyond 64 bits, NUL in a
  * name, a repeated name. The error gives the position. The caller owns the result. */
 json_object *hf_json_parse_object(hf_bytes text, hf_err *err);
+json_object *hf_json_parse_array(hf_bytes text, hf_err *err);
 
 /* Compact text, borrowed from value. */
 hf_bytes hf_json_text(json_object *value);

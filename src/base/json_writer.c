@@ -1,0 +1,110 @@
+#include "base/json_writer.h"
+
+static void begin_value(GString *out, const char *name)
+{
+    int last = out->len > 0 ? out->str[out->len - 1] : '[';
+    if (last != '{' && last != '[' && last != ':')
+        g_string_append_c(out, ',');
+    if (name) {
+        g_string_append_c(out, '"');
+        hf_append(out, hf_text(name));
+        g_string_append_c(out, '"');
+        g_string_append_c(out, ':');
+    }
+}
+
+void hf_write_open(GString *out, const char *name, char bracket)
+{
+    begin_value(out, name);
+    g_string_append_c(out, bracket);
+}
+
+void hf_write_close(GString *out, char bracket)
+{
+    g_string_append_c(out, bracket);
+}
+
+void hf_write_name(GString *out, hf_bytes name)
+{
+    hf_write_string(out, NULL, name);
+    g_string_append_c(out, ':');
+}
+
+void hf_write_raw(GString *out, const char *name, hf_bytes json)
+{
+    begin_value(out, name);
+    hf_append(out, json);
+}
+
+void hf_write_string(GString *out, const char *name, hf_bytes text)
+{
+    begin_value(out, name);
+    hf_json_append_string(out, text);
+}
+
+void hf_write_base64(GString *out, const char *name, hf_bytes bytes)
+{
+    g_autofree char *text = g_base64_encode((const guchar *)bytes.data, bytes.size);
+    hf_write_open(out, name, '"');
+    hf_append(out, hf_text(text));
+    hf_write_close(out, '"');
+}
+
+void hf_write_bool(GString *out, const char *name, bool value)
+{
+    hf_write_raw(out, name, value ? HF_LITERAL("true") : HF_LITERAL("false"));
+}
+
+void hf_write_null(GString *out, const char *name)
+{
+    hf_write_raw(out, name, HF_LITERAL("null"));
+}
+
+char *hf_put_digits(char *out, uint64_t value)
+{
+    char digits[HF_MAX_DIGITS];
+    size_t first = sizeof digits;
+    do
+        digits[--first] = (char)('0' + value % 10);
+    while ((value /= 10) > 0);
+    return mempcpy(out, digits + first, sizeof digits - first);
+}
+
+static void append_digits(GString *out, uint64_t value)
+{
+    char digits[HF_MAX_DIGITS];
+    g_string_append_len(out, digits, hf_put_digits(digits, value) - digits);
+}
+
+void hf_write_integer(GString *out, const char *name, int64_t value)
+{
+    begin_value(out, name);
+    if (value < 0)
+        g_string_append_c(out, '-');
+    append_digits(out, value < 0 ? -(uint64_t)value : (uint64_t)value);
+}
+
+void hf_write_id(GString *out, const char *name, uint64_t id)
+{
+    hf_write_open(out, name, '"');
+    append_digits(out, id);
+    hf_write_close(out, '"');
+}
+
+void hf_write_optional_string(GString *out, const char *name, hf_bytes text)
+{
+    if (text.size > 0)
+        hf_write_string(out, name, text);
+}
+
+void hf_write_optional_integer(GString *out, const char *name, int64_t value)
+{
+    if (value != 0)
+        hf_write_integer(out, name, value);
+}
+
+void hf_write_optional_id(GString *out, const char *name, uint64_t id)
+{
+    if (id != 0)
+        hf_write_id(out, name, id);
+}

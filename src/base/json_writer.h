@@ -1,0 +1,36 @@
+/* json_writer.h: JSON written straight into a buffer, for texts that grow with the traffic: a
+ * json-c tree would cost an allocation for each field and a copy of each body.
+ *
+ * Every function puts a comma first where one is due. name, the member's, must need no escapes; it
+ * is NULL for an element of an array, or after hf_write_name. */
+#pragma once
+
+#include "base/json.h"
+
+/* bracket is '{' or '[' to open, and its match to close. */
+void hf_write_open(GString *out, const char *name, char bracket);
+void hf_write_close(GString *out, char bracket);
+
+/* A member's name that may be any UTF-8. */
+void hf_write_name(GString *out, hf_bytes name);
+
+/* json is a whole value. */
+void hf_write_raw(GString *out, const char *name, hf_bytes json);
+/* text must be UTF-8. */
+void hf_write_string(GString *out, const char *name, hf_bytes text);
+void hf_write_base64(GString *out, const char *name, hf_bytes bytes);
+void hf_write_bool(GString *out, const char *name, bool value);
+void hf_write_null(GString *out, const char *name);
+void hf_write_integer(GString *out, const char *name, int64_t value);
+/* As a string, since many readers of JSON would round a number this large. */
+void hf_write_id(GString *out, const char *name, uint64_t id);
+
+/* These write nothing for empty text or for 0. */
+void hf_write_optional_string(GString *out, const char *name, hf_bytes text);
+void hf_write_optional_integer(GString *out, const char *name, int64_t value);
+void hf_write_optional_id(GString *out, const char *name, uint64_t id);
+
+enum { HF_MAX_DIGITS = 20 };
+
+/* Puts value in decimal at out, which has room for HF_MAX_DIGITS. Returns the end. */
+char *hf_put_digits(char *out, uint64_t value);
