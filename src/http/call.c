@@ -101,9 +101,13 @@ const hf_actor *hf_call_actor(const hf_call *call)
 
 hf_bytes hf_call_destination(const hf_call *call, hf_kind *kind)
 {
-    hf_bytes queue = hf_call_parameter(call, "queue");
-    *kind = queue.data ? HF_QUEUE : HF_STORE;
-    return queue.data ? queue : hf_call_parameter(call, "store");
+    static const hf_kind kinds[] = {HF_QUEUE, HF_TOPIC, HF_STORE};
+    hf_bytes name = {0};
+    for (size_t i = 0; i < G_N_ELEMENTS(kinds) && !name.data; i++) {
+        *kind = kinds[i];
+        name = hf_call_parameter(call, hf_kind_name(*kind));
+    }
+    return name;
 }
 
 hf_queue *hf_call_queue(const hf_call *call, hf_err *err)

@@ -21,8 +21,8 @@ enum { HF_SMALL_BODY_BYTES = 1024 * 1024 };
 
 typedef struct {
     hf_method method;
-    /* Below the API's prefix. A segment {name} is a parameter. {queue} or {store} is checked
-     * against the user's reach. {name*}, followed by one last literal, spans segments. */
+    /* Below the API's prefix. A segment {name} is a parameter. {queue}, {store} or {topic} is
+     * checked against the user's reach. {name*}, followed by one last literal, spans segments. */
     const char *path;
     hf_handler *handler;
     hf_roles needs;   /* Any one of these; 0 for any user. */
@@ -86,7 +86,7 @@ hf_tenant *hf_call_tenant(const hf_call *call);
 hf_tenant *hf_call_find_tenant(const hf_call *call, hf_bytes name, hf_err *err);
 /* The caller, for the core. */
 const hf_actor *hf_call_actor(const hf_call *call);
-/* The name in the parameter {queue} or {store}, and which of the two it is. */
+/* The name in the parameter {queue}, {store} or {topic}, and which it is. */
 hf_bytes hf_call_destination(const hf_call *call, hf_kind *kind);
 /* The destination of that name. */
 hf_queue *hf_call_queue(const hf_call *call, hf_err *err);
