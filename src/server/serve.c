@@ -107,6 +107,8 @@ static bool open_broker(process *server, hf_err *err)
         .keep_history_ms = settings->keep_history_ms,
         .log_entries = (size_t)settings->log_entries,
     };
+    for (hf_quota quota = 0; quota < HF_QUOTA_COUNT; quota++)
+        conf.quotas[quota] = (size_t)settings->quotas[quota];
     if (!(server->broker = hf_broker_open(&conf, err)))
         return hf_wrap(err, "cannot open %s", settings->data);
     server->access = hf_access_new(server->broker);

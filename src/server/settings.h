@@ -3,6 +3,7 @@
  * flag, since every user of a machine can read its command lines. */
 #pragma once
 
+#include "core/tenant.h"
 #include "server/address.h"
 #include "server/options.h"
 
@@ -24,6 +25,7 @@ typedef struct {
     int64_t idle_timeout_ms;
     int64_t keep_audit_ms, keep_history_ms;
     int64_t log_entries;
+    int64_t quotas[HF_QUOTA_COUNT];
     GArray *push_deny; /* hf_ip_range, beginning with the defaults. */
     char *alert_webhook, *alert_webhook_secret;
 } hf_settings;
