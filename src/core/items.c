@@ -35,23 +35,39 @@ void hf_item_put(GString *out, hf_value value)
         hf_term_put_scalar(out, type, value.type == HF_NULL ? 0 : (uint64_t)value.integer);
 }
 
+static hf_value integer(hf_type type, hf_term term)
+{
+    return (hf_value){type, .integer = (int64_t)term.bits};
+}
+
 bool hf_item_of(hf_term term, hf_value *value)
 {
-    size_t type = 0;
-    while (type < G_N_ELEMENTS(term_types) && term_types[type] != term.type)
-        type++;
-    *value = (hf_value){.type = type < G_N_ELEMENTS(term_types) ? (hf_type)type : HF_NULL};
-    if (value->type == HF_STRING || value->type == HF_BINARY)
-        value->string = term.content;
-    else if (value->type == HF_BOOLEAN)
-        value->boolean = term.bits != 0;
-    else if (value->type == HF_FLOAT)
-        value->real = (single_bits){.bits = (uint32_t)term.bits}.real;
-    else if (value->type == HF_DOUBLE)
-        value->real = (double_bits){.bits = term.bits}.real;
-    else if (value->type != HF_NULL)
-        value->integer = (int64_t)term.bits;
-    return type < G_N_ELEMENTS(term_types);
+    *value = (hf_value){.type = HF_NULL};
+    if (term.type == HF_TERM_STRING || term.type == HF_TERM_SYMBOL)
+        *value = (hf_value){HF_STRING, .string = term.content};
+    else if (term.type == HF_TERM_BINARY)
+        *value = (hf_value){HF_BINARY, .string = term.content};
+    else if (term.type == HF_TERM_BOOLEAN)
+        *value = (hf_value){HF_BOOLEAN, .boolean = term.bits != 0};
+    else if (term.type == HF_TERM_FLOAT)
+        *value = (hf_value){HF_FLOAT, .real = (single_bits){.bits = (uint32_t)term.bits}.real};
+    else if (term.type == HF_TERM_DOUBLE)
+        *value = (hf_value){HF_DOUBLE, .real = (double_bits){.bits = term.bits}.real};
+    else if (term.type == HF_TERM_CHAR)
+        *value = integer(HF_CHAR, term);
+    else if (term.type == HF_TERM_BYTE)
+        *value = integer(HF_BYTE, term);
+    else if (term.type == HF_TERM_SHORT || term.type == HF_TERM_UBYTE)
+        *value = integer(HF_SHORT, term);
+    else if (term.type == HF_TERM_INT || term.type == HF_TERM_USHORT)
+        *value = integer(HF_INT, term);
+    else if (term.type == HF_TERM_LONG || term.type == HF_TERM_UINT ||
+             term.type == HF_TERM_TIMESTAMP ||
+             (term.type == HF_TERM_ULONG && term.bits <= INT64_MAX))
+        *value = integer(HF_LONG, term);
+    else
+        return term.type == HF_TERM_NULL;
+    return true;
 }
 
 hf_value hf_item_get(hf_reader *in)
@@ -100,7 +116,7 @@ bool hf_items_next(hf_items *items, hf_bytes *name, hf_value *value)
     if (items->kind == HF_BODY_MAP) {
         hf_term key = hf_term_get(&items->in);
         *name = key.content;
-        if (key.type != HF_TERM_STRING)
+        if (key.type != HF_TERM_STRING && key.type != HF_TERM_SYMBOL)
             items->in = (hf_reader){.failed = true};
     }
     *value = hf_item_get(&items->in);

@@ -10,9 +10,11 @@ enum { HF_MAX_ITEMS = 1000000 };
 
 /* Appends one value. */
 void hf_item_put(GString *out, hf_value value);
-/* Takes one value, which borrows from in. Any other type than those of hf_type fails the reader. */
+/* Takes one value, which borrows from in. A type that hf_type lacks becomes the next that holds all
+ * its values: an unsigned number or a timestamp a signed number, and a symbol a string. Any other
+ * fails the reader. */
 hf_value hf_item_get(hf_reader *in);
-/* The same for a term that has been taken: false if it has another type. */
+/* The same for a term that has been taken: false where that would fail. */
 bool hf_item_of(hf_term term, hf_value *value);
 
 /* Writing a body of kind HF_BODY_MAP or HF_BODY_STREAM, at the end of out. */

@@ -1,8 +1,9 @@
 /* message.h: the sections of an AMQP message, to and from the core's fields. No I/O, and any bytes
  * are safe to decode.
  *
- * From one AMQP client to another the bare message is kept byte for byte. The one exception is a
- * message that has failed, whose application properties gain its error context. */
+ * From one AMQP client to another the bare message is kept byte for byte. The exceptions are for
+ * a message that has failed: its application properties gain its error context, which a sender's
+ * lose, and a dead letter loses its expiry. */
 #pragma once
 
 #include "core/send.h"

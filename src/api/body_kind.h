@@ -1,0 +1,7 @@
+/* body_kind.h: telling text from bytes where a protocol does not. */
+#pragma once
+
+#include "core/message.h"
+
+/* HF_BODY_TEXT for UTF-8 whose content type is text, JSON or XML; otherwise HF_BODY_BYTES. */
+hf_body_kind hf_body_kind_of(const hf_message *message);
