@@ -33,7 +33,7 @@ has() {
     libxxhash-dev) pkg-config --exists libxxhash ;;
     libsodium-dev) pkg-config --exists libsodium ;;
     libzstd-dev) pkg-config --exists libzstd ;;
-    libzip-dev) pkg-config --exists libzip ;;
+    zlib1g-dev) pkg-config --exists zlib ;;
     libuv1-dev) pkg-config --exists libuv ;;
     libgnutls28-dev) pkg-config --exists gnutls ;;
     # The GnuTLS build reads all trusted certificates anew, on our loop, for each connection.
@@ -81,7 +81,7 @@ install_packages() {
 install_build_tools() {
     install_packages pkgconf # It tells which libraries are there.
     install_packages gcc libc6-dev cmake ninja-build libglib2.0-dev libjson-c-dev libxxhash-dev \
-        libzstd-dev libzip-dev libsodium-dev libuv1-dev libgnutls28-dev libcurl4-openssl-dev \
+        libzstd-dev zlib1g-dev libsodium-dev libuv1-dev libgnutls28-dev libcurl4-openssl-dev \
         libllhttp-dev nodejs npm
 }
 

@@ -91,12 +91,34 @@ hf_bytes hf_call_destination(const hf_call *call, hf_kind *kind);
 /* The destination of that name. */
 hf_queue *hf_call_queue(const hf_call *call, hf_err *err);
 
-/* The reply. Exactly one of the last three ends a call, which may be gone when it returns. */
+/* Counts bytes more against the memory budget until the call ends, for what a handler holds over
+ * several turns. Fails with HF_E_MEMORY_FULL. */
+bool hf_call_reserve(hf_call *call, size_t bytes, hf_err *err);
+/* Gives back bytes that were reserved. */
+void hf_call_unreserve(hf_call *call, size_t bytes);
+
+#define HF_UNKNOWN_SIZE UINT64_MAX
+
+/* The body of a streamed reply. Embed it in state that lasts until the call has ended. */
+typedef struct hf_reply_source hf_reply_source;
+struct hf_reply_source {
+    uint64_t size;      /* Or HF_UNKNOWN_SIZE, and it is sent in chunks. */
+    size_t piece_bytes; /* The longest piece, for the memory budget. */
+    /* Gives the next piece, which is copied at once. An empty one ends a body of unknown size. It
+     * is called as fast as the peer reads, and never before the gate opens or for HEAD.
+     * HF_E_AGAIN means "not yet": schedule wake when there is more; it may also be asked sooner.
+     * Any other failure cuts the connection, so that the peer cannot take the body for whole. */
+    bool (*pull)(hf_reply_source *source, hf_bytes *piece, hf_task *wake, hf_err *err);
+};
+
+/* The reply. Exactly one of the last four ends a call, which may be gone when it returns. */
 
 /* Copies both. A control character in value is sent as a space, so text stays text. */
 void hf_reply_header(hf_call *call, const char *name, hf_bytes value);
 /* Copies body. content_type may be NULL. */
 void hf_reply(hf_call *call, int status, const char *content_type, hf_bytes body);
+/* Only for a call that has hooks. The gate covers the state at this moment, not at each pull. */
+void hf_reply_stream(hf_call *call, int status, const char *content_type, hf_reply_source *source);
 /* Takes value. */
 void hf_reply_json(hf_call *call, int status, json_object *value);
 /* Drops the headers given so far and has the dialect refuse. */

@@ -38,7 +38,9 @@ typedef struct {
 
     struct {
         size_t invitation_sent, reply_sent;
-        bool begun; /* keep_alive is decided, and the reply says so. */
+        bool offered;  /* What call.reply holds has been offered to the stream. */
+        bool refilled; /* call.reply holds a later part of a streamed reply. */
+        bool begun;    /* keep_alive is decided, and the reply says so. */
         bool keep_alive;
     } output;
 
@@ -61,12 +63,18 @@ static void drop_backlog(connection *self)
     self->backlog_start = 0;
 }
 
-static void end_call(connection *self)
+static hf_reply_fate fate_of_reply(const connection *self)
 {
     size_t sent = self->output.reply_sent;
-    hf_call_end(&self->call, sent == 0                      ? HF_REPLY_UNSENT
-                             : sent < self->call.reply->len ? HF_REPLY_BROKEN
-                                                            : HF_REPLY_WRITTEN);
+    if (sent == 0 && !self->output.refilled)
+        return HF_REPLY_UNSENT;
+    return sent < self->call.reply->len || self->call.now.source ? HF_REPLY_BROKEN
+                                                                 : HF_REPLY_WRITTEN;
+}
+
+static void end_call(connection *self)
+{
+    hf_call_end(&self->call, fate_of_reply(self));
     memset(&self->output, 0, sizeof self->output);
 }
 
@@ -76,6 +84,8 @@ static void close_now(connection *self)
         return;
     self->closing = true;
     self->all->served -= !self->call.surplus;
+    if (self->call.now.framing == HF_BY_CLOSING) /* An orderly close would say "complete". */
+        hf_stream_abort(&self->stream);
     end_call(self);
     hf_call_clear(&self->call);
     drop_backlog(self);
@@ -100,7 +110,8 @@ static void keep_time(connection *self)
 {
     hf_connections *all = self->all;
     hf_call_phase phase = self->call.now.phase;
-    if (!hf_call_wants_input(&self->call) && !self->output.begun && !self->stream.blocked) {
+    bool has_output = self->output.begun && self->output.reply_sent < self->call.reply->len;
+    if (!hf_call_wants_input(&self->call) && !has_output && !self->stream.blocked) {
         hf_deadline_cancel(&self->deadline);
         return;
     }
@@ -186,11 +197,38 @@ static bool write_out(connection *self, hf_bytes bytes, size_t *sent)
 static bool can_keep_alive(const connection *self)
 {
     const hf_request *request = &self->call.request;
-    if (!request->keep_alive || self->all->stopping || self->call.surplus)
+    if (!request->keep_alive || self->all->stopping || self->call.surplus ||
+        self->call.now.framing == HF_BY_CLOSING)
         return false;
     /* A client that was not invited may or may not send its body. */
     return request->complete || (!request->chunked && request->unread <= MAX_SKIPPED_BYTES &&
                                  request->expects_continue == self->call.now.invited);
+}
+
+/* Returns whether all of the reply has been written. A streamed one passes through call.reply part
+ * by part, and its source is asked for more only when the kernel has taken the part before. */
+static bool write_parts(connection *self)
+{
+    hf_call *call = &self->call;
+    for (size_t turn_bytes = 0; turn_bytes < MAX_TURN_BYTES;) {
+        /* After a blocked write, TLS must be offered the same bytes again. */
+        if (call->now.source && !self->output.offered && !hf_reply_pull(call)) {
+            hf_stream_abort(&self->stream);
+            return false;
+        }
+        self->output.offered = call->reply->len > 0;
+        if (!write_out(self, hf_bytes_of(call->reply), &self->output.reply_sent))
+            return false;
+        if (!call->now.source || call->reply->len == 0)
+            return !call->now.source;
+        turn_bytes += call->reply->len;
+        g_string_truncate(call->reply, 0);
+        self->output.reply_sent = 0;
+        self->output.offered = false;
+        self->output.refilled = true;
+    }
+    hf_task_yield(self->all->service->runtime, &self->task);
+    return false;
 }
 
 static void write_reply(connection *self)
@@ -201,7 +239,7 @@ static void write_reply(connection *self)
         self->output.keep_alive = can_keep_alive(self);
         hf_reply_set_connection(call, self->output.keep_alive);
     }
-    if (!write_out(self, hf_bytes_of(call->reply), &self->output.reply_sent))
+    if (!write_parts(self))
         return;
     if (!self->output.keep_alive || self->all->stopping) {
         linger(self);

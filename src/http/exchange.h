@@ -32,6 +32,9 @@ typedef enum {
     HF_CALL_REPLYING, /* The reply may be written. */
 } hf_call_phase;
 
+/* How the peer knows where a reply's body ends. */
+typedef enum { HF_BY_LENGTH, HF_BY_CHUNKS, HF_BY_CLOSING } hf_framing;
+
 /* What lasts for one request. Zero is how it begins. */
 typedef struct {
     hf_call_phase phase;
@@ -46,6 +49,10 @@ typedef struct {
     const hf_call_hooks *hooks;
     void *state;
     bool hurried;
+
+    hf_reply_source *source; /* While there is more of the body than call->reply has had. */
+    hf_framing framing;
+    uint64_t pulled_bytes;
 
     bool refused;       /* The reply is not the handler's. */
     bool gate_failed;   /* The reply says so, and waits for nothing. */
@@ -107,3 +114,9 @@ void hf_call_hold(hf_call *call, size_t bytes);
 bool hf_call_try_hold(hf_call *call, size_t bytes, hf_err *err);
 /* Stops waiting for the disk. */
 void hf_reply_cancel(hf_call *call);
+
+/* source.c */
+
+/* Adds to call->reply, unless that is long already, what now.source has ready. False if the source
+ * has failed. */
+bool hf_reply_pull(hf_call *call);

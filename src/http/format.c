@@ -79,7 +79,7 @@ void hf_reply_header(hf_call *call, const char *name, hf_bytes value)
     append_value(out, value);
 }
 
-static void append_length(GString *out, size_t length)
+static void append_length(GString *out, uint64_t length)
 {
     char digits[20];
     char *first = digits + sizeof digits;
@@ -129,15 +129,20 @@ static void add_advice(hf_call *call, int status)
         add_retry_after(call, status);
 }
 
-void hf_reply_format(hf_call *call, int status, const char *content_type, hf_bytes body)
+/* Returns whether a body is to follow. */
+static bool format_head(hf_call *call, int status, const char *content_type, uint64_t size,
+                        size_t room)
 {
+    hf_framing unsized = call->request.legacy ? HF_BY_CLOSING : HF_BY_CHUNKS;
+    call->now.framing = size == HF_UNKNOWN_SIZE ? unsized : HF_BY_LENGTH;
+    call->now.source = NULL;
     add_advice(call, status);
     if (call->now.guest.data)
         hf_origin_share(call->now.guest, call->reply_headers);
 
     bool has_content = status != 204 && status != 304;
     GString *out = g_string_truncate(call->reply, 0);
-    hf_buffer_reserve(out, HEAD_ROOM_BYTES + call->reply_headers->len + body.size);
+    hf_buffer_reserve(out, HEAD_ROOM_BYTES + call->reply_headers->len + room);
     append_status_line(out, status);
     hf_append(out, common_headers(call->service));
     hf_append(out, hf_bytes_of(call->reply_headers));
@@ -145,11 +150,25 @@ void hf_reply_format(hf_call *call, int status, const char *content_type, hf_byt
         hf_append(out, HF_LITERAL("Content-Type: "));
         append_value(out, hf_text(content_type));
     }
-    if (has_content)
-        append_length(out, body.size);
+    if (has_content && call->now.framing == HF_BY_LENGTH)
+        append_length(out, size);
+    if (has_content && call->now.framing == HF_BY_CHUNKS)
+        hf_append(out, HF_LITERAL("Transfer-Encoding: chunked\r\n"));
     hf_append(out, HF_LITERAL("\r\n"));
-    if (has_content && !call->request.head_only)
-        hf_append(out, body);
+    return has_content && !call->request.head_only && size > 0;
+}
+
+void hf_reply_format(hf_call *call, int status, const char *content_type, hf_bytes body)
+{
+    if (format_head(call, status, content_type, body.size, body.size))
+        hf_append(call->reply, body);
+}
+
+void hf_reply_format_stream(hf_call *call, int status, const char *content_type,
+                            hf_reply_source *source)
+{
+    if (format_head(call, status, content_type, source->size, source->piece_bytes))
+        call->now.source = source;
 }
 
 void hf_reply_set_connection(hf_call *call, bool keep_alive)

@@ -30,16 +30,28 @@ bool hf_call_try_hold(hf_call *call, size_t bytes, hf_err *err)
     return true;
 }
 
-/* A reply can give way to a refusal only if the call then leaves no trace. One that has the server
- * to itself always fits, or a message larger than the budget could never leave. */
+/* A call that has the server to itself always fits, or a message larger than the budget could never
+ * leave. */
+bool hf_call_reserve(hf_call *call, size_t bytes, hf_err *err)
+{
+    if (held_by_others(call) > SMALL_CALL_BYTES)
+        return hf_call_try_hold(call, call->now.held_bytes + bytes, err);
+    hf_call_hold(call, call->now.held_bytes + bytes);
+    return true;
+}
+
+void hf_call_unreserve(hf_call *call, size_t bytes)
+{
+    HF_ASSERT(bytes <= call->now.held_bytes);
+    hf_call_hold(call, call->now.held_bytes - bytes);
+}
+
+/* A reply can give way to a refusal only if the call then leaves no trace. */
 static bool make_room(hf_call *call, size_t body_size, hf_err *err)
 {
-    size_t bytes = call->now.held_bytes + body_size;
-    bool undoable =
-        !call->now.refused && (call->request.method == HF_GET || hf_call_needs_listener(call));
-    if (undoable && held_by_others(call) > SMALL_CALL_BYTES)
-        return hf_call_try_hold(call, bytes, err);
-    hf_call_hold(call, bytes);
+    if (!call->now.refused && (call->request.method == HF_GET || hf_call_needs_listener(call)))
+        return hf_call_reserve(call, body_size, err);
+    hf_call_hold(call, call->now.held_bytes + body_size);
     return true;
 }
 
@@ -114,6 +126,18 @@ void hf_reply(hf_call *call, int status, const char *content_type, hf_bytes body
     hf_err err;
     if (may_hand_over(call, &err) && make_room(call, body.size, &err)) {
         hf_reply_format(call, status, content_type, body);
+        enter_gate(call);
+    } else {
+        hf_refuse(call, &err);
+    }
+}
+
+void hf_reply_stream(hf_call *call, int status, const char *content_type, hf_reply_source *source)
+{
+    HF_ASSERT(call->now.phase < HF_CALL_GATED && call->now.hooks);
+    hf_err err;
+    if (may_hand_over(call, &err) && make_room(call, source->piece_bytes, &err)) {
+        hf_reply_format_stream(call, status, content_type, source);
         enter_gate(call);
     } else {
         hf_refuse(call, &err);

@@ -131,6 +131,13 @@ void hf_stream_finish(hf_stream *stream)
     shutdown(stream->socket, SHUT_WR);
 }
 
+void hf_stream_abort(hf_stream *stream)
+{
+    struct linger at_once = {.l_onoff = 1};
+    setsockopt(stream->socket, SOL_SOCKET, SO_LINGER, &at_once, sizeof at_once);
+    fail(stream);
+}
+
 void hf_stream_pause(hf_stream *stream, bool paused)
 {
     if (paused == stream->paused)

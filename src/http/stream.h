@@ -60,3 +60,5 @@ void hf_stream_probe(hf_stream *stream);
 size_t hf_stream_write(hf_stream *stream, hf_bytes bytes);
 /* Tells the peer that nothing more will be written. */
 void hf_stream_finish(hf_stream *stream);
+/* Fails the stream, so that closing it resets the connection and drops what has yet to leave. */
+void hf_stream_abort(hf_stream *stream);

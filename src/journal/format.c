@@ -142,9 +142,33 @@ bool hf_blob_body_is_intact(const char frame[HF_BLOB_FRAME_BYTES], hf_bytes body
     return get(frame, FRAME_BODY_SUM) == XXH3_64bits(body.data, body.size);
 }
 
+uint64_t hf_blob_body_checksum(const char frame[HF_BLOB_FRAME_BYTES])
+{
+    return get(frame, FRAME_BODY_SUM);
+}
+
 void hf_blob_move(uint64_t salt, uint64_t from, uint64_t to, char *blob, size_t size)
 {
     if (hf_blob_head_size(blob) <= size - HF_BLOB_FRAME_BYTES &&
         hf_blob_head_is_intact(salt, from, blob))
         set(blob, FRAME_HEAD_SUM, head_checksum(salt, to, blob));
+}
+
+hf_running_sum *hf_running_sum_new(void)
+{
+    hf_running_sum *sum = XXH3_createState();
+    HF_ASSERT(sum);
+    XXH3_64bits_reset(sum);
+    return sum;
+}
+
+void hf_running_sum_free(hf_running_sum *sum)
+{
+    XXH3_freeState(sum);
+}
+
+uint64_t hf_running_sum_add(hf_running_sum *sum, hf_bytes piece)
+{
+    XXH3_64bits_update(sum, piece.data, piece.size);
+    return XXH3_64bits_digest(sum);
 }

@@ -67,5 +67,14 @@ uint64_t hf_blob_head_size(const char frame[HF_BLOB_FRAME_BYTES]);
 /* blob holds at least the frame and the head that it claims. */
 bool hf_blob_head_is_intact(uint64_t salt, uint64_t offset, const char *blob);
 bool hf_blob_body_is_intact(const char frame[HF_BLOB_FRAME_BYTES], hf_bytes body);
+uint64_t hf_blob_body_checksum(const char frame[HF_BLOB_FRAME_BYTES]);
 /* Makes a copy of a whole blob valid at its new offset, exactly as far as it was at the old. */
 void hf_blob_move(uint64_t salt, uint64_t from, uint64_t to, char *blob, size_t size);
+
+/* A body's checksum, worked out piece by piece. */
+typedef struct XXH3_state_s hf_running_sum;
+
+hf_running_sum *hf_running_sum_new(void);
+void hf_running_sum_free(hf_running_sum *sum);
+/* Returns the checksum of all that has been added. */
+uint64_t hf_running_sum_add(hf_running_sum *sum, hf_bytes piece);

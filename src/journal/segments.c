@@ -11,6 +11,8 @@ typedef struct {
     hf_disk *disk;
     hf_file file;
     uint64_t start, limit;
+    gint holders, removed; /* These three are atomic. */
+    gint era;              /* Changes before its bytes can. */
 } segment;
 
 struct hf_segments {
@@ -204,6 +206,8 @@ void hf_segments_free(hf_segments *segments)
     if (!segments)
         return;
     segments->disk->close(segments->disk, segments->manifest_file);
+    for (guint i = 0; i < segments->files->len; i++) /* Whoever opens them next may reuse them. */
+        g_atomic_int_inc(&((segment *)segments->files->pdata[i])->era);
     g_ptr_array_unref(segments->files);
     g_mutex_clear(&segments->lock);
     g_free(segments->path);
@@ -315,6 +319,90 @@ bool hf_segments_read_cached(hf_segments *segments, uint64_t offset, char *out, 
     return true;
 }
 
+typedef struct {
+    piece piece;
+    gint era;
+} held_piece;
+
+struct hf_stretch {
+    GArray *pieces;
+};
+
+static const held_piece *held_at(const hf_stretch *stretch, guint index)
+{
+    return &g_array_index(stretch->pieces, held_piece, index);
+}
+
+hf_stretch *hf_segments_hold(hf_segments *segments, uint64_t offset, size_t size)
+{
+    hf_stretch *stretch = g_new(hf_stretch, 1);
+    stretch->pieces = g_array_new(false, false, sizeof(held_piece));
+    for (size_t done = 0; done < size;) {
+        piece part = locate(segments, offset + done, size - done);
+        HF_ASSERT(part.file);
+        g_atomic_int_inc(&part.file->holders);
+        held_piece held = {part, g_atomic_int_get(&part.file->era)};
+        g_array_append_val(stretch->pieces, held);
+        done += part.size;
+    }
+    return stretch;
+}
+
+void hf_stretch_free(hf_stretch *stretch)
+{
+    for (guint i = 0; i < stretch->pieces->len; i++) {
+        segment *file = held_at(stretch, i)->piece.file;
+        g_atomic_int_add(&file->holders, -1);
+        segment_unref(file);
+    }
+    g_array_unref(stretch->pieces);
+    g_free(stretch);
+}
+
+hf_stretch_state hf_stretch_get_state(const hf_stretch *stretch)
+{
+    hf_stretch_state state = HF_STRETCH_KEPT;
+    for (guint i = 0; i < stretch->pieces->len; i++) {
+        const held_piece *held = held_at(stretch, i);
+        if (g_atomic_int_get(&held->piece.file->era) != held->era)
+            return HF_STRETCH_LOST;
+        if (g_atomic_int_get(&held->piece.file->removed))
+            state = HF_STRETCH_DROPPED;
+    }
+    return state;
+}
+
+/* Without err, only from the page cache. */
+static bool read_held(const hf_stretch *stretch, size_t position, char *out, size_t size,
+                      hf_err *err)
+{
+    for (guint i = 0; size > 0; i++) {
+        const piece *part = &held_at(stretch, i)->piece;
+        size_t skipped = MIN(position, part->size);
+        size_t count = MIN(size, part->size - skipped);
+        hf_disk *disk = part->file->disk;
+        uint64_t at = part->position + skipped;
+        if (count > 0 && !(err ? disk->read(disk, part->file->file, at, out, count, err)
+                               : disk->read_cached(disk, part->file->file, at, out, count)))
+            return false;
+        position -= skipped;
+        out += count;
+        size -= count;
+    }
+    return true;
+}
+
+bool hf_stretch_read(const hf_stretch *stretch, size_t position, char *out, size_t size,
+                     hf_err *err)
+{
+    return read_held(stretch, position, out, size, err);
+}
+
+bool hf_stretch_read_cached(const hf_stretch *stretch, size_t position, char *out, size_t size)
+{
+    return read_held(stretch, position, out, size, NULL);
+}
+
 /* Makes manifest the truth, and appends added, if there is one. */
 static bool publish(hf_segments *segments, const hf_label *manifest, segment *added, hf_err *err)
 {
@@ -410,8 +498,10 @@ bool hf_segments_trim(hf_segments *segments, uint64_t start, uint64_t wanted_lim
         if (!file)
             return true;
         g_autofree char *path = segment_path(segments, file->start);
-        bool reuse =
-            segments->manifest.limit < wanted_limit && file->limit - file->start >= least_bytes;
+        bool reuse = segments->manifest.limit < wanted_limit &&
+                     file->limit - file->start >= least_bytes &&
+                     (least_bytes == 0 || g_atomic_int_get(&file->holders) == 0);
+        g_atomic_int_inc(reuse ? &file->era : &file->removed);
         if (!(reuse ? recycle(segments, file, path, err)
                     : segments->disk->remove(segments->disk, path, err)))
             return false;

@@ -42,13 +42,32 @@ bool hf_segments_read_through(hf_segments *segments, uint64_t offset, char *out,
 /* Does not block: false if it would have to. */
 bool hf_segments_read_cached(hf_segments *segments, uint64_t offset, char *out, size_t size);
 
+/* A range of offsets whose files stay open, so that it can outlast a trim. Any thread. */
+typedef struct hf_stretch hf_stretch;
+
+typedef enum {
+    HF_STRETCH_KEPT,
+    HF_STRETCH_DROPPED, /* It can be read, but takes space that the journal has given back. */
+    HF_STRETCH_LOST,    /* A read, even one that has just ended, may have got other bytes. */
+} hf_stretch_state;
+
+/* Does not block. The range must not have been trimmed. */
+hf_stretch *hf_segments_hold(hf_segments *segments, uint64_t offset, size_t size);
+void hf_stretch_free(hf_stretch *stretch);
+hf_stretch_state hf_stretch_get_state(const hf_stretch *stretch);
+/* Like the reads above, but from a position within the stretch. */
+bool hf_stretch_read(const hf_stretch *stretch, size_t position, char *out, size_t size,
+                     hf_err *err);
+bool hf_stretch_read_cached(const hf_stretch *stretch, size_t position, char *out, size_t size);
+
 /* Each of these also notes in the manifest that all before `synced` is confirmed. */
 
 /* Raises the limit by size. After HF_E_DISK_FULL nothing has changed; any other failure is final.
  */
 bool hf_segments_grow(hf_segments *segments, uint64_t size, uint64_t synced, hf_err *err);
 /* Gives up what lies before start. Freed files of at least least_bytes raise the limit until it
- * reaches wanted_limit; the others are removed. */
+ * reaches wanted_limit; the others are removed. So is one that a stretch holds, unless least_bytes
+ * is 0, which says that no file can be spared. */
 bool hf_segments_trim(hf_segments *segments, uint64_t start, uint64_t wanted_limit,
                       uint64_t least_bytes, uint64_t synced, hf_err *err);
 bool hf_segments_mark(hf_segments *segments, uint64_t synced, hf_err *err);

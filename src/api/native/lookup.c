@@ -5,13 +5,12 @@
  * size, and a second reads the body if it is to be shown. */
 #include "api/native/handlers.h"
 
+#include "api/body.h"
 #include "api/native/filter.h"
 #include "api/native/headers.h"
 #include "api/native/message.h"
 #include "api/native/request.h"
 #include "core/store.h"
-
-#include <inttypes.h>
 
 enum { MAX_SHOWN_BODY_BYTES = 1024 * 1024 };
 
@@ -19,16 +18,15 @@ typedef struct lookup lookup;
 struct lookup {
     hf_browser browser;
     hf_call *call;
-    void (*keep)(lookup *self, const hf_queued *queued); /* Copies what answer needs. */
+    void (*keep)(lookup *self, const hf_queued *queued); /* Optional: copies for answer. */
     void (*answer)(lookup *self);
     bool wants_small_body;
 
     uint64_t id; /* Of the message, once that is known. */
     bool found;
     size_t body_size;
-    bool damaged;
-    char *content_type;
     GString *reply;
+    hf_body_reply body;
 };
 
 static bool visit(hf_browser *browser, const hf_queued *queued)
@@ -37,9 +35,9 @@ static bool visit(hf_browser *browser, const hf_queued *queued)
     self->id = queued->id;
     self->found = true;
     self->body_size = queued->body_size;
-    self->damaged = queued->damaged;
     g_string_truncate(self->reply, 0);
-    self->keep(self, queued);
+    if (self->keep)
+        self->keep(self, queued);
     /* One whose headers are unreadable matches every messageId, and must not hide the real one. */
     return queued->damaged && queued->message.message_id.size == 0;
 }
@@ -70,7 +68,7 @@ static void ended(void *state, G_GNUC_UNUSED hf_reply_fate fate)
     lookup *self = state;
     hf_browse_cancel(&self->browser);
     hf_selector_unref(self->browser.filter.selector);
-    g_free(self->content_type);
+    hf_body_reply_end(&self->body);
     g_string_free(self->reply, TRUE);
     g_free(self);
 }
@@ -138,37 +136,32 @@ bool hf_native_get_message(hf_call *call, hf_err *err)
     return start(call, plan, HF_WITH_ATTEMPTS, err);
 }
 
-static void keep_body(lookup *self, const hf_queued *queued)
+static hf_bytes describe_body(hf_body_reply *body, const hf_queued *queued)
 {
-    if (queued->damaged)
-        return;
     const hf_message *message = &queued->message;
-    hf_bytes type = message->content_type;
-    if (type.size == 0)
-        type = hf_text(message->kind == HF_BODY_TEXT ? "text/plain; charset=utf-8"
-                                                     : "application/octet-stream");
-    self->content_type = g_strndup(type.data, type.size);
-    hf_append(self->reply, message->body);
-    hf_native_write_headers(self->call, queued);
+    hf_native_write_headers(body->call, queued);
+    if (message->content_type.size > 0)
+        return message->content_type;
+    return hf_text(message->kind == HF_BODY_TEXT ? "text/plain; charset=utf-8"
+                                                 : "application/octet-stream");
+}
+
+static void on_body_failed(hf_body_reply *body, const hf_err *failure)
+{
+    lookup *self = HF_OWNER(body, lookup, body);
+    hf_err err = *failure;
+    if (failure->code != HF_E_NO_MESSAGE || !find_again(self, &err))
+        hf_refuse(self->call, &err);
 }
 
 static void answer_body(lookup *self)
 {
-    hf_call *call = self->call;
-    if (self->damaged) {
-        hf_err err;
-        hf_err_set(&err, HF_E_DAMAGED, "the body of message %" PRIu64 " is damaged on disk",
-                   self->id);
-        hf_refuse(call, &err);
-        return;
-    }
-    /* The sender chose the body and its type, so a browser must not run it as a page of ours. */
-    hf_reply_header(call, "Content-Disposition", HF_LITERAL("attachment"));
-    hf_reply_header(call, "Content-Security-Policy", HF_LITERAL("sandbox; default-src 'none'"));
-    hf_reply(call, 200, self->content_type, hf_bytes_of(self->reply));
+    self->body =
+        (hf_body_reply){.call = self->call, .describe = describe_body, .failed = on_body_failed};
+    hf_body_reply_start(&self->body, self->id);
 }
 
 bool hf_native_get_body(hf_call *call, hf_err *err)
 {
-    return start(call, (lookup){.keep = keep_body, .answer = answer_body}, HF_WITH_BODY, err);
+    return start(call, (lookup){.answer = answer_body}, 0, err);
 }

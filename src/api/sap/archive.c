@@ -1,5 +1,6 @@
-/* A large body takes long to checksum, so the zip is made off the loop. If the call ends meanwhile,
- * the work runs to its end and then frees itself. */
+/* The zip is streamed, with the body as it is between two runs of headers. libzip cannot do that:
+ * it seeks back in what it has written. The body's CRC comes from the download's first pass, since
+ * Java's ZipInputStream refuses an uncompressed member whose CRC follows its data. */
 #include "api/sap/archive.h"
 
 #include "api/sap/fields.h"
@@ -7,14 +8,26 @@
 #include "api/sap/writer.h"
 #include "base/text.h"
 
-#include <zip.h>
+#include <zlib.h>
+
+enum {
+    LOCAL_HEADER = 0x04034b50,
+    CENTRAL_HEADER = 0x02014b50,
+    END_OF_DIRECTORY = 0x06054b50,
+    ZIP_VERSION = 10, /* 1.0: no compression, and less than 4 GiB. */
+};
 
 typedef struct {
-    hf_work work;
-    hf_sap_request *request; /* NULL once the call has ended. */
-    bool working;
-    GString *body, *headers, *zip;
-    bool made;
+    const char *name;
+    size_t offset, size;
+    uLong crc;
+} member;
+
+typedef struct {
+    hf_body_reply reply;
+    member body;
+    uint32_t dos_time;
+    GString *headers, *before, *after;
 } archive;
 
 /* As java.util.Properties reads it. */
@@ -52,10 +65,9 @@ static void put_header(GString *out, hf_bytes name, hf_value value)
 }
 
 /* A later line takes the place of an earlier one with its name. */
-static GString *headers_of(const hf_queued *queued)
+static GString *headers_of(const hf_queued *queued, GDateTime *time)
 {
     const hf_message *message = &queued->message;
-    g_autoptr(GDateTime) time = g_date_time_new_from_unix_utc(queued->arrived_ms / 1000);
     g_autofree char *date = g_date_time_format(time, "#%a %b %d %H:%M:%S UTC %Y\n");
     GString *out = g_string_new(date);
     if (message->content_type.size > 0)
@@ -69,82 +81,111 @@ static GString *headers_of(const hf_queued *queued)
     return out;
 }
 
-static bool add_member(zip_t *zip, const char *name, const GString *content)
+static uint32_t dos_time_of(GDateTime *time)
 {
-    zip_source_t *source = zip_source_buffer(zip, content->str, content->len, 0);
-    zip_int64_t index = source ? zip_file_add(zip, name, source, 0) : -1;
-    if (index < 0)
-        zip_source_free(source);
-    return index >= 0 && zip_set_file_compression(zip, (zip_uint64_t)index, ZIP_CM_STORE, 0) == 0;
+    int date = CLAMP(g_date_time_get_year(time) - 1980, 0, 127) << 9 |
+               g_date_time_get_month(time) << 5 | g_date_time_get_day_of_month(time);
+    int clock = g_date_time_get_hour(time) << 11 | g_date_time_get_minute(time) << 5 |
+                g_date_time_get_second(time) / 2;
+    return (uint32_t)date << 16 | (uint32_t)clock;
 }
 
-static bool read_all(zip_source_t *source, GString *out)
+static void put_number(GString *out, size_t bytes, uint64_t number)
 {
-    zip_stat_t stat;
-    if (zip_source_stat(source, &stat) != 0 || zip_source_open(source) != 0)
-        return false;
-    g_string_set_size(out, stat.size);
-    bool whole = zip_source_read(source, out->str, out->len) == (zip_int64_t)out->len;
-    return zip_source_close(source) == 0 && whole;
+    for (size_t i = 0; i < bytes; i++)
+        g_string_append_c(out, (char)(number >> (8 * i)));
 }
 
-static void make(hf_work *work)
+static void put_member(GString *out, uint32_t signature, const member *file, uint32_t dos_time)
 {
-    archive *self = HF_OWNER(work, archive, work);
-    zip_source_t *buffer = zip_source_buffer_create(NULL, 0, 0, NULL);
-    zip_t *zip = buffer ? zip_open_from_source(buffer, ZIP_TRUNCATE, NULL) : NULL;
-    if (zip) {
-        zip_source_keep(buffer);
-        if (add_member(zip, "body", self->body) && add_member(zip, "headers.prop", self->headers) &&
-            zip_close(zip) == 0)
-            self->made = read_all(buffer, self->zip);
-        else
-            zip_discard(zip);
+    put_number(out, 4, signature);
+    if (signature == CENTRAL_HEADER)
+        put_number(out, 2, ZIP_VERSION); /* Made by. */
+    put_number(out, 2, ZIP_VERSION);     /* Needed. */
+    put_number(out, 4, 0);               /* Flags and method. */
+    put_number(out, 4, dos_time);
+    put_number(out, 4, file->crc);
+    put_number(out, 4, file->size); /* Compressed. */
+    put_number(out, 4, file->size);
+    put_number(out, 2, strlen(file->name));
+    put_number(out, 2, 0); /* Extra fields. */
+    if (signature == CENTRAL_HEADER) {
+        put_number(out, 4, 0); /* Comment and disk. */
+        put_number(out, 6, 0); /* Attributes. */
+        put_number(out, 4, file->offset);
     }
-    zip_source_free(buffer);
+    g_string_append(out, file->name);
+}
+
+static void put_end(GString *out, size_t members, size_t directory_offset, size_t directory_size)
+{
+    put_number(out, 4, END_OF_DIRECTORY);
+    put_number(out, 4, 0);       /* Disks. */
+    put_number(out, 2, members); /* On this disk. */
+    put_number(out, 2, members);
+    put_number(out, 4, directory_size);
+    put_number(out, 4, directory_offset);
+    put_number(out, 2, 0); /* Comment. */
+}
+
+static void add_content(member *file, hf_bytes bytes)
+{
+    file->crc = crc32_z(file->crc, (const Bytef *)bytes.data, bytes.size);
+    file->size += bytes.size;
+}
+
+static hf_bytes describe(hf_body_reply *reply, const hf_queued *queued)
+{
+    archive *self = HF_OWNER(reply, archive, reply);
+    g_autoptr(GDateTime) time = g_date_time_new_from_unix_utc(queued->arrived_ms / 1000);
+    self->dos_time = dos_time_of(time);
+    self->headers = headers_of(queued, time);
+    return HF_LITERAL("application/zip");
+}
+
+static void preview(hf_body_reply *reply, hf_bytes piece)
+{
+    add_content(&HF_OWNER(reply, archive, reply)->body, piece);
+}
+
+static void wrap(hf_body_reply *reply)
+{
+    archive *self = HF_OWNER(reply, archive, reply);
+    put_member(self->before, LOCAL_HEADER, &self->body, self->dos_time);
+
+    GString *out = self->after;
+    member headers = {"headers.prop", .offset = self->before->len + self->body.size};
+    add_content(&headers, hf_bytes_of(self->headers));
+    put_member(out, LOCAL_HEADER, &headers, self->dos_time);
+    hf_append(out, hf_bytes_of(self->headers));
+    size_t directory = out->len;
+    put_member(out, CENTRAL_HEADER, &self->body, self->dos_time);
+    put_member(out, CENTRAL_HEADER, &headers, self->dos_time);
+    put_end(out, 2, headers.offset + directory, out->len - directory);
+
+    reply->before = hf_bytes_of(self->before);
+    reply->after = hf_bytes_of(out);
 }
 
 static void release(void *state)
 {
     archive *self = state;
-    self->request = NULL;
-    if (self->working)
-        return;
-    g_string_free(self->body, true);
-    g_string_free(self->headers, true);
-    g_string_free(self->zip, true);
+    hf_body_reply_end(&self->reply);
+    if (self->headers)
+        g_string_free(self->headers, true);
+    g_string_free(self->before, true);
+    g_string_free(self->after, true);
     g_free(self);
 }
 
-static void on_made(hf_work *work)
+bool hf_sap_send_archive(hf_sap_request *request, uint64_t id, G_GNUC_UNUSED hf_err *err)
 {
-    archive *self = HF_OWNER(work, archive, work);
-    self->working = false;
-    if (!self->request)
-        release(self);
-    else if (self->made)
-        hf_sap_reply_download(self->request, "application/zip", hf_bytes_of(self->zip));
-    else
-        hf_refuse(self->request->call, &(hf_err){HF_E_MEMORY_FULL, "no memory for the zip"});
-}
-
-void hf_sap_keep_archive(hf_sap_request *request, const hf_queued *queued)
-{
-    hf_bytes body = queued->message.body;
     archive *self = g_new(archive, 1);
-    *self = (archive){.work = {make, on_made},
-                      .request = request,
-                      .body = g_string_new_len(body.data, (gssize)body.size),
-                      .headers = headers_of(queued),
-                      .zip = g_string_new(NULL)};
+    *self = (archive){.reply = {.describe = describe, .preview = preview, .wrap = wrap},
+                      .body.name = "body",
+                      .before = g_string_new(NULL),
+                      .after = g_string_new(NULL)};
     hf_sap_attach(request, self, release);
-}
-
-bool hf_sap_send_archive(hf_sap_request *request, G_GNUC_UNUSED uint64_t id,
-                         G_GNUC_UNUSED hf_err *err)
-{
-    archive *self = hf_sap_state_of(request, release);
-    self->working = true;
-    hf_offload(hf_broker_runtime(hf_call_broker(request->call)), HF_LANE_DECODE, &self->work);
+    hf_sap_send_body(request, &self->reply, id);
     return true;
 }

@@ -2,8 +2,6 @@
 #pragma once
 
 #include "api/sap/request.h"
-#include "core/message.h"
 
-/* The keep and the then of a look-up. */
-void hf_sap_keep_archive(hf_sap_request *request, const hf_queued *queued);
+/* The `then` of a look-up. */
 bool hf_sap_send_archive(hf_sap_request *request, uint64_t id, hf_err *err);

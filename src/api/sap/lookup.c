@@ -19,10 +19,9 @@ static bool visit(hf_browser *browser, const hf_queued *queued)
 {
     lookup *self = HF_OWNER(browser, lookup, browser);
     /* One whose headers are unreadable matches any sender's id, and must not pass for it. */
-    bool uncertain = self->id == 0 && queued->message.message_id.size == 0;
-    self->damaged = queued->damaged && (uncertain || browser->details & HF_WITH_BODY);
+    self->damaged = queued->damaged && self->id == 0 && queued->message.message_id.size == 0;
     if (self->damaged)
-        return uncertain;
+        return true;
     self->found = true;
     self->id = queued->id;
     if (self->plan.keep)
@@ -82,8 +81,7 @@ static bool select_key(lookup *self, const hf_queue *queue, hf_err *err)
 bool hf_sap_look_up(hf_sap_request *request, hf_sap_lookup plan, hf_err *err)
 {
     lookup *self = g_new(lookup, 1);
-    *self = (lookup){.browser = {.details = plan.details,
-                                 .sequence = HF_OLDEST_FIRST,
+    *self = (lookup){.browser = {.sequence = HF_OLDEST_FIRST,
                                  .actor = hf_call_actor(request->call),
                                  .visit = visit,
                                  .finished = finished},
@@ -123,11 +121,14 @@ bool hf_sap_begin_download(hf_sap_request *request, hf_err *err)
     return true;
 }
 
-void hf_sap_reply_download(hf_sap_request *request, const char *content_type, hf_bytes body)
+static void refuse_body(hf_body_reply *body, const hf_err *failure)
 {
-    /* The sender chose the body and its type, so a browser must not run it as a page of ours. */
-    hf_reply_header(request->call, "Content-Disposition", HF_LITERAL("attachment"));
-    hf_reply_header(request->call, "Content-Security-Policy",
-                    HF_LITERAL("sandbox; default-src 'none'"));
-    hf_reply(request->call, 200, content_type, body);
+    hf_refuse(body->call, failure);
+}
+
+void hf_sap_send_body(hf_sap_request *request, hf_body_reply *body, uint64_t id)
+{
+    body->call = request->call;
+    body->failed = refuse_body;
+    hf_body_reply_start(body, id);
 }

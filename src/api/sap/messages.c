@@ -142,44 +142,31 @@ static bool read_messages(hf_sap_request *request, hf_err *err)
                    "messages are listed by queue, at MessagingQueues('name')/MessagingMessages");
 }
 
-typedef struct {
-    char *content_type;
-    GString *body;
-} payload;
-
-static void free_payload(void *state)
+static void free_payload(void *payload)
 {
-    payload *self = state;
-    g_free(self->content_type);
-    if (self->body)
-        g_string_free(self->body, true);
-    g_free(self);
+    hf_body_reply_end(payload);
+    g_free(payload);
 }
 
-static void keep_payload(hf_sap_request *request, const hf_queued *queued)
+static hf_bytes describe_payload(G_GNUC_UNUSED hf_body_reply *payload, const hf_queued *queued)
 {
-    const hf_message *message = &queued->message;
-    hf_bytes type = message->content_type.size > 0 ? message->content_type
-                                                   : HF_LITERAL("application/octet-stream");
-    payload *self = g_new(payload, 1);
-    *self = (payload){g_strndup(type.data, type.size),
-                      g_string_new_len(message->body.data, (gssize)message->body.size)};
-    hf_sap_attach(request, self, free_payload);
+    hf_bytes type = queued->message.content_type;
+    return type.size > 0 ? type : HF_LITERAL("application/octet-stream");
 }
 
-static bool send_payload(hf_sap_request *request, G_GNUC_UNUSED uint64_t id,
-                         G_GNUC_UNUSED hf_err *err)
+static bool send_payload(hf_sap_request *request, uint64_t id, G_GNUC_UNUSED hf_err *err)
 {
-    payload *self = hf_sap_state_of(request, free_payload);
-    g_autoptr(GString) body = g_steal_pointer(&self->body);
-    hf_sap_reply_download(request, self->content_type, hf_bytes_of(body));
+    hf_body_reply *payload = g_new0(hf_body_reply, 1);
+    payload->describe = describe_payload;
+    hf_sap_attach(request, payload, free_payload);
+    hf_sap_send_body(request, payload, id);
     return true;
 }
 
 static bool download(hf_sap_request *request, hf_err *err)
 {
-    hf_sap_lookup plan = {.details = HF_WITH_BODY, .keep = keep_payload, .then = send_payload};
-    return hf_sap_begin_download(request, err) && look_up(request, plan, err);
+    return hf_sap_begin_download(request, err) &&
+           look_up(request, (hf_sap_lookup){.then = send_payload}, err);
 }
 
 static bool purge(hf_sap_request *request, uint64_t id, hf_err *err)

@@ -218,9 +218,8 @@ static bool read_entries(hf_sap_request *request, hf_err *err)
 
 static bool download(hf_sap_request *request, hf_err *err)
 {
-    hf_sap_lookup plan = {
-        .details = HF_WITH_BODY, .keep = hf_sap_keep_archive, .then = hf_sap_send_archive};
-    return hf_sap_begin_download(request, err) && look_up(request, plan, err);
+    return hf_sap_begin_download(request, err) &&
+           look_up(request, (hf_sap_lookup){.then = hf_sap_send_archive}, err);
 }
 
 static bool purge(hf_sap_request *request, uint64_t id, hf_err *err)
