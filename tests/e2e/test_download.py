@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+import os
 import random
 import re
 import socket
@@ -60,6 +61,8 @@ def test_slow_readers_of_the_largest_body_take_little_memory(start_server, compr
     body = noise(100 * MIB)
     _, native, value = keep(server, body, compress=compress, maxMessageBytes=len(body))
     server.stop()
+    # The sanitizer would otherwise keep all that was freed, such as each TLS record.
+    server.env["ASAN_OPTIONS"] = os.environ.get("ASAN_OPTIONS", "") + ":quarantine_size_mb=0"
     server.start()
     client = Sap(server.admin).client
     before = resident_bytes(server)
@@ -69,7 +72,7 @@ def test_slow_readers_of_the_largest_body_take_little_memory(start_server, compr
         assert {reply.headers["Content-Length"] for reply in replies} == {str(len(body))}
         for start in range(0, len(body), MIB):
             assert all(reply.raw.read(MIB) == body[start : start + MIB] for reply in replies)
-            assert resident_bytes(server) - before < 12 * MIB
+            assert resident_bytes(server) - before < (10 if compress else 5) * MIB
 
 
 @pytest.mark.parametrize("compress", [False, True])
