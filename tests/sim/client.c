@@ -32,7 +32,7 @@ static void on_synced(hf_waiter *waiter, const hf_err *failure)
         wait->failure = *failure;
 }
 
-static void step_until(sim_client *client, const bool *done)
+void sim_step_until(sim_client *client, const bool *done)
 {
     for (int idle_ms = 0; !*done;) {
         if (sim_step(client->world))
@@ -45,7 +45,7 @@ static void step_until(sim_client *client, const bool *done)
 
 static bool finish_wait(sim_client *client, sync_wait *wait)
 {
-    step_until(client, &wait->done);
+    sim_step_until(client, &wait->done);
     if (wait->failure.code != HF_OK)
         client->err = wait->failure;
     return wait->failure.code == HF_OK;
@@ -107,7 +107,7 @@ bool sim_should_retry(sim_client *client)
         return false;
     retry_wait wait = {.task.run = on_woken};
     hf_tenant_retry_later(client->tenant, &wait.task);
-    step_until(client, &wait.woken);
+    sim_step_until(client, &wait.woken);
     return true;
 }
 
@@ -292,7 +292,7 @@ sim_result *sim_start_receive(sim_client *client, const char *queue, const char 
 
 sim_result *sim_finish(sim_client *client, sim_result *result)
 {
-    step_until(client, &result->finished);
+    sim_step_until(client, &result->finished);
     return result;
 }
 

@@ -26,6 +26,8 @@ void sim_close(sim_client *client);
 /* Cuts the power, and opens the broker again. */
 void sim_crash(sim_client *client);
 
+/* Lets time pass only when nothing else can happen. */
+void sim_step_until(sim_client *client, const bool *done);
 /* After a call failed: if that was HF_E_AGAIN, waits until it is worth repeating and returns true.
  */
 bool sim_should_retry(sim_client *client);
