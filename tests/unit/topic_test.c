@@ -116,8 +116,8 @@ static void churn(sim_client *client, size_t bytes)
         sim_send(client, filler);
         g_assert_true(
             sim_settle_one(client, "q", sim_take(client, "q"), (hf_verdict){.outcome = HF_ACK}));
+        sim_advance_ms(client->world, 5000); /* A burst would make the segments large. */
     }
-    sim_advance_ms(client->world, 5000);
 }
 
 static void a_body_is_stored_and_compacted_once(void)
