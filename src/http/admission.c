@@ -40,6 +40,9 @@ static bool check_rights(hf_call *call, const hf_endpoint *endpoint, hf_err *err
 {
     hf_kind kind = HF_QUEUE;
     hf_bytes destination = hf_call_destination(call, &kind);
+    /* Anyone may answer to a temporary destination, whose name cannot be guessed. */
+    if (endpoint->route->needs == HF_ROLE_SEND && kind != HF_STORE && hf_is_temporary(destination))
+        destination = (hf_bytes){0};
     call->now.actor = hf_user_as_actor(call->now.user, endpoint->api->name, call->peer);
     return hf_user_may(call->now.user, endpoint->route->needs, (hf_bytes){0}, err) &&
            enter_tenant(call, endpoint->api, err) &&

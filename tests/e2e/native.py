@@ -239,3 +239,9 @@ class Store(Queue):
 
     def listed_keys(self, **query: Any) -> list[str]:
         return [entry["key"] for entry in self.browse(**query)]
+
+
+class Topic(Queue):
+    """The same for a topic, as far as defining and sending go."""
+
+    COLLECTION = "topics"

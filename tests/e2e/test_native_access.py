@@ -66,7 +66,7 @@ def test_a_role_allows_what_the_document_says(server, role):
 def test_every_destination_route_checks_the_reach(server):
     narrowed = server.add_user(["admin"], destinations=["mine.*"])
     for method, path, _ in calls():
-        if path.startswith(("/v1/queues/", "/v1/stores/", "/v1/users")):
+        if re.match(r"/v1/(queues/|stores/|topics/|users|connections)", path):
             refused(narrowed.request(method, path), 403, "forbidden")
 
 

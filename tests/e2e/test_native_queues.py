@@ -14,7 +14,8 @@ def test_a_new_queue_has_the_default_policy(server):
     queue = Queue(server.admin, unique_name())
     made = answer(server.admin.put(queue.path), 201)
     counts = ("depth", "ready", "delayed", "leased", "blocked", "overdue", "held")
-    counts += ("bytes", "receivers", "expired", "deadLettered")
+    counts += ("bytes", "receivers", "expired", "deadLettered", "consumers")
+    counts += ("arrived", "delivered", "completed", "failed")
     assert made == {
         "name": queue.name,
         "policy": {
@@ -25,6 +26,7 @@ def test_a_new_queue_has_the_default_policy(server):
                 "jitter": 0.1,
                 "maxRetries": 20,
                 "maxCrashes": 3,
+                "countReleased": True,
             },
             "deadLetter": {"queue": f"{queue.name}.DLQ"},
             "order": "none",
@@ -39,6 +41,8 @@ def test_a_new_queue_has_the_default_policy(server):
             "deliverEnabled": True,
             "compress": False,
             "history": "failed",
+            "maxBytes": None,
+            "description": "",
         },
         **dict.fromkeys(counts, 0),
     }

@@ -7,16 +7,29 @@
 #include "api/reach.h"
 
 /* Patterns speak of destinations, so they admit only the first kind. */
-static const char *const destination_actions[] = {"retry",        "move",
-                                                  "replay",       "purge",
-                                                  "edit",         "overwrite",
-                                                  "download",     "create-queue",
-                                                  "change-queue", "delete-queue",
-                                                  "create-store", "change-store",
-                                                  "delete-store", NULL};
-static const char *const other_actions[] = {
-    "put-listener", "delete-listener", "create-user",   "change-user",
-    "delete-user",  "create-tenant",   "delete-tenant", NULL};
+static const char *const destination_actions[] = {"retry",
+                                                  "move",
+                                                  "replay",
+                                                  "purge",
+                                                  "edit",
+                                                  "overwrite",
+                                                  "download",
+                                                  "create-queue",
+                                                  "change-queue",
+                                                  "delete-queue",
+                                                  "create-store",
+                                                  "change-store",
+                                                  "delete-store",
+                                                  "create-topic",
+                                                  "change-topic",
+                                                  "delete-topic",
+                                                  "create-subscription",
+                                                  "change-subscription",
+                                                  "delete-subscription",
+                                                  NULL};
+static const char *const other_actions[] = {"put-listener",  "delete-listener", "create-user",
+                                            "change-user",   "delete-user",     "create-tenant",
+                                            "delete-tenant", "end-connection",  NULL};
 
 static void write_entry(GString *out, const hf_user *user, const hf_queued *queued)
 {

@@ -4,18 +4,12 @@
  * thread. If the call ends meanwhile, nothing is stored. */
 #include "api/native/handlers.h"
 
-#include "api/native/draft.h"
+#include "api/native/decoding.h"
+#include "api/native/outlet.h"
 #include "api/native/request.h"
 #include "api/native/writer.h"
 
 enum { MAX_INLINE_BYTES = 256 * 1024 };
-
-static bool read_message(hf_draft *draft, size_t index, json_object *fields, hf_err *err)
-{
-    return hf_draft_read(draft, index, fields, err) &&
-           (draft->messages[index].message.body.data ||
-            hf_fail(err, HF_E_INVALID, "give exactly one of 'body' and 'bodyBase64'"));
-}
 
 static bool decode(hf_bytes text, hf_draft *draft, hf_err *err)
 {
@@ -33,25 +27,31 @@ static bool decode(hf_bytes text, hf_draft *draft, hf_err *err)
 
     hf_draft_reserve(draft, count);
     for (size_t i = 0; i < count; i++) {
-        if (!read_message(draft, i, json_object_array_get_idx(messages, i), err))
+        if (!hf_draft_read(draft, i, json_object_array_get_idx(messages, i), HF_FOR_SENDING, err))
             return hf_wrap(err, "messages[%zu]", i);
     }
     return true;
 }
 
-static bool store(hf_call *call, const hf_draft *draft, hf_err *err)
+static bool store(hf_call *call, hf_draft *draft, hf_err *err)
 {
-    hf_queue *queue = hf_call_queue(call, err);
-    if (!queue || !hf_send(queue, draft->messages, draft->count, err))
+    hf_outlet outlet;
+    hf_draft_count_from(draft, hf_now_ms(hf_broker_runtime(hf_call_broker(call))));
+    if (!hf_outlet_find(call, &outlet, err) ||
+        !hf_outlet_send(call, outlet, draft->messages, draft->count, err))
         return false;
 
     g_autoptr(GString) out = g_string_new("{\"ids\":[");
     bool has_duplicates = false;
+    size_t copies = 0;
     for (size_t i = 0; i < draft->count; i++) {
         hf_write_id(out, NULL, draft->messages[i].id);
         has_duplicates |= draft->messages[i].duplicate;
+        copies += draft->messages[i].copies;
     }
     hf_write_close(out, ']');
+    if (!outlet.queue)
+        hf_write_integer(out, "copies", (int64_t)copies);
     if (has_duplicates) {
         hf_write_open(out, "duplicates", '[');
         for (size_t i = 0; i < draft->count; i++) {
@@ -74,7 +74,7 @@ static void store_large(hf_task *task)
 {
     large_batch *large = HF_OWNER(task, large_batch, storing);
     hf_err err;
-    const hf_draft *draft = hf_decoding_result(large->decoding, &err);
+    hf_draft *draft = hf_decoding_result(large->decoding, &err);
     if (!draft || !store(large->call, draft, &err))
         hf_native_retry_or_refuse(large->call, task, &err);
 }
@@ -97,7 +97,7 @@ static void start_large(hf_call *call)
 
 bool hf_native_send_batch(hf_call *call, hf_err *err)
 {
-    if (!hf_call_queue(call, err))
+    if (!hf_outlet_find(call, &(hf_outlet){0}, err))
         return false;
     hf_bytes text = hf_call_body(call);
     if (text.size > MAX_INLINE_BYTES) {

@@ -4,7 +4,7 @@
  * the core swaps the two. That browse shows nobody a body, so it is no download. */
 #include "api/native/handlers.h"
 
-#include "api/native/draft.h"
+#include "api/native/decoding.h"
 #include "api/native/filter.h"
 #include "api/native/message.h"
 #include "api/native/request.h"
@@ -30,15 +30,8 @@ static bool decode(hf_bytes text, hf_draft *draft, hf_err *err)
         return false;
     if (json_object_object_length(draft->json) == 0)
         return hf_fail(err, HF_E_INVALID, "give at least one field to change");
-    const char *const *fixed = HF_NAMES("delayMs", "ttlMs", "idempotencyKey");
-    for (; *fixed; fixed++) {
-        if (json_object_object_get(draft->json, *fixed))
-            return hf_fail(err, HF_E_INVALID,
-                           "an edit keeps the message's place and times, so it takes no '%s'",
-                           *fixed);
-    }
     hf_draft_reserve(draft, 1);
-    return hf_draft_read(draft, 0, draft->json, err);
+    return hf_draft_read(draft, 0, draft->json, HF_FOR_EDITING, err);
 }
 
 static void inherit_bytes(hf_draft *draft, hf_bytes *field, hf_bytes original)
@@ -48,6 +41,20 @@ static void inherit_bytes(hf_draft *draft, hf_bytes *field, hf_bytes original)
     void *copy = g_memdup2(original.data, original.size);
     g_ptr_array_add(draft->buffers, copy);
     *field = (hf_bytes){copy, original.size};
+}
+
+/* Bytes with no kind are taken for a new encoding of the map, stream or object that was there. */
+static void inherit_kind(hf_message *message, hf_body_kind original, bool is_encoded)
+{
+    if (!message->body.data || (is_encoded && original >= HF_BODY_MAP))
+        message->kind = original;
+    else if (message->kind == HF_BODY_BYTES) /* The content type may only now be known. */
+        message->kind = hf_native_body_kind(message);
+}
+
+static bool gives(const hf_draft *draft, const char *name)
+{
+    return json_object_object_get(draft->json, name) != NULL;
 }
 
 static void inherit(hf_draft *draft, const hf_message *original)
@@ -60,15 +67,17 @@ static void inherit(hf_draft *draft, const hf_message *original)
     inherit_bytes(draft, &message->reply_to, original->reply_to);
     inherit_bytes(draft, &message->content_type, original->content_type);
     inherit_bytes(draft, &message->properties, original->properties);
-    message->non_persistent = original->non_persistent;
-    message->timestamp_ms = original->timestamp_ms;
-    if (!json_object_object_get(draft->json, "priority"))
+    inherit_bytes(draft, &message->topic, original->topic);
+    if (!gives(draft, "replyTo") && !gives(draft, "replyToKind"))
+        message->reply_kind = original->reply_kind;
+    if (!gives(draft, "persistent"))
+        message->non_persistent = original->non_persistent;
+    if (message->timestamp_ms == 0)
+        message->timestamp_ms = original->timestamp_ms;
+    if (!gives(draft, "priority"))
         message->priority = original->priority;
-
-    if (!message->body.data)
-        message->kind = original->kind;
-    else if (message->kind == HF_BODY_BYTES) /* The content type may only now be known. */
-        message->kind = hf_native_body_kind(message);
+    if (!draft->notes[0].has_kind)
+        inherit_kind(message, original->kind, gives(draft, "bodyBase64"));
     inherit_bytes(draft, &message->body, original->body);
 }
 

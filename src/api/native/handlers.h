@@ -6,7 +6,12 @@
 
 /* queues.c */
 hf_handler hf_native_list_queues, hf_native_list_stores, hf_native_get_queue, hf_native_put_queue,
-    hf_native_patch_queue, hf_native_delete_queue;
+    hf_native_patch_queue, hf_native_delete_queue, hf_native_list_topics, hf_native_get_topic;
+/* subscriptions.c */
+hf_handler hf_native_list_subscriptions, hf_native_get_subscription, hf_native_put_subscription,
+    hf_native_delete_subscription;
+/* connections.c */
+hf_handler hf_native_list_connections, hf_native_end_connection;
 /* send.c and batch.c */
 hf_handler hf_native_send, hf_native_put_entry, hf_native_add_entry, hf_native_send_batch;
 /* receive.c and settle.c */

@@ -6,9 +6,12 @@
 #include "api/native/writer.h"
 #include "api/reach.h"
 #include "core/ids.h"
+#include "core/value_json.h"
 
 /* Many clients fail on a reply whose headers are much larger. */
 enum { MAX_PROPERTIES_HEADER_BYTES = 8 * 1024 };
+/* They are parsed on the loop. */
+enum { MAX_JSON_ITEMS_BYTES = 256 * 1024 };
 
 #define OWN_PREFIX "Holdfast-"
 
@@ -24,7 +27,15 @@ typedef enum {
     TTL_MS,
     PROPERTIES,
     TENANT,
-    HEADER_COUNT
+    PROPERTY_TYPES,
+    KIND,
+    ITEM_TYPES,
+    MESSAGE_ID,
+    REPLY_TO_KIND,
+    PERSISTENT,
+    TIMESTAMP,
+    HEADER_COUNT,
+    FIRST_OWN = CORRELATION_ID /* From here on they have the prefix. */
 } header;
 
 #define NAMED(header, name) [header] = {name, sizeof(name) - 1}
@@ -40,16 +51,22 @@ static const hf_bytes header_names[HEADER_COUNT] = {
     NAMED(TTL_MS, OWN_PREFIX "Ttl-Ms"),
     NAMED(PROPERTIES, OWN_PREFIX "Properties"),
     NAMED(TENANT, HF_NATIVE_TENANT_HEADER),
+    NAMED(PROPERTY_TYPES, OWN_PREFIX "Property-Types"),
+    NAMED(KIND, OWN_PREFIX "Kind"),
+    NAMED(ITEM_TYPES, OWN_PREFIX "Item-Types"),
+    NAMED(MESSAGE_ID, OWN_PREFIX "Message-Id"),
+    NAMED(REPLY_TO_KIND, OWN_PREFIX "Reply-To-Kind"),
+    NAMED(PERSISTENT, OWN_PREFIX "Persistent"),
+    NAMED(TIMESTAMP, OWN_PREFIX "Timestamp"),
 };
 
-/* What a listener adds to a push, which may well go to another Holdfast. */
-static const char *const ignored_names[] = {OWN_PREFIX "Id", OWN_PREFIX "Retries",
-                                            OWN_PREFIX "Redelivered", OWN_PREFIX "Entry-Key"};
+/* What a push or a download adds, either of which may well go on to another Holdfast. */
+static const char *const ignored_names[] = {
+    OWN_PREFIX "Id",    OWN_PREFIX "Retries", OWN_PREFIX "Redelivered", OWN_PREFIX "Entry-Key",
+    OWN_PREFIX "Topic", OWN_PREFIX "Origin",  OWN_PREFIX "Arrived-At",  OWN_PREFIX "Overdue"};
 
 static bool check_other_header(hf_bytes name, hf_err *err)
 {
-    if (!hf_begins_ignoring_case(name, HF_LITERAL(OWN_PREFIX)))
-        return true;
     for (size_t i = 0; i < G_N_ELEMENTS(ignored_names); i++) {
         if (hf_equal_ignoring_case(name, hf_text(ignored_names[i])))
             return true;
@@ -67,11 +84,13 @@ static bool collect_headers(const hf_call *call, hf_bytes values[HEADER_COUNT], 
     const hf_field *fields = hf_call_headers(call, &count);
     for (size_t i = 0; i < count; i++) {
         hf_bytes name = fields[i].name;
-        header which = 0;
-        while (which < HEADER_COUNT && !hf_equal_ignoring_case(name, header_names[which]))
+        bool is_own = hf_begins_ignoring_case(name, HF_LITERAL(OWN_PREFIX));
+        header which = is_own ? FIRST_OWN : 0;
+        header end = is_own ? HEADER_COUNT : FIRST_OWN;
+        while (which < end && !hf_equal_ignoring_case(name, header_names[which]))
             which++;
-        if (which == HEADER_COUNT) {
-            if (!check_other_header(name, err))
+        if (which == end) {
+            if (is_own && !check_other_header(name, err))
                 return false;
         } else if (values[which].data) {
             return hf_fail(err, HF_E_INVALID, "the header %s is given twice",
@@ -90,17 +109,93 @@ static bool read_number(const hf_bytes values[HEADER_COUNT], header which, int64
            hf_parse_integer(values[which], header_names[which].data, 0, max, number, err);
 }
 
-static GString *read_properties(hf_bytes text, hf_err *err)
+/* Leaves *object NULL if the header is not there. */
+static bool read_object(const hf_bytes values[HEADER_COUNT], header which, json_object **object,
+                        hf_err *err)
 {
-    g_autoptr(json_object) object = hf_json_parse_object(text, err);
-    g_autoptr(GString) properties = g_string_new(NULL);
-    if (object && hf_native_read_properties(object, properties, err))
-        return g_steal_pointer(&properties);
-    hf_err_prefix(err, "%s", header_names[PROPERTIES].data);
-    return NULL;
+    return !values[which].data || (*object = hf_json_parse_object(values[which], err)) ||
+           hf_wrap(err, "%s", header_names[which].data);
 }
 
-bool hf_native_read_outgoing(const hf_call *call, hf_outgoing *outgoing, GString **properties,
+static bool read_properties(const hf_bytes values[HEADER_COUNT], GString *out, hf_err *err)
+{
+    g_autoptr(json_object) object = NULL;
+    g_autoptr(json_object) types = NULL;
+    return read_object(values, PROPERTIES, &object, err) &&
+           read_object(values, PROPERTY_TYPES, &types, err) &&
+           (hf_properties_from_json(object, types, out, err) ||
+            hf_wrap(err, "%s", header_names[PROPERTIES].data));
+}
+
+/* A map or a stream comes as JSON, unless it begins like the encoding that it is kept in. */
+static bool has_json_items(const hf_message *message)
+{
+    if (message->kind != HF_BODY_MAP && message->kind != HF_BODY_STREAM)
+        return false;
+    static const uint8_t first_bytes[] = {0x45, 0xc0, 0xc1, 0xd0, 0xd1};
+    return message->body.size == 0 ||
+           !memchr(first_bytes, (uint8_t)message->body.data[0], sizeof first_bytes);
+}
+
+static bool read_items(const hf_bytes values[HEADER_COUNT], hf_message *message, GString *out,
+                       hf_err *err)
+{
+    if (message->body.size > MAX_JSON_ITEMS_BYTES)
+        return hf_fail(err, HF_E_TOO_LARGE,
+                       "items as JSON may take %d bytes here; send more as 'items' in a batch",
+                       MAX_JSON_ITEMS_BYTES);
+    g_autoptr(json_object) items = message->kind == HF_BODY_MAP
+                                       ? hf_json_parse_object(message->body, err)
+                                       : hf_json_parse_array(message->body, err);
+    g_autoptr(json_object) types = NULL;
+    return items && read_object(values, ITEM_TYPES, &types, err) &&
+           hf_items_from_json(items, types, out, &message->kind, err);
+}
+
+/* Encodes the properties, and a body that came as JSON, into *space. */
+static bool encode(const hf_bytes values[HEADER_COUNT], hf_message *message, GString **space,
+                   hf_err *err)
+{
+    bool has_items = has_json_items(message);
+    if (!has_items && values[ITEM_TYPES].data)
+        return hf_fail(err, HF_E_INVALID, "%s goes with a map or a stream that is sent as JSON",
+                       header_names[ITEM_TYPES].data);
+    if (!has_items && !values[PROPERTIES].data && !values[PROPERTY_TYPES].data)
+        return true;
+    *space = g_string_new(NULL);
+    if (!read_properties(values, *space, err))
+        return false;
+    size_t properties_size = (*space)->len;
+    if (has_items && !read_items(values, message, *space, err))
+        return false;
+    message->properties = (hf_bytes){(*space)->str, properties_size};
+    if (has_items)
+        message->body = hf_after(hf_bytes_of(*space), properties_size);
+    return true;
+}
+
+static bool read_kinds(const hf_bytes values[HEADER_COUNT], hf_message *message, hf_err *err)
+{
+    if (!values[KIND].data)
+        message->kind = hf_native_body_kind(message);
+    else if (!hf_native_read_body_kind(values[KIND], header_names[KIND].data, &message->kind, err))
+        return false;
+    if (message->kind == HF_BODY_NONE && message->body.size > 0)
+        return hf_fail(err, HF_E_INVALID, "a message of the kind none has no body");
+    return !values[REPLY_TO_KIND].data ||
+           hf_native_read_reply_kind(values[REPLY_TO_KIND], header_names[REPLY_TO_KIND].data,
+                                     &message->reply_kind, err);
+}
+
+static bool read_persistence(hf_bytes text, hf_message *message, hf_err *err)
+{
+    message->non_persistent = hf_equal_ignoring_case(text, HF_LITERAL("false"));
+    return !text.data || message->non_persistent ||
+           hf_equal_ignoring_case(text, HF_LITERAL("true")) ||
+           hf_fail(err, HF_E_INVALID, "%s must be true or false", header_names[PERSISTENT].data);
+}
+
+bool hf_native_read_outgoing(const hf_call *call, hf_outgoing *outgoing, GString **space,
                              hf_err *err)
 {
     hf_bytes values[HEADER_COUNT] = {0};
@@ -108,7 +203,8 @@ bool hf_native_read_outgoing(const hf_call *call, hf_outgoing *outgoing, GString
         return false;
 
     *outgoing = (hf_outgoing){
-        .message = {.correlation_id = values[CORRELATION_ID],
+        .message = {.message_id = values[MESSAGE_ID],
+                    .correlation_id = values[CORRELATION_ID],
                     .key = values[KEY],
                     .type = values[TYPE],
                     .reply_to = values[REPLY_TO],
@@ -119,17 +215,14 @@ bool hf_native_read_outgoing(const hf_call *call, hf_outgoing *outgoing, GString
     int64_t priority = HF_DEFAULT_PRIORITY;
     if (!read_number(values, PRIORITY, HF_PRIORITY_COUNT - 1, &priority, err) ||
         !read_number(values, DELAY_MS, HF_MAX_DURATION_MS, &outgoing->delay_ms, err) ||
-        !read_number(values, TTL_MS, HF_MAX_DURATION_MS, &outgoing->ttl_ms, err))
+        !read_number(values, TTL_MS, HF_MAX_DURATION_MS, &outgoing->ttl_ms, err) ||
+        !read_number(values, TIMESTAMP, HF_NATIVE_MAX_TIME_MS, &outgoing->message.timestamp_ms,
+                     err) ||
+        !read_kinds(values, &outgoing->message, err) ||
+        !read_persistence(values[PERSISTENT], &outgoing->message, err))
         return false;
     outgoing->message.priority = (uint8_t)priority;
-    outgoing->message.kind = hf_native_body_kind(&outgoing->message);
-
-    if (!values[PROPERTIES].data)
-        return true;
-    if (!(*properties = read_properties(values[PROPERTIES], err)))
-        return false;
-    outgoing->message.properties = hf_bytes_of(*properties);
-    return true;
+    return encode(values, &outgoing->message, space, err);
 }
 
 static void write_text(hf_call *call, const char *name, hf_bytes text)
@@ -145,12 +238,8 @@ static void write_number(hf_call *call, const char *name, uint64_t number)
 }
 
 /* In ASCII, since clients disagree on what any other byte in a header means. */
-static void write_properties(hf_call *call, hf_bytes properties)
+static void escape_to_ascii(GString *json)
 {
-    g_autoptr(GString) json = g_string_new("{");
-    hf_native_write_properties(json, properties);
-    hf_write_close(json, '}');
-
     g_autofree gunichar2 *units = g_utf8_to_utf16(json->str, -1, NULL, NULL, NULL);
     g_string_truncate(json, 0);
     for (const gunichar2 *unit = units; *unit && json->len <= MAX_PROPERTIES_HEADER_BYTES; unit++) {
@@ -159,10 +248,22 @@ static void write_properties(hf_call *call, hf_bytes properties)
         else
             g_string_append_printf(json, "\\u%04x", *unit);
     }
-    if (json->len <= MAX_PROPERTIES_HEADER_BYTES)
-        write_text(call, header_names[PROPERTIES].data, hf_bytes_of(json));
-    else
+}
+
+static void write_properties(hf_call *call, hf_bytes properties)
+{
+    g_autoptr(GString) values = g_string_new(NULL);
+    g_autoptr(GString) types = hf_properties_to_json(values, NULL, properties);
+    escape_to_ascii(values);
+    if (types)
+        escape_to_ascii(types);
+    if (values->len + (types ? types->len : 0) > MAX_PROPERTIES_HEADER_BYTES) {
         write_text(call, OWN_PREFIX "Properties-Omitted", HF_LITERAL("true"));
+        return;
+    }
+    write_text(call, header_names[PROPERTIES].data, hf_bytes_of(values));
+    if (types)
+        write_text(call, header_names[PROPERTY_TYPES].data, hf_bytes_of(types));
 }
 
 void hf_native_write_headers(hf_call *call, const hf_queued *queued)
@@ -170,16 +271,23 @@ void hf_native_write_headers(hf_call *call, const hf_queued *queued)
     const hf_message *message = &queued->message;
     hf_binary_id made_id;
     write_number(call, OWN_PREFIX "Id", queued->id);
-    write_text(call, OWN_PREFIX "Message-Id", hf_message_id(queued, &made_id));
+    write_text(call, header_names[MESSAGE_ID].data, hf_message_id(queued, &made_id));
+    write_text(call, header_names[KIND].data, hf_text(hf_body_kind_name(message->kind)));
     write_text(call, header_names[CORRELATION_ID].data, message->correlation_id);
     write_text(call, header_names[KEY].data, message->key);
     write_text(call, header_names[TYPE].data, message->type);
     write_text(call, header_names[REPLY_TO].data, message->reply_to);
+    if (message->reply_to.size > 0 && message->reply_kind == HF_TOPIC)
+        write_text(call, header_names[REPLY_TO_KIND].data, HF_LITERAL("topic"));
+    if (message->non_persistent)
+        write_text(call, header_names[PERSISTENT].data, HF_LITERAL("false"));
+    if (message->topic.size > 0)
+        write_text(call, OWN_PREFIX "Topic", hf_shown_bytes(hf_call_user(call), message->topic));
     write_number(call, header_names[PRIORITY].data, message->priority);
     write_text(call, OWN_PREFIX "Origin",
                hf_text(hf_shown_name(hf_call_user(call), queued->origin)));
 
-    write_number(call, OWN_PREFIX "Timestamp", (uint64_t)message->timestamp_ms);
+    write_number(call, header_names[TIMESTAMP].data, (uint64_t)message->timestamp_ms);
     write_number(call, OWN_PREFIX "Arrived-At", (uint64_t)queued->arrived_ms);
     if (queued->expires_ms != 0)
         write_number(call, OWN_PREFIX "Expires-At", (uint64_t)queued->expires_ms);

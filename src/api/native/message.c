@@ -6,9 +6,8 @@
 #include "base/text.h"
 #include "core/browse.h"
 #include "core/ids.h"
+#include "core/value_json.h"
 #include "http/media.h"
-
-#include <math.h>
 
 static bool is_textual(hf_bytes type)
 {
@@ -26,74 +25,30 @@ hf_body_kind hf_native_body_kind(const hf_message *message)
     return text ? HF_BODY_TEXT : HF_BODY_BYTES;
 }
 
-static bool read_value(json_object *json, hf_value *value)
+bool hf_native_read_body_kind(hf_bytes name, const char *what, hf_body_kind *kind, hf_err *err)
 {
-    switch (json_object_get_type(json)) {
-    case json_type_null:
-        *value = (hf_value){.type = HF_NULL};
-        return true;
-    case json_type_boolean:
-        *value = (hf_value){.type = HF_BOOLEAN, .boolean = json_object_get_boolean(json)};
-        return true;
-    case json_type_int:
-        *value = (hf_value){.type = HF_LONG, .integer = json_object_get_int64(json)};
-        return true;
-    case json_type_double:
-        *value = (hf_value){.type = HF_DOUBLE, .real = json_object_get_double(json)};
-        return isfinite(value->real);
-    case json_type_string:
-        *value = (hf_value){.type = HF_STRING, .string = hf_json_bytes(json)};
-        return true;
-    default:
-        return false;
+    for (*kind = HF_BODY_NONE; *kind <= HF_BODY_OBJECT; ++*kind) {
+        if (hf_equal_ignoring_case(name, hf_text(hf_body_kind_name(*kind))))
+            return true;
     }
+    return hf_fail(err, HF_E_INVALID, "%s must be one of: text, bytes, map, stream, object, none",
+                   what);
 }
 
-bool hf_native_read_properties(json_object *object, GString *properties, hf_err *err)
+bool hf_native_read_reply_kind(hf_bytes name, const char *what, hf_kind *kind, hf_err *err)
 {
-    json_object_iter member;
-    json_object_object_foreachC (object, member) {
-        hf_value value;
-        if (!read_value(member.val, &value))
-            return hf_fail(
-                err, HF_E_INVALID,
-                "property '%.100s' must be a string, a finite number, true, false or null",
-                member.key);
-        hf_properties_add(properties, hf_text(member.key), value);
-    }
-    return true;
+    *kind = hf_equal_ignoring_case(name, HF_LITERAL("topic")) ? HF_TOPIC : HF_QUEUE;
+    return hf_equal_ignoring_case(name, hf_text(hf_kind_name(*kind))) ||
+           hf_fail(err, HF_E_INVALID, "%s must be queue or topic", what);
 }
 
-/* JSON has no number for what is not finite, so those go as strings in Java's spelling. */
-static void write_real(GString *out, hf_value value)
+/* Takes types, which may be NULL. */
+static void write_types(GString *out, const char *name, GString *types)
 {
-    if (isnan(value.real)) {
-        hf_write_string(out, NULL, HF_LITERAL("NaN"));
-    } else if (isinf(value.real)) {
-        hf_write_string(out, NULL, hf_text(value.real < 0 ? "-Infinity" : "Infinity"));
-    } else {
-        g_autoptr(json_object) number = hf_json_real(value.real, value.type == HF_FLOAT);
-        hf_write_raw(out, NULL, hf_json_text(number));
-    }
-}
-
-void hf_native_write_properties(GString *out, hf_bytes properties)
-{
-    hf_bytes name;
-    hf_value value;
-    while (hf_properties_next(&properties, &name, &value)) {
-        hf_write_name(out, name);
-        if (value.type == HF_STRING)
-            hf_write_string(out, NULL, value.string);
-        else if (value.type == HF_BOOLEAN)
-            hf_write_bool(out, NULL, value.boolean);
-        else if (hf_is_integer(value))
-            hf_write_integer(out, NULL, value.integer);
-        else if (hf_is_real(value))
-            write_real(out, value);
-        else
-            hf_write_null(out, NULL);
-    }
+    if (!types)
+        return;
+    hf_write_raw(out, name, hf_bytes_of(types));
+    g_string_free(types, TRUE);
 }
 
 static void write_attempts(GString *out, hf_bytes attempts)
@@ -113,6 +68,8 @@ static void write_body(GString *out, const hf_message *message)
 {
     if (message->kind == HF_BODY_TEXT)
         hf_write_string(out, "body", message->body);
+    else if (hf_has_json_items(message))
+        write_types(out, "itemTypes", hf_items_to_json(out, "items", message));
     else if (message->kind != HF_BODY_NONE)
         hf_write_base64(out, "bodyBase64", message->body);
 }
@@ -123,7 +80,8 @@ void hf_native_write_receipt(GString *out, const char *name, hf_receipt receipt)
     hf_write_string(out, name, hf_text(hf_receipt_format(receipt, text)));
 }
 
-static void write_headers(GString *out, const hf_queued *queued, unsigned parts)
+static void write_headers(GString *out, const hf_user *user, const hf_queued *queued,
+                          unsigned parts)
 {
     const hf_message *message = &queued->message;
     hf_write_optional_string(out, "entryKey", queued->entry_key);
@@ -134,12 +92,15 @@ static void write_headers(GString *out, const hf_queued *queued, unsigned parts)
     hf_write_optional_string(out, "correlationId", message->correlation_id);
     hf_write_optional_string(out, "type", message->type);
     hf_write_optional_string(out, "replyTo", message->reply_to);
+    if (message->reply_to.size > 0 && message->reply_kind == HF_TOPIC)
+        hf_write_string(out, "replyToKind", HF_LITERAL("topic"));
+    if (message->topic.size > 0)
+        hf_write_string(out, "topic", hf_shown_bytes(user, message->topic));
     hf_write_bool(out, "persistent", !message->non_persistent);
     hf_write_integer(out, "timestamp", message->timestamp_ms);
     hf_write_optional_id(out, "replaces", message->replaces);
-    hf_write_open(out, "properties", '{');
-    hf_native_write_properties(out, message->properties);
-    hf_write_close(out, '}');
+    write_types(out, "propertyTypes",
+                hf_properties_to_json(out, "properties", message->properties));
 }
 
 static void write_state(GString *out, const hf_user *user, const hf_queued *queued)
@@ -189,7 +150,7 @@ void hf_native_write_message(GString *out, const hf_user *user, const hf_queued 
         hf_write_bool(out, "damaged", true);
     else if (parts & HF_WITH_BODY)
         write_body(out, &queued->message);
-    write_headers(out, queued, parts);
+    write_headers(out, user, queued, parts);
     if (queued->ending == HF_NOT_ENDED)
         write_state(out, user, queued);
     else

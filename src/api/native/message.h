@@ -8,10 +8,12 @@
 /* Text if it is UTF-8 and its content type says text/..., JSON or XML; otherwise bytes. */
 hf_body_kind hf_native_body_kind(const hf_message *message);
 
-/* Adds the members of object to properties, a list for hf_message. */
-bool hf_native_read_properties(json_object *object, GString *properties, hf_err *err);
-/* The reverse, into an object that is open. */
-void hf_native_write_properties(GString *out, hf_bytes properties);
+/* The names in hf_body_kind_name, and "queue" or "topic". The error calls the value what. */
+bool hf_native_read_body_kind(hf_bytes name, const char *what, hf_body_kind *kind, hf_err *err);
+bool hf_native_read_reply_kind(hf_bytes name, const char *what, hf_kind *kind, hf_err *err);
+
+/* The end of the year 9999. */
+#define HF_NATIVE_MAX_TIME_MS INT64_C(253402300799999)
 
 /* Parts of a message's JSON, beside the hf_detail bits for its body and its attempts. */
 enum {

@@ -3,6 +3,7 @@
 
 #include "api/native/handlers.h"
 #include "api/native/request.h"
+#include "api/reach.h"
 #include "core/send.h"
 
 enum { BROWSE_ROLES = HF_ROLE_READ | HF_NATIVE_BODY_ROLES };
@@ -56,6 +57,31 @@ static const hf_route routes[] = {
     {HF_GET,    "/stores/{store}/entries/{key}", hf_native_get_body,     .needs = HF_NATIVE_BODY_ROLES},
     {HF_DELETE, "/stores/{store}/entries/{key}", hf_native_delete_entry, .needs = HF_ROLE_DELETE},
     DESTINATION_ROUTES("/stores/{store}"),
+
+    {HF_GET,    "/topics",                  hf_native_list_topics,  .needs = HF_ROLE_READ,
+     .data = HF_NAMES("prefix", PAGING)},
+    {HF_GET,    "/topics/{topic}",          hf_native_get_topic,    .needs = HF_ROLE_READ},
+    {HF_PUT,    "/topics/{topic}",          hf_native_put_queue,    .needs = HF_ROLE_ADMIN},
+    {HF_PATCH,  "/topics/{topic}",          hf_native_patch_queue,  .needs = HF_ROLE_ACTIVATE},
+    {HF_DELETE, "/topics/{topic}",          hf_native_delete_queue, .needs = HF_ROLE_ADMIN,
+     .data = HF_NAMES("force")},
+    {HF_POST,   "/topics/{topic}/messages", hf_native_send,         .needs = HF_ROLE_SEND,
+     .max_body = HF_MAX_BODY_BYTES},
+    {HF_POST,   "/topics/{topic}/batch",    hf_native_send_batch,   .needs = HF_ROLE_SEND,
+     .max_body = HF_MAX_BATCH_BYTES},
+
+    {HF_GET,    "/subscriptions",        hf_native_list_subscriptions,  .needs = HF_ROLE_READ,
+     .data = HF_NAMES("clientId", PAGING)},
+    {HF_GET,    "/subscriptions/{name}", hf_native_get_subscription,    .needs = HF_ROLE_READ,
+     .data = HF_NAMES("clientId")},
+    {HF_PUT,    "/subscriptions/{name}", hf_native_put_subscription,    .needs = HF_ROLE_ADMIN,
+     .data = HF_NAMES("clientId")},
+    {HF_DELETE, "/subscriptions/{name}", hf_native_delete_subscription, .needs = HF_ROLE_ADMIN,
+     .data = HF_NAMES("clientId", "force")},
+
+    {HF_GET,    "/connections",      hf_native_list_connections, .needs = HF_ROLE_ADMIN,
+     .data = HF_NAMES(PAGING)},
+    {HF_DELETE, "/connections/{id}", hf_native_end_connection,   .needs = HF_ROLE_ADMIN},
 
     {HF_GET,    "/messages", hf_native_search,       .needs = BROWSE_ROLES,
      .data = HF_NAMES(FILTERS, "entryKey", PAGING)},
@@ -119,6 +145,15 @@ static bool check_queries(hf_call *call, hf_err *err)
     return true;
 }
 
+/* A publication may fail on a queue that its sender does not reach. A 400, a 403 or a 404 only
+ * repeats the names that the request gave. */
+static char *shown_detail(const hf_call *call, const hf_err *failure)
+{
+    return hf_call_user(call) && hf_code_status(failure->code) > 404
+               ? hf_shown_text(hf_call_user(call), hf_text(failure->message))
+               : g_strdup(failure->message);
+}
+
 /* RFC 9457. */
 static void reply_problem(hf_call *call, const hf_err *failure)
 {
@@ -127,12 +162,13 @@ static void reply_problem(hf_call *call, const hf_err *failure)
     g_autofree char *type = g_strconcat("urn:holdfast:problem:", code, NULL);
     g_autofree char *title = g_strdelimit(g_strdup(code), "-", ' ');
     title[0] = g_ascii_toupper(title[0]);
+    g_autofree char *detail = shown_detail(call, failure);
 
     g_autoptr(json_object) problem = json_object_new_object();
     hf_json_add(problem, "type", json_object_new_string(type));
     hf_json_add(problem, "title", json_object_new_string(title));
     hf_json_add(problem, "status", json_object_new_int(status));
-    hf_json_add(problem, "detail", json_object_new_string(failure->message));
+    hf_json_add(problem, "detail", json_object_new_string(detail));
     hf_json_add(problem, "code", json_object_new_string(code));
     hf_reply(call, status, "application/problem+json", hf_json_text(problem));
 }

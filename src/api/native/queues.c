@@ -1,23 +1,31 @@
-/* queues.c: defining, describing, listing and deleting queues, and stores alike. */
+/* queues.c: defining, describing, listing and deleting queues, and stores and topics alike. */
 #include "api/native/handlers.h"
 
+#include "api/native/listing.h"
 #include "api/native/request.h"
+#include "api/native/subscriptions.h"
 #include "api/native/writer.h"
 #include "api/reach.h"
-#include "core/queue.h"
+#include "core/topic.h"
 
-/* How many queues a listing looks at before it lets other work run. */
-enum { QUEUES_PER_SLICE = 200 };
+enum { MAX_SHOWN_SUBSCRIPTIONS = 1000, MAX_LISTED_SUBSCRIPTIONS = 10 };
 
-/* Leaves the object open. */
-static void write_queue(GString *out, const hf_user *user, const hf_queue *queue)
+static void write_policy(GString *out, const hf_user *user, const hf_queue *queue)
 {
-    g_autoptr(json_object) policy = hf_policy_to_json(hf_queue_policy(queue));
-    g_autofree char *shown_policy = hf_shown_text(user, hf_json_text(policy));
+    hf_policy shown = *hf_queue_policy(queue);
+    if (shown.kind == HF_QUEUE)
+        g_strlcpy(shown.dead_letter.name,
+                  hf_shown_name(user, hf_queue_policy(queue)->dead_letter.name),
+                  sizeof shown.dead_letter.name);
+    g_autoptr(json_object) policy = hf_policy_to_json(&shown);
+    hf_write_raw(out, "policy", hf_json_text(policy));
+    if (shown.kind != HF_STORE && hf_is_temporary(hf_text(hf_queue_name(queue))))
+        hf_write_bool(out, "temporary", true);
+}
+
+static void write_counts(GString *out, const hf_queue *queue)
+{
     hf_queue_stats stats = hf_queue_get_stats(queue);
-    hf_write_open(out, NULL, '{');
-    hf_write_string(out, "name", hf_text(hf_queue_name(queue)));
-    hf_write_raw(out, "policy", hf_text(shown_policy));
     hf_write_integer(out, "depth", (int64_t)stats.depth);
     for (hf_state state = 0; state < HF_STATE_COUNT; state++)
         hf_write_integer(out, hf_state_name(state), (int64_t)stats.in_state[state]);
@@ -29,12 +37,52 @@ static void write_queue(GString *out, const hf_user *user, const hf_queue *queue
     hf_write_integer(out, "receivers", (int64_t)stats.receivers);
     hf_write_integer(out, "expired", (int64_t)stats.expired);
     hf_write_integer(out, "deadLettered", (int64_t)stats.dead_lettered);
+    hf_write_integer(out, "consumers", (int64_t)stats.consumers);
+    hf_write_integer(out, "arrived", (int64_t)stats.traffic.arrived);
+    hf_write_integer(out, "delivered", (int64_t)stats.traffic.delivered);
+    hf_write_integer(out, "completed", (int64_t)stats.traffic.completed);
+    hf_write_integer(out, "failed", (int64_t)stats.traffic.failed);
+}
+
+/* These two leave the object open, and return how many subscriptions they looked at. */
+
+/* declared may be NULL. */
+static size_t write_topic(GString *out, const hf_call *call, hf_bytes name,
+                          const hf_queue *declared, bool in_list)
+{
+    g_autoptr(GPtrArray) matching = hf_subscriptions_matching(hf_call_tenant(call), name);
+    hf_write_open(out, NULL, '{');
+    hf_write_string(out, "name", name);
+    hf_write_bool(out, "declared", declared != NULL);
+    if (declared) {
+        write_policy(out, hf_call_user(call), declared);
+        hf_write_integer(out, "arrived", (int64_t)hf_queue_get_stats(declared).traffic.arrived);
+    }
+    hf_native_write_subscriptions(out, hf_call_user(call), matching,
+                                  in_list ? 0 : MAX_SHOWN_SUBSCRIPTIONS);
+    return matching->len;
+}
+
+static size_t write_queue(GString *out, const hf_call *call, const hf_queue *queue, bool in_list)
+{
+    hf_bytes name = hf_text(hf_queue_name(queue));
+    if (hf_queue_policy(queue)->kind == HF_TOPIC)
+        return write_topic(out, call, name, queue, in_list);
+    hf_write_open(out, NULL, '{');
+    hf_write_string(out, "name", name);
+    write_policy(out, hf_call_user(call), queue);
+    write_counts(out, queue);
+    g_autoptr(GPtrArray) filling = hf_subscriptions_filling(queue);
+    if (filling->len > 0)
+        hf_native_write_subscriptions(out, hf_call_user(call), filling,
+                                      in_list ? MAX_LISTED_SUBSCRIPTIONS : MAX_SHOWN_SUBSCRIPTIONS);
+    return filling->len;
 }
 
 static void reply_queue(hf_call *call, int status, const hf_queue *queue)
 {
     g_autoptr(GString) out = g_string_new(NULL);
-    write_queue(out, hf_call_user(call), queue);
+    write_queue(out, call, queue, false);
     hf_write_reply(call, status, out);
 }
 
@@ -44,6 +92,17 @@ bool hf_native_get_queue(hf_call *call, hf_err *err)
     if (!queue)
         return false;
     reply_queue(call, 200, queue);
+    return true;
+}
+
+bool hf_native_get_topic(hf_call *call, hf_err *err)
+{
+    hf_bytes name = hf_call_parameter(call, "topic");
+    if (!hf_topic_check_known(hf_call_tenant(call), name, err))
+        return false;
+    g_autoptr(GString) out = g_string_new(NULL);
+    write_topic(out, call, name, hf_call_queue(call, err), false);
+    hf_write_reply(call, 200, out);
     return true;
 }
 
@@ -113,102 +172,71 @@ bool hf_native_delete_queue(hf_call *call, hf_err *err)
     return true;
 }
 
-/* A listing runs in slices, since any number of queues may lie between two that a user reaches. */
-typedef struct {
-    hf_task task;
-    hf_call *call;
-    hf_kind kind;
-    char *prefix;
-    size_t room;
-    char examined[HF_MAX_NAME_LENGTH + 2]; /* The next queue is the first after this. */
-    char listed[HF_MAX_NAME_LENGTH + 1];
-    GString *reply;
-} listing;
-
-/* Returns whether the page is complete. */
-static bool list_slice(listing *self, bool *has_more)
+static const void *next_of_kind(const hf_call *call, hf_kind kind, GString *position)
 {
-    for (int i = 0; i < QUEUES_PER_SLICE; i++) {
-        hf_queue *queue = hf_tenant_next(hf_call_tenant(self->call), self->kind, self->examined);
-        if (!queue || !g_str_has_prefix(hf_queue_name(queue), self->prefix))
-            return true;
-        const char *name = hf_queue_name(queue);
-        g_strlcpy(self->examined, name, sizeof self->examined);
-        if (!hf_user_reaches(hf_call_user(self->call), hf_text(name)))
-            continue;
-        *has_more = self->room == 0;
-        if (*has_more)
-            return true;
-        write_queue(self->reply, hf_call_user(self->call), queue);
-        hf_write_close(self->reply, '}');
-        g_strlcpy(self->listed, name, sizeof self->listed);
-        self->room--;
+    hf_bytes prefix = hf_native_query(call, "prefix");
+    if (prefix.data && strncmp(position->str, prefix.data, prefix.size) < 0) {
+        /* To just before the first name with the prefix. No name has the byte 0xff. */
+        hf_append(g_string_truncate(position, 0), prefix);
+        position->str[prefix.size - 1]--;
+        g_string_append_c(position, '\xff');
     }
-    return false;
+    const hf_queue *next = hf_tenant_next(hf_call_tenant(call), kind, position->str);
+    if (!next || !hf_has_prefix(hf_text(hf_queue_name(next)), prefix))
+        return NULL;
+    g_string_assign(position, hf_queue_name(next));
+    return next;
 }
 
-static void continue_listing(hf_task *task)
+static const void *next_queue(const hf_call *call, GString *position)
 {
-    listing *self = HF_OWNER(task, listing, task);
-    bool has_more = false;
-    hf_err err;
-    if (!hf_tenant_check(hf_call_tenant(self->call), &err)) {
-        hf_refuse(self->call, &err);
-    } else if (list_slice(self, &has_more)) {
-        hf_write_page_end(self->reply, has_more ? self->listed : NULL);
-        hf_write_reply(self->call, 200, self->reply);
-    } else {
-        hf_task_yield(hf_broker_runtime(hf_call_broker(self->call)), task);
-    }
+    return next_of_kind(call, HF_QUEUE, position);
 }
 
-static void listing_ended(void *state, G_GNUC_UNUSED hf_reply_fate fate)
+static const void *next_store(const hf_call *call, GString *position)
 {
-    listing *self = state;
-    hf_task_cancel(&self->task);
-    g_free(self->prefix);
-    g_string_free(self->reply, TRUE);
-    g_free(self);
+    return next_of_kind(call, HF_STORE, position);
 }
 
-/* Starts after cursor, or else just before the first name with the prefix. */
-static void seek(listing *self, const char *cursor)
+static const void *next_topic(const hf_call *call, GString *position)
 {
-    size_t length = MIN(strlen(self->prefix), (size_t)HF_MAX_NAME_LENGTH);
-    if (strcmp(cursor, self->prefix) >= 0) {
-        g_strlcpy(self->examined, cursor, sizeof self->examined);
-        return;
-    }
-    memcpy(self->examined, self->prefix, length);
-    self->examined[length - 1]--;
-    self->examined[length] = '\x7f'; /* Above every character of a name. */
+    return next_of_kind(call, HF_TOPIC, position);
 }
 
-static bool list(hf_call *call, hf_kind kind, const char *opening, hf_err *err)
+static bool is_within_reach(const hf_call *call, const void *queue)
 {
-    static const hf_call_hooks hooks = {.ended = listing_ended};
-    listing *self = g_new(listing, 1);
-    *self = (listing){.task.run = continue_listing,
-                      .call = call,
-                      .kind = kind,
-                      .prefix = hf_native_query_text(call, "prefix", err),
-                      .reply = g_string_new(opening)};
-    hf_call_attach(call, &hooks, self);
+    return hf_user_reaches(hf_call_user(call), hf_text(hf_queue_name(queue)));
+}
 
-    g_autofree char *cursor = hf_native_query_text(call, "cursor", err);
-    if (!self->prefix || !cursor || !hf_native_read_limit(call, &self->room, err))
-        return false;
-    seek(self, cursor);
-    continue_listing(&self->task);
-    return true;
+static size_t write_listed(GString *out, const hf_call *call, const void *queue)
+{
+    size_t subscriptions = write_queue(out, call, queue, true);
+    hf_write_close(out, '}');
+    return subscriptions;
+}
+
+static bool list(hf_call *call, hf_kind kind, hf_err *err)
+{
+    static const hf_listing_form forms[HF_KIND_COUNT] = {
+        [HF_QUEUE] = {"queues", next_queue, is_within_reach, write_listed},
+        [HF_STORE] = {"stores", next_store, is_within_reach, write_listed},
+        [HF_TOPIC] = {"topics", next_topic, is_within_reach, write_listed},
+    };
+    g_autofree char *prefix = hf_native_query_text(call, "prefix", err);
+    return prefix && hf_native_reply_listing(call, &forms[kind], err);
 }
 
 bool hf_native_list_queues(hf_call *call, hf_err *err)
 {
-    return list(call, HF_QUEUE, "{\"queues\":[", err);
+    return list(call, HF_QUEUE, err);
 }
 
 bool hf_native_list_stores(hf_call *call, hf_err *err)
 {
-    return list(call, HF_STORE, "{\"stores\":[", err);
+    return list(call, HF_STORE, err);
+}
+
+bool hf_native_list_topics(hf_call *call, hf_err *err)
+{
+    return list(call, HF_TOPIC, err);
 }

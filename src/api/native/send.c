@@ -1,19 +1,20 @@
-/* send.c: one message, as raw bytes with headers, to a queue or a store. A send is the broker's
- * hottest path: unless the message has properties, it allocates nothing. */
+/* send.c: one message, as raw bytes with headers, to a queue, a topic or a store. A send is the
+ * broker's hottest path: unless the message has properties or items, it allocates nothing. */
 #include "api/native/handlers.h"
 
 #include "api/native/headers.h"
+#include "api/native/outlet.h"
 #include "api/native/request.h"
 #include "api/native/writer.h"
 #include "core/store.h"
 
-static void confirm(hf_call *call, const hf_outgoing *sent)
+static void confirm(hf_call *call, hf_outlet outlet, const hf_outgoing *sent)
 {
-    static const char start[] = "{\"id\":\"";
-    static const char duplicate_end[] = "\",\"duplicate\":true}";
-    char text[sizeof start + HF_MAX_DIGITS + sizeof duplicate_end];
-    char *end = hf_put_digits(stpcpy(text, start), sent->id);
-    end = sent->duplicate ? stpcpy(end, duplicate_end) : stpcpy(end, "\"}");
+    char text[sizeof "{\"id\":\"\",\"copies\":,\"duplicate\":true}" + (size_t)2 * HF_MAX_DIGITS];
+    char *end = stpcpy(hf_put_digits(stpcpy(text, "{\"id\":\""), sent->id), "\"");
+    if (!outlet.queue)
+        end = hf_put_digits(stpcpy(end, ",\"copies\":"), sent->copies);
+    end = sent->duplicate ? stpcpy(end, ",\"duplicate\":true}") : stpcpy(end, "}");
     hf_reply(call, sent->duplicate ? 200 : 201, "application/json",
              (hf_bytes){text, (size_t)(end - text)});
 }
@@ -21,19 +22,20 @@ static void confirm(hf_call *call, const hf_outgoing *sent)
 bool hf_native_send(hf_call *call, hf_err *err)
 {
     hf_outgoing outgoing;
-    g_autoptr(GString) properties = NULL;
-    hf_queue *queue = hf_call_queue(call, err);
-    if (!queue || !hf_native_read_outgoing(call, &outgoing, &properties, err) ||
-        !hf_send(queue, &outgoing, 1, err))
+    g_autoptr(GString) space = NULL;
+    hf_outlet outlet;
+    if (!hf_outlet_find(call, &outlet, err) ||
+        !hf_native_read_outgoing(call, &outgoing, &space, err) ||
+        !hf_outlet_send(call, outlet, &outgoing, 1, err))
         return false;
-    confirm(call, &outgoing);
+    confirm(call, outlet, &outgoing);
     return true;
 }
 
 static bool write_entry(hf_call *call, hf_store_writing *writing, hf_err *err)
 {
-    g_autoptr(GString) properties = NULL;
-    if (!hf_native_read_outgoing(call, &writing->outgoing, &properties, err) ||
+    g_autoptr(GString) space = NULL;
+    if (!hf_native_read_outgoing(call, &writing->outgoing, &space, err) ||
         !hf_store_write(hf_call_tenant(call), hf_call_parameter(call, "store"), writing,
                         hf_call_actor(call), err))
         return false;
