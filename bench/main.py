@@ -8,6 +8,7 @@ from delivery import delays, moves, order, push
 from operations import receives, searches, sizes
 from sap import sap
 from sends import sends, waiters
+from topics import topics
 
 BENCHMARKS: dict[str, Callable[[], None]] = {
     benchmark.__name__: benchmark
@@ -23,6 +24,7 @@ BENCHMARKS: dict[str, Callable[[], None]] = {
         order,
         moves,
         push,
+        topics,
     )
 }
 
