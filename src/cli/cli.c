@@ -9,9 +9,13 @@
 #include <unistd.h>
 
 static const hf_command *const groups[] = {
-    hf_serve_commands,   hf_send_commands, hf_receive_commands, hf_queue_commands,
-    hf_message_commands, hf_bulk_commands, hf_store_commands,   hf_listener_commands,
-    hf_report_commands,  hf_user_commands, hf_tenant_commands,  NULL,
+    hf_serve_commands,        hf_send_commands,
+    hf_receive_commands,      hf_queue_commands,
+    hf_message_commands,      hf_bulk_commands,
+    hf_store_commands,        hf_topic_commands,
+    hf_subscription_commands, hf_listener_commands,
+    hf_report_commands,       hf_user_commands,
+    hf_tenant_commands,       NULL,
 };
 
 enum { EXIT_OK, EXIT_FAILED, EXIT_BAD_INPUT, EXIT_NO_MESSAGE, EXIT_UNAVAILABLE, EXIT_DENIED };
@@ -40,7 +44,7 @@ static void append_commands(GString *text, const char *word)
     for (const hf_command *const *group = groups; *group; group++)
         for (const hf_command *command = *group; command->name; command++)
             if (g_str_has_prefix(command->name, prefix))
-                g_string_append_printf(text, "  %-16s %s\n", command->name, command->summary);
+                g_string_append_printf(text, "  %-20s %s\n", command->name, command->summary);
 }
 
 static bool begins_commands(const char *word)

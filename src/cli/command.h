@@ -43,6 +43,8 @@ extern const hf_command hf_queue_commands[];
 extern const hf_command hf_message_commands[];
 extern const hf_command hf_bulk_commands[];
 extern const hf_command hf_store_commands[];
+extern const hf_command hf_topic_commands[];
+extern const hf_command hf_subscription_commands[];
 extern const hf_command hf_listener_commands[];
 extern const hf_command hf_report_commands[];
 extern const hf_command hf_user_commands[];

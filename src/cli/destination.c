@@ -1,5 +1,6 @@
 #include "cli/destination.h"
 
+#include "cli/output.h"
 #include "core/policy.h"
 
 static bool check_queue_name(const char *name, hf_err *err)
@@ -10,6 +11,11 @@ static bool check_queue_name(const char *name, hf_err *err)
 static bool check_store_name(const char *name, hf_err *err)
 {
     return hf_check_destination_name(HF_STORE, hf_text(name), err);
+}
+
+static bool check_topic_name(const char *name, hf_err *err)
+{
+    return hf_check_destination_name(HF_TOPIC, hf_text(name), err);
 }
 
 static json_object *as_address(const hf_noun *noun, const char *name, hf_err *err)
@@ -44,6 +50,18 @@ static char *describe_switches(json_object *destination)
     if (json_object_get_boolean(hf_value_at(destination, "/policy/deliverEnabled")))
         return sends ? NULL : g_strdup("draining");
     return g_strdup(sends ? "paused" : "stopped");
+}
+
+static char *describe_topic_switch(json_object *topic)
+{
+    return json_object_get_boolean(hf_value_at(topic, "/policy/sendEnabled")) ? NULL
+                                                                              : g_strdup("stopped");
+}
+
+static char *describe_purpose(json_object *destination)
+{
+    const char *text = hf_text_at(destination, "/policy/description");
+    return text && *text ? g_strdup(text) : NULL;
 }
 
 static const hf_field filters[] = {
@@ -92,8 +110,36 @@ const hf_noun hf_stores = {
     .check_name = check_store_name,
 };
 
+const hf_noun hf_topics = {
+    .word = "topic",
+    .collection = "topics",
+    .columns =
+        (const hf_column[]){
+            {"NAME", .pointer = "/name"},
+            {"SUBSCRIPTIONS", .pointer = "/subscriptionCount"},
+            {"STATE", .describe = describe_topic_switch, .is_optional = true},
+            {"DESCRIPTION", .describe = describe_purpose, .is_optional = true, .limit = 60},
+            {0},
+        },
+    .filters = filters,
+    .check_name = check_topic_name,
+};
+
 /* clang-format off */
-static const hf_field shared_policy[] = {
+static const hf_field common_policy[] = {
+    {{"max-message-size", "SIZE", "The largest body"},
+     hf_as_size, .name = "maxMessageBytes"},
+    {{"compress", "on|off", "Whether bodies are compressed on disk"},
+     hf_as_on_or_off, .name = "compress"},
+    {{"send", "on|off", "Whether it accepts messages"},
+     hf_as_on_or_off, .name = "sendEnabled"},
+    {{"description", "TEXT", "What it is for"},
+     hf_as_text, .name = "description"},
+    {.name = NULL},
+};
+
+/* Of queues and stores, which hold messages. */
+static const hf_field holding_policy[] = {
     {{"lease", "DURATION", "How long a receiver has for a message"},
      hf_as_duration, .name = "leaseMs"},
     {{"retry-interval", "DURATION", "The delay after a first failure"},
@@ -106,14 +152,10 @@ static const hf_field shared_policy[] = {
      hf_as_duration, .name = "overdueAfterMs"},
     {{"max-depth", "N|none", "The most messages that it holds"},
      hf_as_count, .name = "maxDepth"},
-    {{"max-message-size", "SIZE", "The largest body"},
-     hf_as_size, .name = "maxMessageBytes"},
-    {{"compress", "on|off", "Whether bodies are compressed on disk"},
-     hf_as_on_or_off, .name = "compress"},
+    {{"max-size", "SIZE|none", "The most that they take together, as stored"},
+     hf_as_size, .name = "maxBytes"},
     {{"history", "none|failed|all", "Which finished messages are remembered"},
      hf_as_text, .name = "history"},
-    {{"send", "on|off", "Whether it accepts messages"},
-     hf_as_on_or_off, .name = "sendEnabled"},
     {{"deliver", "on|off", "Whether it hands messages out"},
      hf_as_on_or_off, .name = "deliverEnabled"},
     {.name = NULL},
@@ -124,6 +166,8 @@ static const hf_field queue_policy[] = {
      hf_as_count, .name = "maxRetries", .parent = "retry"},
     {{"max-crashes", "N|none", "The same for deliveries that end with no verdict"},
      hf_as_count, .name = "maxCrashes", .parent = "retry"},
+    {{"count-released", "on|off", "Whether a message that an AMQP consumer releases has failed"},
+     hf_as_on_or_off, .name = "countReleased", .parent = "retry"},
     {{"dead-letter", "QUEUE", "Where failed messages go"},
      hf_as_queue_address, .name = "deadLetter"},
     {{"dead-letter-store", "STORE", "Or the store where they go"},
@@ -147,23 +191,35 @@ static const hf_field store_policy[] = {
     {.name = NULL},
 };
 
+static const hf_field topic_policy[] = {
+    {{"dedup-window", "DURATION", "How long an idempotency key is remembered"},
+     hf_as_duration, .name = "dedupWindowMs"},
+    {.name = NULL},
+};
+
 static const hf_field deletion[] = {
     {{"force", NULL, "Delete what it holds too"}, hf_as_true, .name = "force"},
     {.name = NULL},
 };
 /* clang-format on */
 
-static const hf_field *own_policy(const hf_noun *noun)
+/* The tables of a noun's policy, ending with NULL. */
+static const hf_field *const *policy_of(const hf_noun *noun)
 {
-    return noun == &hf_stores ? store_policy : queue_policy;
+    static const hf_field *const queue[] = {queue_policy, holding_policy, common_policy, NULL};
+    static const hf_field *const store[] = {store_policy, holding_policy, common_policy, NULL};
+    static const hf_field *const topic[] = {topic_policy, common_policy, NULL};
+    if (noun == &hf_topics)
+        return topic;
+    return noun == &hf_stores ? store : queue;
 }
 
 void hf_destination_declare_policy(hf_options *options, const hf_noun *noun)
 {
     hf_options_declare(options, &(hf_option){"policy", "JSON|@FILE",
                                              "Any fields of the policy; the options below win"});
-    hf_fields_declare(options, own_policy(noun));
-    hf_fields_declare(options, shared_policy);
+    for (const hf_field *const *table = policy_of(noun); *table; table++)
+        hf_fields_declare(options, *table);
     hf_noun_declare_name(options, noun);
 }
 
@@ -190,9 +246,9 @@ static json_object *read_policy(const hf_invocation *call, hf_err *err)
         hf_err_prefix(err, "--policy");
         return NULL;
     }
-    if (!hf_fields_read(call->options, own_policy(call->noun), policy, err) ||
-        !hf_fields_read(call->options, shared_policy, policy, err))
-        return NULL;
+    for (const hf_field *const *table = policy_of(call->noun); *table; table++)
+        if (!hf_fields_read(call->options, *table, policy, err))
+            return NULL;
     return g_steal_pointer(&policy);
 }
 
@@ -205,6 +261,19 @@ bool hf_destination_create(const hf_invocation *call, hf_err *err)
         return hf_noun_change(call, (hf_request){.method = "PUT"}, "exists already", err);
     return hf_noun_change(call, (hf_request){.method = "PUT", .json = policy},
                           "exists already; its policy was replaced", err);
+}
+
+bool hf_destination_show(const hf_invocation *call, hf_err *err)
+{
+    g_autoptr(json_object) reply = hf_noun_call(call, (hf_request){.method = "GET"}, err);
+    if (!reply || call->as_json)
+        return reply && hf_print_json(reply, err);
+    g_autoptr(json_object) rows = json_object_get(hf_value_at(reply, "/subscriptions"));
+    json_object_object_del(reply, "subscriptions");
+    if (!hf_print_members(reply, err))
+        return false;
+    return !json_object_is_type(rows, json_type_array) || json_object_array_length(rows) == 0 ||
+           (hf_print(HF_LITERAL(""), err) && hf_print_table(rows, hf_subscriptions.columns, err));
 }
 
 bool hf_destination_set(const hf_invocation *call, hf_err *err)
@@ -220,9 +289,9 @@ bool hf_destination_delete(const hf_invocation *call, hf_err *err)
         hf_noun_change(call, (hf_request){.method = "DELETE", .query = query}, "deleted", err))
         return true;
     if (err->code == HF_E_CONFLICT && !hf_options_has(call->options, "force"))
-        hf_err_set(err, err->code,
-                   "%s '%s' is not empty; --force deletes it with all that it holds",
-                   call->noun->word, hf_operand(call, 0));
+        hf_err_set(err, err->code, "%s '%s' %s; --force deletes it with all that it holds",
+                   call->noun->word, hf_operand(call, 0),
+                   call->noun == &hf_topics ? "has subscriptions" : "is not empty");
     return false;
 }
 

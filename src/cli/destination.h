@@ -1,4 +1,4 @@
-/* destination.h: what the commands for queues and for stores have in common. */
+/* destination.h: what the commands for queues, stores and topics have in common. */
 #pragma once
 
 #include "cli/noun.h"
@@ -16,6 +16,7 @@ bool hf_check_no_flow(const hf_options *options, hf_err *err);
 void hf_destination_declare_policy(hf_options *options, const hf_noun *noun);
 void hf_destination_declare_delete(hf_options *options, const hf_noun *noun);
 bool hf_destination_create(const hf_invocation *call, hf_err *err);
+bool hf_destination_show(const hf_invocation *call, hf_err *err);
 bool hf_destination_set(const hf_invocation *call, hf_err *err);
 bool hf_destination_delete(const hf_invocation *call, hf_err *err);
 

@@ -94,6 +94,12 @@ static void declare_edit(hf_options *options, const hf_noun *noun)
     hf_options_declare(options, &(hf_option){"keep-body", NULL, "Do not read standard input"});
 }
 
+static void forget_type(json_object *types, const char *name)
+{
+    if (types)
+        json_object_object_del(types, name);
+}
+
 /* The server replaces all of the properties or none, so the changes are laid over the old ones. */
 static bool edit_properties(const hf_options *options, json_object *original, json_object *edit,
                             hf_err *err)
@@ -104,15 +110,24 @@ static bool edit_properties(const hf_options *options, json_object *original, js
     g_autoptr(json_object) changes = json_object_new_object();
     if (!properties || !hf_read_properties(options, changes, err))
         return false;
+    json_object *types = json_object_object_get(original, "propertyTypes");
     json_object_object_del(properties, HF_RETRIES_PROPERTY);
     for (const char *const *name = hf_options_all(options, "remove-property"); *name; name++) {
         if (!json_object_object_get_ex(properties, *name, NULL))
             return hf_fail(err, HF_E_INVALID, "it has no property '%.100s' to remove", *name);
         json_object_object_del(properties, *name);
+        forget_type(types, *name);
     }
     json_object_iter change;
-    json_object_object_foreachC (changes, change)
+    json_object_object_foreachC (changes, change) {
+        json_object *old = json_object_object_get(properties, change.key);
+        if (json_object_get_type(old) != json_object_get_type(change.val) ||
+            json_object_is_type(old, json_type_string))
+            forget_type(types, change.key); /* An int that is given a whole number stays an int. */
         json_object_object_add(properties, change.key, json_object_get(change.val));
+    }
+    if (types)
+        hf_json_add(edit, "propertyTypes", json_object_get(types));
     hf_json_add(edit, "properties", json_object_get(properties));
     return true;
 }

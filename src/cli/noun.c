@@ -10,6 +10,7 @@ void hf_noun_declare_list(hf_options *options, const hf_noun *noun)
 
 void hf_noun_declare_name(hf_options *options, const hf_noun *noun)
 {
+    hf_fields_declare(options, noun->qualifiers);
     if (noun->has_flow)
         hf_options_declare(options,
                            &(hf_option){"flow", "FLOW", "The store of this flow: STORE@FLOW"});
@@ -31,7 +32,12 @@ json_object *hf_noun_call(const hf_invocation *call, hf_request request, hf_err 
     g_autofree char *name = hf_noun_name(call->noun, call->options, hf_operand(call, 0), err);
     request.path[0] = call->noun->collection;
     request.path[1] = name;
-    return name ? hf_client_call(call->client, &request, err) : NULL;
+    g_autoptr(json_object) query =
+        request.query ? json_object_get(request.query) : json_object_new_object();
+    request.query = query;
+    return name && hf_fields_read(call->options, call->noun->qualifiers, query, err)
+               ? hf_client_call(call->client, &request, err)
+               : NULL;
 }
 
 bool hf_noun_change(const hf_invocation *call, hf_request request, const char *outcome, hf_err *err)

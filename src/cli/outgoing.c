@@ -90,6 +90,8 @@ static bool print_id(const hf_invocation *call, json_object *reply, hf_err *err)
         return false;
     if (!call->as_json && json_object_object_get(reply, "duplicate"))
         hf_remark("a duplicate; nothing was stored, and the id is the original's");
+    else if (!call->as_json && g_strcmp0(hf_text_at(reply, "/copies"), "0") == 0)
+        hf_remark("no subscription took a copy");
     return (call->as_json ? hf_print_json(reply, err) : hf_say(err, "%s", id)) ||
            hf_wrap(err, "the message is stored as %s", id);
 }

@@ -56,7 +56,7 @@ const hf_command hf_queue_commands[] = {
         .summary = "Show a queue's policy and counts",
         .epilogue = "Example:\n"
                     "  holdfast queue show orders\n",
-        .run = hf_noun_show,
+        .run = hf_destination_show,
     },
     {
         .name = "queue set",

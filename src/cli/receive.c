@@ -112,6 +112,10 @@ static bool write_body(json_object *message, hf_err *err)
     if (text)
         return hf_write_body(hf_json_bytes(text), err);
 
+    json_object *items = json_object_object_get(message, "items");
+    if (items)
+        return hf_print_json(items, err);
+
     const char *base64 = json_object_get_string(json_object_object_get(message, "bodyBase64"));
     size_t size = 0;
     g_autofree guchar *bytes = g_base64_decode(base64 ? base64 : "", &size);

@@ -19,6 +19,8 @@ GROUPS = {
     "queue": "list create show set stop pause start delete",
     "message": "list show body edit history",
     "store": "list create show set delete write get entries remove",
+    "topic": "list create show set delete",
+    "subscription": "list create show delete",
     "listener": "list create show set delete",
     "user": "list create show set delete",
     "tenant": "list create delete",
