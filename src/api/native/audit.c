@@ -76,10 +76,12 @@ static bool check_action(hf_bytes action, hf_err *err)
     if (!action.data || hf_is_among(action, destination_actions) ||
         hf_is_among(action, other_actions))
         return true;
-    g_autofree char *names = g_strjoinv(", ", (char **)destination_actions);
-    g_autofree char *other_names = g_strjoinv(", ", (char **)other_actions);
-    return hf_fail(err, HF_E_INVALID, "unknown action '%.*s'; the actions are: %s, %s",
-                   HF_SHOW(action), names, other_names);
+    return hf_fail(err, HF_E_INVALID,
+                   "unknown action '%.*s'; the actions are: retry, move, replay, purge, edit, "
+                   "overwrite, download; create-, change- and delete- with queue, store, topic, "
+                   "subscription or user; put-listener, delete-listener, create-tenant, "
+                   "delete-tenant, end-connection",
+                   HF_SHOW(action));
 }
 
 bool hf_native_list_audit(hf_call *call, hf_err *err)
