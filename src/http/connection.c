@@ -74,7 +74,11 @@ static hf_reply_fate fate_of_reply(const connection *self)
 
 static void end_call(connection *self)
 {
-    hf_call_end(&self->call, fate_of_reply(self));
+    hf_reply_fate fate = fate_of_reply(self);
+    /* Where only closing ends a body, an orderly close would pass a part off as the whole. */
+    if (fate == HF_REPLY_BROKEN && self->call.now.framing == HF_BY_CLOSING)
+        hf_stream_abort(&self->stream);
+    hf_call_end(&self->call, fate);
     memset(&self->output, 0, sizeof self->output);
 }
 
@@ -84,8 +88,6 @@ static void close_now(connection *self)
         return;
     self->closing = true;
     self->all->served -= !self->call.surplus;
-    if (self->call.now.framing == HF_BY_CLOSING) /* An orderly close would say "complete". */
-        hf_stream_abort(&self->stream);
     end_call(self);
     hf_call_clear(&self->call);
     drop_backlog(self);
@@ -98,7 +100,8 @@ static void linger(connection *self)
 {
     end_call(self);
     drop_backlog(self);
-    hf_stream_finish(&self->stream);
+    if (!self->stream.failed)
+        hf_stream_finish(&self->stream);
     self->lingering = true;
     self->linger_until_ms = now_ms(self->all) + MAX_LINGER_MS;
     hf_deadline_cancel(&self->deadline);

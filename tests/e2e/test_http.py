@@ -358,7 +358,7 @@ def test_large_calls_share_the_memory_budget(start_server, connect):
     path = f"/v1/queues/{queue}/messages"
     stored = server.admin.post(path, body).json()["id"]
     holder = connect(server)
-    holder.start_upload(queue, len(body))
+    holder.start_upload(queue, 900_000)
 
     for reply in (server.admin.post(path, body), server.admin.get(f"{path}/{stored}/body")):
         assert (reply.status_code, reply.json()["code"]) == (503, "memory-full")

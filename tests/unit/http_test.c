@@ -28,6 +28,11 @@ typedef struct {
     hf_call *waiting;
     int runs, endings;
     hf_reply_fate fate;
+
+    hf_reply_source source;
+    const char *const *script; /* The pieces to come; "?" is "not yet", and "!" a failure. */
+    hf_task *wake;
+    int pulls;
 } fixture;
 
 /* Routes are static, so this is how a handler finds its test. */
@@ -328,6 +333,118 @@ static void a_long_reply_can_break(fixture *test)
     await_fate(test, HF_REPLY_BROKEN);
 }
 
+static bool pull(hf_reply_source *source, hf_bytes *piece, hf_task *wake, hf_err *err)
+{
+    fixture *test = HF_OWNER(source, fixture, source);
+    test->pulls++;
+    test->wake = wake;
+    *piece = hf_text(*test->script);
+    if (g_str_equal(*test->script, "?"))
+        return hf_fail(err, HF_E_AGAIN, "not yet");
+    return !g_str_equal(*test->script++, "!") || hf_fail(err, HF_E_DAMAGED, "broken");
+}
+
+static void reply_by_script(fixture *test, uint64_t size, const char *const *script)
+{
+    test->source = (hf_reply_source){.size = size, .piece_bytes = 16, .pull = pull};
+    test->script = script;
+    hf_reply_stream(test->waiting, 200, NULL, &test->source);
+}
+
+static void pass_pause(fixture *test)
+{
+    test->script++;
+    hf_task_soon(test->world->runtime, test->wake);
+}
+
+static void start_legacy_call(fixture *test)
+{
+    g_autofree char *text = g_strdup_printf("GET /default/api/take HTTP/1.0\r\nConnection: "
+                                            "keep-alive\r\nAuthorization: Bearer %s\r\n\r\n",
+                                            test->token);
+    g_assert_cmpint(send(test->client, text, strlen(text), 0), ==, (ssize_t)strlen(text));
+    while (test->runs == 0)
+        turn(test);
+}
+
+/* 0 for an orderly close, or else the error. */
+static int await_close(fixture *test)
+{
+    for (char byte;; turn(test)) {
+        ssize_t size = recv(test->client, &byte, 1, MSG_DONTWAIT);
+        if (size == 0 || (size < 0 && errno != EAGAIN))
+            return size == 0 ? 0 : errno;
+    }
+}
+
+static void a_stream_waits_for_the_sync(fixture *test)
+{
+    hf_err err;
+    bool created = false;
+    start_call(test, "GET", "/take");
+    g_assert_nonnull(hf_queue_define(hf_call_tenant(test->waiting), HF_QUEUE, HF_LITERAL("q"), NULL,
+                                     NULL, &created, &err));
+    reply_by_script(test, 5, (const char *[]){"ab", "cde"});
+    expect_silence(test);
+    g_assert_cmpint(test->pulls, ==, 0);
+    await_text(test, "Content-Length: 5\r\n\r\nabcde");
+    await_fate(test, HF_REPLY_WRITTEN);
+}
+
+static void a_stream_of_unknown_size_is_chunked(fixture *test)
+{
+    start_call(test, "GET", "/take");
+    reply_by_script(test, HF_UNKNOWN_SIZE, (const char *[]){"ab", "?", "0123456789", "?", ""});
+    await_text(test, "Transfer-Encoding: chunked\r\n\r\n2\r\nab\r\n");
+    pass_pause(test);
+    await_text(test, "ab\r\na\r\n0123456789\r\n");
+    g_assert_cmpint(test->endings, ==, 0);
+    pass_pause(test);
+    await_fate(test, HF_REPLY_WRITTEN);
+    ask(test, "GET", "/names/fixed");
+    await_text(test, "789\r\n0\r\n\r\nHTTP/1.1 200 ");
+}
+
+static void a_stream_to_an_old_client_ends_by_closing(fixture *test)
+{
+    start_legacy_call(test);
+    reply_by_script(test, HF_UNKNOWN_SIZE, (const char *[]){"ab", "?", "cd", ""});
+    await_text(test, "Connection: close");
+    pass_pause(test);
+    await_text(test, "\r\n\r\nabcd");
+    g_assert_cmpint(await_close(test), ==, 0);
+    await_fate(test, HF_REPLY_WRITTEN);
+}
+
+static void a_stream_that_fails_resets_the_connection(fixture *test)
+{
+    start_legacy_call(test);
+    reply_by_script(test, HF_UNKNOWN_SIZE, (const char *[]){"ab", "?", "!"});
+    await_text(test, "\r\n\r\nab");
+    pass_pause(test);
+    g_assert_cmpint(await_close(test), ==, ECONNRESET);
+    await_fate(test, HF_REPLY_BROKEN);
+}
+
+static void a_stream_that_is_given_up_resets_the_connection(fixture *test)
+{
+    start_legacy_call(test);
+    reply_by_script(test, HF_UNKNOWN_SIZE, (const char *[]){"ab", "?"});
+    await_text(test, "\r\n\r\nab");
+    shutdown(test->client, SHUT_WR);
+    g_assert_cmpint(await_close(test), ==, ECONNRESET);
+    await_fate(test, HF_REPLY_BROKEN);
+}
+
+static void head_pulls_nothing(fixture *test)
+{
+    start_call(test, "HEAD", "/take");
+    reply_by_script(test, 5, NULL);
+    await_text(test, "Content-Length: 5\r\n\r\n");
+    await_fate(test, HF_REPLY_UNSENT);
+    g_assert_cmpint(test->pulls, ==, 0);
+}
+
 static void head_hands_nothing_over(fixture *test)
 {
     start_call(test, "HEAD", "/take");
@@ -420,6 +537,12 @@ static const scenario scenarios[] = {
     SCENARIO(a_half_closed_peer_gets_its_confirmation),
     SCENARIO(a_long_reply_is_written_whole),
     SCENARIO(a_long_reply_can_break),
+    SCENARIO(a_stream_waits_for_the_sync),
+    SCENARIO(a_stream_of_unknown_size_is_chunked),
+    SCENARIO(a_stream_to_an_old_client_ends_by_closing),
+    SCENARIO(a_stream_that_fails_resets_the_connection),
+    SCENARIO(a_stream_that_is_given_up_resets_the_connection),
+    SCENARIO(head_pulls_nothing),
     SCENARIO(head_hands_nothing_over),
     SCENARIO(a_busy_handler_runs_again_from_nothing),
     SCENARIO(a_remembered_token_expires),
