@@ -205,8 +205,8 @@ def test_downloads_past_the_limit_are_refused(start_server):
     wait_until(lambda: sap.get(small).text == "small")
 
 
-def test_lists_in_progress_share_a_limit(start_server):
-    server = start_server()
+def test_lists_in_progress_share_the_memory_budget(start_server):
+    server = start_server("--memory", "256MiB")
     sap, queue = Sap(server.admin), Queue.new(server)
     swelling = {"body": "x", "properties": {"SAP_Sender": "&" * 60_000}}  # Fivefold in Atom.
     queue.send_all([swelling] * 500)
@@ -219,8 +219,10 @@ def test_lists_in_progress_share_a_limit(start_server):
         replies = [HTTPResponse(peer) for peer in peers]
         for reply in replies:
             stack.enter_context(reply).begin()
-        causes = {(each.status, re.search(rb"over \d+ MiB", each.read())[0]) for each in replies}
-    assert causes == {(400, b"over 128 MiB"), (503, b"over 256 MiB")}
+        pattern = rb"over 128 MiB|memory budget"
+        causes = {(each.status, re.search(pattern, each.read())[0]) for each in replies}
+    assert causes - {(400, b"over 128 MiB")} == {(503, b"memory budget")}
+    assert "over 128 MiB" in sap.client.get(f"{path}500").text
     assert sap.client.get(f"{path}100").text.count("<entry>") == 100
 
 
@@ -244,6 +246,8 @@ def test_a_user_keeps_to_their_queues(server, orders):
     sap = Sap(server.add_user(["read", "retry", "delete"], destinations=[own.name]))
     assert [row["queueName"] for row in sap.rows("MessagingQueues")] == [own.name]
     assert sap.one("JmsBrokers('Broker1')")["QueueNumber"] == "1"
+    states = sap.one("JmsBrokers('Broker1')", **{"$expand": "QueueStates"})["QueueStates"]
+    assert [row["Name"] for row in states["results"]] == [own.name]
     for reply in (sap.get(messages_of(orders)), sap.delete(key_of(orders)), sap.move(own, orders)):
         assert reply.status_code == 403
     assert own.info()["depth"] == 1

@@ -2,6 +2,7 @@
  * tenant, as far as the caller reaches, and an artifact is a listener. */
 #include "api/sap/destinations.h"
 #include "api/sap/entities.h"
+#include "api/sap/writer.h"
 #include "api/services.h"
 
 #define BROKER_KEY "Broker1"
@@ -101,13 +102,28 @@ static void expand_artifacts(hf_sap_request *request, const hf_value *keys)
         write_artifacts(request, queue);
 }
 
+typedef struct {
+    hf_sap_tour tour;
+    int64_t queues, bytes, in_state[STATE_COUNT];
+    GPtrArray *names; /* Of the queues counted, if a link is to be expanded; else NULL. */
+} census;
+
+static void free_census(void *state)
+{
+    g_clear_pointer(&((census *)state)->names, g_ptr_array_unref);
+    hf_sap_tour_free(state);
+}
+
 static void write_each(hf_sap_request *request, void (*write)(hf_sap_request *, const hf_queue *))
 {
-    hf_tenant *tenant = hf_call_tenant(request->call);
-    for (hf_queue *queue = hf_tenant_next(tenant, HF_QUEUE, ""); queue;
-         queue = hf_tenant_next(tenant, HF_QUEUE, hf_queue_name(queue)))
-        if (hf_user_reaches(hf_call_user(request->call), hf_text(hf_queue_name(queue))))
+    const census *self = hf_sap_state_of(request, free_census);
+    for (guint i = 0; i < self->names->len; i++) {
+        hf_err err;
+        const hf_queue *queue = hf_tenant_find(hf_call_tenant(request->call), HF_QUEUE,
+                                               hf_text(self->names->pdata[i]), &err);
+        if (queue)
             write(request, queue);
+    }
 }
 
 static void expand_states(hf_sap_request *request, G_GNUC_UNUSED const hf_value *keys)
@@ -151,16 +167,12 @@ static bool read_artifacts(hf_sap_request *request, hf_err *err)
     return hf_sap_read_queues(request, request->parent.keys[0], write_artifacts, err);
 }
 
-typedef struct {
-    hf_sap_tour tour;
-    int64_t queues, bytes, in_state[STATE_COUNT];
-} census;
-
 static bool count_queue(hf_sap_tour *tour, hf_queue *queue)
 {
     census *self = HF_OWNER(tour, census, tour);
     usage of = usage_of(queue);
-    self->queues++;
+    if (++self->queues <= MAX_EXPANDED_QUEUES && self->names)
+        g_ptr_array_add(self->names, g_strdup(hf_queue_name(queue)));
     self->bytes += of.bytes;
     self->in_state[of.state]++;
     return true;
@@ -170,7 +182,7 @@ static void write_broker(hf_sap_tour *tour)
 {
     const census *self = HF_OWNER(tour, census, tour);
     hf_call *call = tour->request->call;
-    if (self->queues > MAX_EXPANDED_QUEUES && hf_sap_query(call, "$expand").data) {
+    if (self->queues > MAX_EXPANDED_QUEUES && self->names) {
         hf_err err;
         hf_err_set(&err, HF_E_INVALID, "$expand is not supported past %d queues; follow the link",
                    MAX_EXPANDED_QUEUES);
@@ -204,7 +216,9 @@ static bool read_broker(hf_sap_request *request, hf_err *err)
         return false;
     census *self = g_new(census, 1);
     *self = (census){.tour = {request, HF_QUEUE, count_queue, .finished = write_broker}};
-    hf_sap_attach(request, self, hf_sap_tour_free);
+    if (request->writer->shape.expanded)
+        self->names = g_ptr_array_new_with_free_func(g_free);
+    hf_sap_attach(request, self, free_census);
     hf_sap_tour_resume(&self->tour);
     return true;
 }

@@ -9,7 +9,6 @@
 #include "api/sap/path.h"
 #include "api/sap/rate.h"
 #include "api/sap/writer.h"
-#include "api/services.h"
 #include "base/text.h"
 
 #define HOST_CHARACTERS G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS ".-_:[]"
@@ -138,10 +137,9 @@ static bool serve(hf_call *call, hf_err *err)
     if (!root)
         return false;
     hf_sap_request *request = g_new(hf_sap_request, 1);
-    *request =
-        (hf_sap_request){.call = call,
-                         .texts = g_string_chunk_new(256),
-                         .writer = hf_sap_writer_new(hf_call_sap(call), root, join(segments))};
+    *request = (hf_sap_request){.call = call,
+                                .texts = g_string_chunk_new(256),
+                                .writer = hf_sap_writer_new(call, root, join(segments))};
     hf_call_attach(call, &hooks, request);
 
     methods found = {0};

@@ -7,7 +7,6 @@
 typedef struct hf_sap_state {
     guchar csrf_key[32]; /* Random. */
     size_t downloads, max_downloads;
-    size_t row_bytes; /* In replies that are still being put together. */
 } hf_sap_state;
 
 /* The API at each of its roots. */

@@ -8,15 +8,14 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-/* The server's memory budget counts a reply only once it is whole. Until then these bound it. */
-enum { MAX_REPLY_MIB = 128, MAX_ALL_REPLIES_MIB = 256, SMALL_REPLY_BYTES = 128 * HF_KIB };
+enum { MAX_REPLY_MIB = 128 };
 
 static const hf_sap_shape whole = {.properties = UINT64_MAX, .links = UINT64_MAX};
 
-hf_sap_writer *hf_sap_writer_new(hf_sap_state *shared, char *root, char *path)
+hf_sap_writer *hf_sap_writer_new(hf_call *call, char *root, char *path)
 {
     hf_sap_writer *writer = g_new(hf_sap_writer, 1);
-    *writer = (hf_sap_writer){.shared = shared,
+    *writer = (hf_sap_writer){.call = call,
                               .root = root,
                               .path = path,
                               .out = g_string_new(NULL),
@@ -25,15 +24,15 @@ hf_sap_writer *hf_sap_writer_new(hf_sap_state *shared, char *root, char *path)
     return writer;
 }
 
-static void hold(hf_sap_writer *writer, size_t bytes)
+static void let_go(hf_sap_writer *writer)
 {
-    writer->shared->row_bytes = writer->shared->row_bytes - writer->held_bytes + bytes;
-    writer->held_bytes = bytes;
+    hf_call_unreserve(writer->call, writer->held_bytes);
+    writer->held_bytes = 0;
 }
 
 void hf_sap_writer_free(hf_sap_writer *writer)
 {
-    hold(writer, 0);
+    let_go(writer);
     g_free(writer->root);
     g_free(writer->path);
     g_free(writer->now);
@@ -157,14 +156,11 @@ void hf_sap_hold_rows(hf_sap_request *request, size_t bytes)
     hf_sap_writer *writer = request->writer;
     if (bytes <= writer->held_bytes || !hf_sap_has_room(request))
         return;
-    hold(writer, bytes);
     if (bytes > MAX_REPLY_MIB * HF_MIB)
         hf_err_set(&writer->overflow, HF_E_INVALID,
                    "the reply would be over %d MiB; ask for fewer rows", MAX_REPLY_MIB);
-    else if (bytes > SMALL_REPLY_BYTES && writer->shared->row_bytes > MAX_ALL_REPLIES_MIB * HF_MIB)
-        hf_err_set(&writer->overflow, HF_E_MEMORY_FULL,
-                   "the lists in progress take over %d MiB; try again, or ask for fewer rows",
-                   MAX_ALL_REPLIES_MIB);
+    else if (hf_call_reserve(writer->call, bytes - writer->held_bytes, &writer->overflow))
+        writer->held_bytes = bytes;
 }
 
 void hf_sap_write_row(hf_sap_request *request, const hf_value *row)
@@ -253,7 +249,7 @@ void hf_sap_finish(hf_sap_request *request)
     hf_sap_writer *writer = request->writer;
     g_autoptr(GString) out = writer->out; /* It must not stay for as long as a slow peer reads. */
     writer->out = g_string_new(NULL);
-    hold(writer, 0);
+    let_go(writer);
     hf_err err;
     if (!check_rows(request, &err)) {
         hf_refuse(request->call, &err);

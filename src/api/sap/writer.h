@@ -2,7 +2,6 @@
 #pragma once
 
 #include "api/sap/request.h"
-#include "api/sap/sap.h"
 
 #define HF_SAP_JSON_TYPE "application/json; charset=utf-8"
 #define HF_SAP_XML_TYPE "application/xml; charset=utf-8"
@@ -18,7 +17,7 @@ typedef struct {
 } hf_sap_shape;
 
 struct hf_sap_writer {
-    hf_sap_state *shared;
+    hf_call *call;
     char *root; /* The service's URL, with its last slash. */
     char *path; /* The resource's, below root, encoded. */
     const hf_sap_notation *notation;
@@ -28,7 +27,7 @@ struct hf_sap_writer {
     hf_sap_shape shape;
     const hf_sap_entity *expanding; /* The target of the link whose rows are being written. */
     size_t rows;
-    size_t held_bytes; /* Its share of the server's row_bytes. */
+    size_t held_bytes; /* Reserved from the memory budget. */
     hf_err overflow;   /* HF_OK while there is room. */
     bool has_count;
     uint64_t count;
@@ -56,7 +55,7 @@ struct hf_sap_notation {
 extern const hf_sap_notation hf_sap_json, hf_sap_atom;
 
 /* Takes root and path. */
-hf_sap_writer *hf_sap_writer_new(hf_sap_state *shared, char *root, char *path);
+hf_sap_writer *hf_sap_writer_new(hf_call *call, char *root, char *path);
 void hf_sap_writer_free(hf_sap_writer *writer);
 /* Chooses the notation, once the request has its target. */
 void hf_sap_begin_rows(hf_sap_request *request);
