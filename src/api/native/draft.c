@@ -1,5 +1,6 @@
 #include "api/native/draft.h"
 
+#include "api/body_kind.h"
 #include "api/native/message.h"
 #include "base/text.h"
 #include "core/value_json.h"
@@ -153,7 +154,7 @@ static bool read_body(hf_draft *draft, given *from, hf_err *err)
                                    "'bodyBase64' must be standard base64, with its padding");
     message->body = keep(draft, body);
     if (!from->items)
-        message->kind = hf_native_body_kind(message);
+        message->kind = hf_body_kind_of(message);
     return valid;
 }
 

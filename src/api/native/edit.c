@@ -4,9 +4,9 @@
  * the core swaps the two. That browse shows nobody a body, so it is no download. */
 #include "api/native/handlers.h"
 
+#include "api/body_kind.h"
 #include "api/native/decoding.h"
 #include "api/native/filter.h"
-#include "api/native/message.h"
 #include "api/native/request.h"
 #include "api/native/writer.h"
 #include "core/bulk.h"
@@ -49,7 +49,7 @@ static void inherit_kind(hf_message *message, hf_body_kind original, bool is_enc
     if (!message->body.data || (is_encoded && original >= HF_BODY_MAP))
         message->kind = original;
     else if (message->kind == HF_BODY_BYTES) /* The content type may only now be known. */
-        message->kind = hf_native_body_kind(message);
+        message->kind = hf_body_kind_of(message);
 }
 
 static bool gives(const hf_draft *draft, const char *name)

@@ -1,5 +1,6 @@
 #include "api/native/headers.h"
 
+#include "api/body_kind.h"
 #include "api/native/handlers.h"
 #include "api/native/message.h"
 #include "api/native/request.h"
@@ -177,7 +178,7 @@ static bool encode(const hf_bytes values[HEADER_COUNT], hf_message *message, GSt
 static bool read_kinds(const hf_bytes values[HEADER_COUNT], hf_message *message, hf_err *err)
 {
     if (!values[KIND].data)
-        message->kind = hf_native_body_kind(message);
+        message->kind = hf_body_kind_of(message);
     else if (!hf_native_read_body_kind(values[KIND], header_names[KIND].data, &message->kind, err))
         return false;
     if (message->kind == HF_BODY_NONE && message->body.size > 0)

@@ -7,23 +7,6 @@
 #include "core/browse.h"
 #include "core/ids.h"
 #include "core/value_json.h"
-#include "http/media.h"
-
-static bool is_textual(hf_bytes type)
-{
-    return hf_begins_ignoring_case(type, HF_LITERAL("text/")) ||
-           hf_ends_ignoring_case(type, HF_LITERAL("/json")) ||
-           hf_ends_ignoring_case(type, HF_LITERAL("+json")) ||
-           hf_ends_ignoring_case(type, HF_LITERAL("/xml")) ||
-           hf_ends_ignoring_case(type, HF_LITERAL("+xml"));
-}
-
-hf_body_kind hf_native_body_kind(const hf_message *message)
-{
-    hf_media_type media = hf_media_type_parse(message->content_type);
-    bool text = is_textual(media.type) && hf_media_is_utf8(media) && hf_is_utf8(message->body);
-    return text ? HF_BODY_TEXT : HF_BODY_BYTES;
-}
 
 bool hf_native_read_body_kind(hf_bytes name, const char *what, hf_body_kind *kind, hf_err *err)
 {

@@ -5,9 +5,6 @@
 #include "base/json.h"
 #include "core/lease.h"
 
-/* Text if it is UTF-8 and its content type says text/..., JSON or XML; otherwise bytes. */
-hf_body_kind hf_native_body_kind(const hf_message *message);
-
 /* The names in hf_body_kind_name, and "queue" or "topic". The error calls the value what. */
 bool hf_native_read_body_kind(hf_bytes name, const char *what, hf_body_kind *kind, hf_err *err);
 bool hf_native_read_reply_kind(hf_bytes name, const char *what, hf_kind *kind, hf_err *err);
