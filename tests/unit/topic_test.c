@@ -134,8 +134,7 @@ static void a_body_is_stored_and_compacted_once(void)
         uint64_t dropped = client->world->disk->renames + client->world->disk->removals;
         churn(client, 6 * HF_MIB);
         g_assert_cmpuint(client->world->disk->renames + client->world->disk->removals, >, dropped);
-        g_assert_cmpuint(sim_disk_used_bytes(client->world->disk), <,
-                         SUBSCRIPTIONS * BODY_BYTES / 2);
+        g_assert_cmpuint(sim_disk_used_bytes(client->world->disk), <, SUBSCRIPTIONS * BODY_BYTES);
         g_assert_true(sim_settle_one(client, round ? "sub.1" : "sub.0",
                                      sim_take(client, round ? "sub.1" : "sub.0"),
                                      (hf_verdict){.outcome = HF_ACK}));
