@@ -276,10 +276,12 @@ static void a_temporary_destination_is_private_and_brief(void)
     }
     g_assert_cmpuint(sim_stats(client, "sub.spy").depth, ==, 0);
 
-    sim_crash(client);
+    client->world->disk->powered_off = true;
+    g_assert_false(sim_session_send(other, queue, sim_text("unsynced")));
     assert_refused(client, hf_connection_check(owner->connection, &client->err), HF_E_UNAVAILABLE);
     sim_disconnect(owner, HF_VANISHED);
     sim_disconnect(other, HF_VANISHED);
+    sim_crash(client);
     for (int round = 0; round < 2; round++) {
         g_assert_cmpstr(hf_queue_name(hf_tenant_next(client->tenant, HF_QUEUE, "")), ==, "q");
         assert_refused(client, sim_publish(client, topic + strlen("topic:"), sim_text("no")) >= 0,
