@@ -66,6 +66,11 @@ static bool has_error(hf_bytes attempts, hf_bytes part)
     return false;
 }
 
+static bool has_attempts(const hf_tenant *tenant, const hf_entry *entry)
+{
+    return entry->annex && hf_entry_record(tenant, entry).message.attempts.size > 0;
+}
+
 /* Each condition reads only if the cheaper ones before it hold. Damage must not look like absence
  * to someone who looks, but neither is it a reason to act on a message. */
 static verdict sift(slice *work, const hf_entry *entry)
@@ -77,8 +82,11 @@ static verdict sift(slice *work, const hf_entry *entry)
     if (!hf_prefilter_admits(&work->prefilter, tenant, entry) ||
         !hf_walk_covers(&work->walk, entry) || hf_entry_has_expired(entry, work->now_ms))
         return MISMATCH;
+    if (work->browser->wants_arrival && !has_attempts(tenant, entry) &&
+        !work->browser->wants_arrival(work->browser, hf_id_time_ms(entry->position)))
+        return MISMATCH;
     if (filter->error.size > 0) {
-        if (!entry->annex || hf_entry_record(tenant, entry).message.attempts.size == 0)
+        if (!has_attempts(tenant, entry))
             return MISMATCH;
         if (!load(work, entry, HF_WITH_ATTEMPTS))
             return UNKNOWN_YET;

@@ -47,6 +47,8 @@ struct hf_browser {
      * details. A message that cannot be read matches any filter that the index does not rule it out
      * for. */
     bool (*visit)(hf_browser *browser, const hf_queued *queued);
+    /* Optional. Asked before a message with no failed attempt is read; false passes it over. */
+    bool (*wants_arrival)(const hf_browser *browser, int64_t arrived_ms);
     /* Called once, never from within hf_browse; it may free browser. failure is NULL on success. */
     void (*finished)(hf_browser *browser, const hf_err *failure);
 

@@ -251,3 +251,19 @@ def test_pages_cover_every_log_once(start_server: Callable[..., Server]) -> None
     page = answer(get(client, inlinecount="allpages", top=1, skip=10_500))["d"]
     assert (page["__count"], len(page["results"])) == ("11500", 1)
     assert get(client, "/$count", filter="Status eq 'COMPLETED'").text == "3"
+
+
+def test_a_short_page_is_the_start_of_the_whole_order(client: Client) -> None:
+    """A count makes the server read every log; without one it passes over most."""
+    queue = Queue(client, "orders").define(retry={"intervalMs": LONG_MS}, history="all")
+    for batch in range(12):
+        queue.send_all([named(f"{batch}.{i}") for i in range(5)])
+        if batch % 3 == 2:
+            failing, done = queue.receive(max=2)
+            answer(client.post("/v1/queues/orders/nack", json={"receipts": [failing["receipt"]]}))
+            answer(client.post("/v1/queues/orders/ack", json={"receipts": [done["receipt"]]}))
+    whole = names(client, inlinecount="allpages")
+    assert len(whole) == 60
+    for skip in (0, 1, 7, 30, 58):
+        for top in (1, 2, 6, 25):
+            assert names(client, skip=skip, top=top) == whole[skip : skip + top]

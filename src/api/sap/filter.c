@@ -277,3 +277,10 @@ void hf_sap_sorting_key(const hf_sap_sorting *order, const hf_value *row, GStrin
         append_sortable(key, row[order->terms[i].column], order->terms[i].descending);
     append_sortable(key, row[0], order->terms[order->count - 1].descending);
 }
+
+int64_t hf_sap_descending_key_time(const GString *key)
+{
+    uint64_t inverted = 0;
+    memcpy(&inverted, key->str, sizeof inverted);
+    return (int64_t)(GUINT64_FROM_BE(~inverted) ^ (UINT64_C(1) << 63));
+}

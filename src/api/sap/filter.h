@@ -30,3 +30,5 @@ bool hf_sap_sorting_parse(hf_bytes text, const hf_sap_property *properties, hf_s
                           hf_err *err);
 /* Sets key to bytes that sort as row does. Its first column breaks ties. */
 void hf_sap_sorting_key(const hf_sap_sorting *order, const hf_value *row, GString *key);
+/* The time that a key begins with, where the first term is a time and is descending. */
+int64_t hf_sap_descending_key_time(const GString *key);

@@ -65,6 +65,14 @@ static bool is_full(const page *self)
     return (size_t)g_tree_nnodes(self->kept) == self->room;
 }
 
+/* Whether the page's first and last keys bound LogEnd, so that most logs need no reading. */
+static bool is_bounded_by_time(const page *self)
+{
+    const struct hf_sap_sorting_term *first = &self->order.terms[0];
+    return first->column == HF_SAP_LOG_END && first->descending && !self->request->counting &&
+           !self->request->inline_count;
+}
+
 static void visit(hf_sap_log_scan *scan, const hf_sap_log *log)
 {
     page *self = HF_OWNER(scan, page, scan);
@@ -84,6 +92,8 @@ static void visit(hf_sap_log_scan *scan, const hf_sap_log *log)
     g_tree_insert(self->kept, g_string_new_len(self->key->str, (gssize)self->key->len), packed);
     hf_sap_hold_rows(self->request, (size_t)g_tree_nnodes(self->kept) * self->largest);
     self->last_key = g_tree_node_key(g_tree_node_last(self->kept));
+    if (is_full(self) && is_bounded_by_time(self))
+        scan->earliest_ms = hf_sap_descending_key_time(self->last_key);
 }
 
 /* The row after the page shows that there is a next one. */
@@ -96,6 +106,9 @@ static void start_scan(page *self)
 {
     self->room = reaches_page(self) ? self->skip + self->rows + 1 : MIN(self->skip, MAX_KEPT_ROWS);
     self->matches = 0;
+    self->scan.earliest_ms = 0;
+    if (self->after->len > 0 && is_bounded_by_time(self))
+        self->scan.latest_ms = hf_sap_descending_key_time(self->after);
     hf_sap_log_scan_start(&self->scan);
 }
 

@@ -72,7 +72,7 @@ static hf_sap_log describe(const hf_queued *queued, const hf_user *user,
     hf_value status = hf_sap_text(hf_text(status_of(queued)));
     const char *origin = hf_shown_name(user, queued->origin);
     hf_value flow = hf_sap_text(hf_text(origin ? origin : queued->queue));
-    int64_t end_ms = MAX(queued->arrived_ms, latest.at_ms);
+    int64_t end_ms = MAX(queued->arrived_ms, queued->ending == HF_NOT_ENDED ? latest.at_ms : 0);
     int64_t sent_ms = queued->message.timestamp_ms; /* By the sender's clock; 0 if damaged. */
     return (hf_sap_log){
         .row =
@@ -110,6 +110,8 @@ static bool has_log(const hf_sap_log_scan *scan, const hf_queued *queued)
 static bool visit(hf_browser *browser, const hf_queued *queued)
 {
     hf_sap_log_scan *scan = HF_OWNER(browser, hf_sap_log_scan, browser);
+    if (scan->in_history && queued->arrived_ms < scan->earliest_ms)
+        return false; /* The rest ended earlier still. */
     if (!has_log(scan, queued))
         return true;
     char guid[HF_SAP_LOG_ID_SIZE];
@@ -119,6 +121,14 @@ static bool visit(hf_browser *browser, const hf_queued *queued)
         scan->visit(scan, &log);
     }
     return true;
+}
+
+/* The log of a message that has never failed ends at its arrival. */
+static bool wants_arrival(const hf_browser *browser, int64_t arrived_ms)
+{
+    const hf_sap_log_scan *scan = HF_OWNER(browser, hf_sap_log_scan, browser);
+    return arrived_ms >= scan->earliest_ms &&
+           (scan->latest_ms == 0 || arrived_ms <= scan->latest_ms);
 }
 
 static void on_browsed(hf_browser *browser, const hf_err *failure);
@@ -131,6 +141,7 @@ static hf_browser *fresh_browser(hf_sap_log_scan *scan)
                      .sequence = HF_NEWEST_FIRST,
                      .actor = hf_call_actor(scan->call),
                      .visit = visit,
+                     .wants_arrival = wants_arrival,
                      .finished = on_browsed};
     return &scan->browser;
 }

@@ -43,6 +43,9 @@ struct hf_sap_log_scan {
     hf_call *call;
     hf_bytes guid;       /* If present: only that log. */
     hf_selector *filter; /* From filter.h, or NULL. Borrowed. */
+    /* Unless 0: a log whose LogEnd lies outside these may be left out, unread. visit may narrow
+     * them. */
+    int64_t earliest_ms, latest_ms;
     /* Called for each match, in no promised order. It must not call the core. */
     void (*visit)(hf_sap_log_scan *scan, const hf_sap_log *log);
     /* Called at the end, never from within hf_sap_log_scan_start, which it may call. A failure
