@@ -1,5 +1,7 @@
 #include "base/text.h"
 
+#include "base/json_writer.h"
+
 #include <inttypes.h>
 
 bool hf_parse_integer(hf_bytes text, const char *what, int64_t min, int64_t max, int64_t *value,
@@ -25,6 +27,33 @@ const char *hf_format_real(double value, bool single, char out[HF_NUMBER_TEXT_SI
             break;
     }
     return out;
+}
+
+hf_bytes hf_decimal(int64_t number, char space[HF_NUMBER_TEXT_SIZE])
+{
+    space[0] = '-';
+    uint64_t magnitude = number < 0 ? -(uint64_t)number : (uint64_t)number;
+    return (hf_bytes){space, (size_t)(hf_put_digits(space + (number < 0), magnitude) - space)};
+}
+
+static const char *xml_escape_of(gunichar c)
+{
+    static const char *const escapes[] = {
+        ['&'] = "&amp;", ['<'] = "&lt;",   ['>'] = "&gt;",  ['"'] = "&quot;",
+        ['\t'] = "&#9;", ['\n'] = "&#10;", ['\r'] = "&#13;"};
+    if (c < G_N_ELEMENTS(escapes) && escapes[c])
+        return escapes[c];
+    return c < ' ' || c == 0xfffe || c == 0xffff ? "\uFFFD" : NULL;
+}
+
+void hf_append_xml(GString *out, hf_bytes text)
+{
+    while (text.size > 0) {
+        hf_bytes character = {text.data, (size_t)(g_utf8_next_char(text.data) - text.data)};
+        const char *escape = xml_escape_of(g_utf8_get_char(text.data));
+        hf_append(out, escape ? hf_text(escape) : character);
+        text = hf_after(text, character.size);
+    }
 }
 
 bool hf_is_utf8(hf_bytes text)

@@ -13,6 +13,12 @@ enum { HF_NUMBER_TEXT_SIZE = G_ASCII_DTOSTR_BUF_SIZE };
 /* The shortest text that reads back as value; as a float if single. Returns out. */
 const char *hf_format_real(double value, bool single, char out[HF_NUMBER_TEXT_SIZE]);
 
+/* The result is kept in space. */
+hf_bytes hf_decimal(int64_t number, char space[HF_NUMBER_TEXT_SIZE]);
+
+/* UTF-8 as an element's text or an attribute. What XML cannot hold becomes U+FFFD. */
+void hf_append_xml(GString *out, hf_bytes text);
+
 /* Whether text is UTF-8. Unlike GLib's check it allows NUL, which is a character like any other. */
 bool hf_is_utf8(hf_bytes text);
 

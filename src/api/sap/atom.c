@@ -1,29 +1,10 @@
 /* atom.c: rows in OData 2's Atom. A row's URL is already encoded, and needs no escapes. */
 #include "api/sap/writer.h"
+#include "base/text.h"
 
 #define NAMESPACES                                                                \
     " xmlns=\"http://www.w3.org/2005/Atom\" xmlns:m=\"" HF_SAP_METADATA_NAMESPACE \
     "\" xmlns:d=\"" HF_SAP_DATA_NAMESPACE "\" xml:base=\""
-
-static const char *escape_of(gunichar c)
-{
-    static const char *const escapes[] = {
-        ['&'] = "&amp;", ['<'] = "&lt;",   ['>'] = "&gt;",  ['"'] = "&quot;",
-        ['\t'] = "&#9;", ['\n'] = "&#10;", ['\r'] = "&#13;"};
-    if (c < G_N_ELEMENTS(escapes) && escapes[c])
-        return escapes[c];
-    return c < ' ' || c == 0xfffe || c == 0xffff ? "\uFFFD" : NULL;
-}
-
-void hf_sap_put_xml(GString *out, hf_bytes text)
-{
-    while (text.size > 0) {
-        hf_bytes character = {text.data, (size_t)(g_utf8_next_char(text.data) - text.data)};
-        const char *escape = escape_of(g_utf8_get_char(text.data));
-        hf_append(out, escape ? hf_text(escape) : character);
-        text = hf_after(text, character.size);
-    }
-}
 
 static void put_heading(GString *out, const hf_sap_writer *writer, const char *title)
 {
@@ -51,8 +32,8 @@ static void tail(const hf_sap_request *request, GString *out)
     if (request->single)
         return;
     if (request->writer->next) {
-        hf_sap_put_xml(g_string_append(out, "<link rel=\"next\" href=\""),
-                       hf_text(request->writer->next));
+        hf_append_xml(g_string_append(out, "<link rel=\"next\" href=\""),
+                      hf_text(request->writer->next));
         g_string_append(out, "\"/>");
     }
     g_string_append(out, "</feed>");
@@ -123,7 +104,7 @@ static void write_property(GString *out, const hf_sap_property *property, hf_val
     if (value.type == HF_NULL)
         return;
     if (value.type == HF_STRING)
-        hf_sap_put_xml(out, value.string);
+        hf_append_xml(out, value.string);
     else if (value.type == HF_BOOLEAN)
         HF_SAP_PUT(out, value.boolean ? "true" : "false");
     else if (property->type == HF_EDM_DATETIME)

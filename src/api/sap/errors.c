@@ -3,6 +3,7 @@
 #include "api/sap/csrf.h"
 #include "api/sap/options.h"
 #include "api/sap/writer.h"
+#include "base/text.h"
 
 typedef struct {
     int status;
@@ -46,7 +47,7 @@ static void reply(hf_call *call, refusal how, const char *message)
                         HF_SAP_XML_DECLARATION "<error xmlns=\"" HF_SAP_METADATA_NAMESPACE
                                                "\"><code>%s</code><message xml:lang=\"en\">",
                         how.code);
-        hf_sap_put_xml(out, hf_text(message));
+        hf_append_xml(out, hf_text(message));
         g_string_append(out, "</message></error>");
     } else {
         HF_SAP_PUT(out, "{\"error\":{\"code\":\"", how.code,

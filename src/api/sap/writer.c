@@ -276,7 +276,7 @@ void hf_sap_reply_result(hf_sap_request *request, const char *function, const ch
     if (xml) {
         HF_SAP_PUT(out, HF_SAP_XML_DECLARATION, "<", function, " xmlns=\"", HF_SAP_DATA_NAMESPACE,
                    "\">");
-        hf_sap_put_xml(out, hf_text(text));
+        hf_append_xml(out, hf_text(text));
         HF_SAP_PUT(out, "</", function, ">");
     } else {
         HF_SAP_PUT(out, "{\"d\":{\"", function, "\":");

@@ -74,5 +74,3 @@ static inline void hf_sap_put(GString *out, const char *const *texts)
 }
 
 void hf_sap_put_number(GString *out, int64_t number);
-/* For an element's text or an attribute. What XML cannot hold becomes U+FFFD. */
-void hf_sap_put_xml(GString *out, hf_bytes text);
