@@ -29,7 +29,8 @@ static bool enter_tenant(hf_call *call, const hf_api *api, hf_err *err)
     if (name.size == 0)
         name = hf_text(hf_user_tenant(call->now.user));
 
-    hf_tenant *tenant = hf_call_find_tenant(call, name, err);
+    hf_tenant *tenant =
+        (api->find_tenant ? api->find_tenant : hf_call_find_tenant)(call, name, err);
     if (!tenant || !(hf_call_route(call)->serverwide || hf_tenant_check(tenant, err)))
         return false;
     call->now.tenant = hf_tenant_ref(tenant);

@@ -41,6 +41,11 @@ hf_bytes hf_call_query(const hf_call *call, const char *name)
     return (hf_bytes){0};
 }
 
+hf_bytes hf_call_cookie(const hf_call *call, const char *name)
+{
+    return hf_request_cookie(&call->request, name);
+}
+
 hf_bytes hf_call_body(const hf_call *call)
 {
     return hf_bytes_of(call->request.body);

@@ -12,6 +12,8 @@ typedef struct hf_call hf_call;
 typedef enum { HF_GET, HF_POST, HF_PUT, HF_PATCH, HF_DELETE, HF_METHOD_COUNT } hf_method;
 
 const char *hf_method_name(hf_method method);
+/* Such as "Not Found"; empty for a status that is never sent. */
+const char *hf_status_reason(int status);
 
 /* Returns true once it has replied or arranged to; false with err to have the dialect refuse.
  * After HF_E_AGAIN it is run again from the top, with no reply headers and no state. */
@@ -43,6 +45,8 @@ typedef struct {
      * user's own. Only an owner may name another; to anyone else it does not exist. */
     const char *tenant_parameter;
     const char *tenant_header;
+    /* Optional: stands in for hf_call_find_tenant, where a tenant has other spellings. */
+    hf_tenant *(*find_tenant)(const hf_call *call, hf_bytes name, hf_err *err);
     const char *token_cookie; /* A cookie that may carry a token, or NULL. */
     /* Optional. Runs after the credentials are checked and before the role is, for anonymous
      * routes too, and perhaps more than once. It returns true to let the call go on, and never
@@ -65,6 +69,8 @@ hf_bytes hf_call_parameter(const hf_call *call, const char *name);
 hf_bytes hf_call_header(const hf_call *call, const char *name);
 /* The first query parameter of that name, decoded. One with no "=" is present and empty. */
 hf_bytes hf_call_query(const hf_call *call, const char *name);
+/* The first cookie of that name. */
+hf_bytes hf_call_cookie(const hf_call *call, const char *name);
 hf_bytes hf_call_body(const hf_call *call);
 
 typedef struct {

@@ -12,22 +12,11 @@ typedef struct {
     bool is_token;
 } offer;
 
-static hf_bytes find_cookie(const hf_request *request, const char *name)
-{
-    hf_bytes value = {0};
-    for (guint i = 0; i < request->headers->len && !value.data; i++) {
-        const hf_field *header = &g_array_index(request->headers, hf_field, i);
-        if (hf_equal_ignoring_case(header->name, HF_LITERAL("Cookie")))
-            value = hf_list_value(header->value, hf_text(name));
-    }
-    return value;
-}
-
 static bool find_offer(const hf_request *request, const char *cookie, offer *found, hf_err *err)
 {
     hf_bytes header = hf_request_header(request, HF_LITERAL("Authorization"));
     if (header.size == 0) {
-        *found = (offer){cookie ? find_cookie(request, cookie) : (hf_bytes){0}, true};
+        *found = (offer){cookie ? hf_request_cookie(request, cookie) : (hf_bytes){0}, true};
         return found->secret.size > 0 ||
                hf_fail(err, HF_E_NO_CREDENTIALS,
                        "credentials are needed: a user and password (Basic) or a token (Bearer)");

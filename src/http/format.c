@@ -22,6 +22,19 @@ enum { HEAD_ROOM_BYTES = 384 }; /* For the lines that the dialect did not give. 
     X(503, "Service Unavailable") X(504, "Gateway Timeout") X(507, "Insufficient Storage")
 /* clang-format on */
 
+const char *hf_status_reason(int status)
+{
+#define AS_CASE(number, reason) \
+    case number:                \
+        return reason;
+    switch (status) {
+        STATUSES(AS_CASE)
+    default:
+        return "";
+    }
+#undef AS_CASE
+}
+
 static void append_status_line(GString *out, int status)
 {
 #define AS_CASE(number, reason)                                            \

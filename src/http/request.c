@@ -1,6 +1,7 @@
 #include "http/request.h"
 
 #include "http/buffer.h"
+#include "http/list.h"
 
 /* Chunks of one byte take six each. More than this is padding without end. */
 enum { MAX_FRAMING_FACTOR = 8 };
@@ -279,4 +280,15 @@ void hf_request_reset(hf_request *request)
         .spans = request->spans,
     };
     llhttp_init(&request->parser, HTTP_REQUEST, &settings);
+}
+
+hf_bytes hf_request_cookie(const hf_request *request, const char *name)
+{
+    hf_bytes value = {0};
+    for (guint i = 0; i < request->headers->len && !value.data; i++) {
+        const hf_field *header = &g_array_index(request->headers, hf_field, i);
+        if (hf_equal_ignoring_case(header->name, HF_LITERAL("Cookie")))
+            value = hf_list_value(header->value, hf_text(name));
+    }
+    return value;
 }

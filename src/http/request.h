@@ -51,6 +51,8 @@ bool hf_request_read_body(hf_request *request, hf_bytes *input, hf_err *err);
 hf_bytes hf_request_target(const hf_request *request);
 const char *hf_request_method_name(const hf_request *request);
 
+hf_bytes hf_request_cookie(const hf_request *request, const char *name);
+
 static inline hf_bytes hf_request_header(const hf_request *request, hf_bytes name)
 {
     for (guint i = 0; i < request->headers->len; i++) {
