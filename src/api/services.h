@@ -8,6 +8,7 @@ typedef struct {
     hf_push *push;
     struct hf_sap_rate *sap_rate;
     struct hf_sap_state *sap;
+    struct hf_oracle_contexts *oracle;
 } hf_services;
 
 static inline hf_push *hf_call_push(const hf_call *call)

@@ -3,6 +3,7 @@
 #include "api/console/console.h"
 #include "api/ibm/ibm.h"
 #include "api/native/native.h"
+#include "api/oracle/oracle.h"
 #include "api/sap/oauth.h"
 #include "api/sap/rate.h"
 #include "api/sap/sap.h"
@@ -28,7 +29,7 @@ typedef struct {
     hf_services services;
     hf_http_server *http;
 
-    const hf_api *apis[8 + HF_SAP_API_COUNT];
+    const hf_api *apis[9 + HF_SAP_API_COUNT];
     hf_api console_api, sap_token_api;
     hf_sap_state sap;
     char *self_signed_certificate, *self_signed_key;
@@ -208,7 +209,9 @@ static bool start_http(process *server, size_t max_connections, hf_err *err)
     server->apis[5] = &server->console_api;
     for (size_t i = 0; i < HF_SAP_API_COUNT; i++)
         server->apis[6 + i] = &hf_sap_apis[i];
-    server->apis[6 + HF_SAP_API_COUNT] = settings->ibm_api ? &hf_ibm_api : NULL;
+    server->apis[6 + HF_SAP_API_COUNT] = &hf_oracle_api;
+    server->services.oracle = hf_oracle_contexts_new(server->broker, server->access);
+    server->apis[7 + HF_SAP_API_COUNT] = settings->ibm_api ? &hf_ibm_api : NULL;
     hf_sap_state *sap = server->services.sap = &server->sap;
     sap->max_downloads = (size_t)settings->sap_max_downloads;
     hf_random(hf_loop_runtime(server->loop), sap->csrf_key, sizeof sap->csrf_key);
@@ -239,6 +242,7 @@ static void stop_http(process *server)
     hf_http_server_stop(server->http, on_http_stopped, server);
     hf_loop_run_until(server->loop, &server->http_stopped);
     hf_http_server_free(server->http);
+    hf_oracle_contexts_free(server->services.oracle);
     hf_sap_rate_free(server->services.sap_rate);
     g_free(server->self_signed_certificate);
     g_free(server->self_signed_key);

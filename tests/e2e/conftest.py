@@ -9,6 +9,7 @@ import pytest
 
 from harness import Server, holdfast
 from native import Queue
+from oracle import Oracle
 from sap import Sap
 
 
@@ -75,3 +76,9 @@ def orders(server: Server) -> Queue:
 def sap(server: Server) -> Sap:
     """Admin, as a client of SAP's API on the shared server."""
     return Sap(server.admin)
+
+
+@pytest.fixture
+def oracle(server: Server) -> Oracle:
+    """Admin, in a new messaging context of Oracle's API on the shared server."""
+    return Oracle(server.admin)

@@ -76,6 +76,7 @@ typedef enum {
 typedef struct {
     hf_oracle_handler *handler;
     hf_oracle_answer answer;
+    hf_kind kind; /* Of the destinations that it is about. */
 } hf_oracle_operation;
 
 hf_handler hf_oracle_serve;

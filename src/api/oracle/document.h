@@ -11,15 +11,17 @@ typedef enum {
 } hf_oracle_shape;
 
 typedef struct {
+    const char *name;
+    hf_oracle_shape shape;
+    size_t start, inside; /* Where it begins in the text, and where its content does. */
+} hf_oracle_level;
+
+typedef struct {
     hf_call *call;
     hf_oracle_format format;
     GString *out;
     size_t depth;
-    struct {
-        const char *name;
-        hf_oracle_shape shape;
-        size_t start, inside; /* Where it begins in out, and where its content does. */
-    } open[HF_XML_MAX_DEPTH];
+    hf_oracle_level open[HF_XML_MAX_DEPTH];
 } hf_oracle_document;
 
 /* Names are borrowed, and need no escapes. */

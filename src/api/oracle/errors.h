@@ -1,5 +1,4 @@
-/* errors.h: Oracle's error keys. Its Java library throws the javax.jms class that an error names.
- */
+/* errors.h: Oracle's error keys. Its Java library throws the javax.jms class that one names. */
 #pragma once
 
 /* clang-format off */
@@ -11,6 +10,7 @@
     X(BAD_PARAMETER,            "badParameter",                      400, NULL)                        \
     X(BAD_PROPERTY,             "badProperty",                       400, NULL)                        \
     X(BAD_SELECTOR,             "badSelector",                       400, "InvalidSelector")           \
+    X(BAD_BROWSER_SELECTOR,     "badParameter",                      400, "InvalidSelector")           \
     X(FORBIDDEN_PARAMETER,      "forbiddenParameter",                400, NULL)                        \
     X(MISSING_PARAMETER,        "missingParameter",                  400, NULL)                        \
     X(INVALID_PATH,             "invalidPath",                       400, NULL)                        \

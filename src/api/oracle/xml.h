@@ -4,6 +4,8 @@
 #include "base/bytes.h"
 #include "base/error.h"
 
+#define HF_XML_DECLARATION "<?xml version=\"1.0\" encoding=\"UTF-8\"?>"
+
 enum {
     HF_XML_MAX_BYTES = 16 * 1024 * 1024,
     HF_XML_MAX_DEPTH = 64,
@@ -20,6 +22,9 @@ struct hf_xml {
     hf_xml *children, *next;
 };
 
+/* Once, before any other thread parses. */
+void hf_xml_start(void);
+
 /* Returns the root, which the caller frees. charset is that of the Content-Type, or absent. Refuses
  * a DTD, text beside elements, and what is past a limit. Fails with HF_E_INVALID, giving the line
  * and column, or with HF_E_TOO_LARGE or HF_E_CHARSET. */
@@ -35,8 +40,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(hf_xml, hf_xml_free)
 void hf_xml_locate(const hf_xml *element, hf_err *err);
 
 /* Sets found[i] to the child called names[i], or to NULL; names ends with NULL. Fails on text, on
- * any other child, and on one that comes twice. Those called repeated, if given, are passed over.
- */
+ * any other child, and on one that comes twice. It passes over any called repeated. */
 bool hf_xml_children(const hf_xml *parent, const char *const *names, const char *repeated,
                      const hf_xml **found, hf_err *err);
 /* Fails if element has children. NULL gives absent text. */
