@@ -96,6 +96,7 @@ def test_the_posted_content_type_stays_on_the_message(mq, content_type):
         ("priority", "9", "9"),
         ("priority", "asDestination", "4"),
         ("replyTo", "NO.SUCH.Q", "NO.SUCH.Q@default"),
+        ("replyTo", "REPLY@default", "REPLY@default"),
         ("replyTo", "REPLY@QM2", "REPLY@QM2"),
         ("correlationId", "ID:" + HEX_ID.upper(), "ID:" + HEX_ID),
         ("correlationId", "ID:" + "0" * 48, None),
@@ -348,7 +349,7 @@ def test_a_put_is_received_natively(mq):
         correlationId="ID:" + HEX_ID.upper(),
         expiry=3_600_000,
         priority=7,
-        replyTo="REPLY",
+        replyTo="REPLY@default",
     )
     selector = f"n = 7 AND ok AND JMSMessageID = '{message_id}'"
     (message,) = mq.native("POST", "/receive", json={"selector": selector})["messages"]

@@ -13,6 +13,7 @@
 /* A message being decoded, and the storage that it borrows from. */
 typedef struct {
     hf_ibm_version version;
+    const char *manager;
     hf_outgoing outgoing;
     hf_binary_id correlation_id;
     GString *properties;
@@ -73,7 +74,8 @@ static bool read_reply_to(draft *put, hf_bytes value, hf_err *err)
 {
     hf_bytes manager = value;
     hf_bytes queue = hf_cut(&manager, '@');
-    put->outgoing.message.reply_to = value;
+    /* Every other interface knows a local queue by its bare name. */
+    put->outgoing.message.reply_to = hf_bytes_equal(manager, hf_text(put->manager)) ? queue : value;
     return hf_check_name(queue, "the queue in " HF_IBM_REPLY_TO, err) &&
            (!manager.data || hf_check_name(manager, "the queue manager in " HF_IBM_REPLY_TO, err));
 }
@@ -139,6 +141,7 @@ static bool read_header(draft *put, hf_field header, hf_bytes *seen, hf_err *err
 static bool read_message(const hf_call *call, draft *put, hf_err *err)
 {
     put->version = hf_ibm_call_version(call);
+    put->manager = hf_tenant_name(hf_call_tenant(call));
     put->outgoing.message = (hf_message){.kind = HF_BODY_TEXT,
                                          .priority = HF_DEFAULT_PRIORITY,
                                          .non_persistent = true,
