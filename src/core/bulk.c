@@ -41,7 +41,7 @@ static bool apply(hf_bulk *bulk, const hf_entry *entry, hf_queue *target, hf_err
         !(target = hf_tenant_find(tenant, bulk->target_kind, bulk->target, err)))
         return false;
     if (target)
-        return hf_move_entry(tenant, entry, target, bulk->action != HF_MOVE, EXTRA_BYTES, err);
+        return hf_move_entry(tenant, entry, target, bulk->action != HF_MOVE, 0, EXTRA_BYTES, err);
 
     hf_record record = hf_entry_record(tenant, entry);
     size_t bytes = bulk->action == HF_PURGE ? hf_ending_bytes(tenant, entry)

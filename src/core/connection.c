@@ -136,6 +136,9 @@ static bool take_client_id(hf_connection *connection, hf_bytes client_id, bool s
 {
     if (!hf_connection_check(connection, err) || !hf_check_free_name(client_id, "a client id", err))
         return false;
+    if (hf_bytes_equal(client_id, HF_LITERAL(HF_LISTENERS_CLIENT_ID)))
+        return hf_fail(err, HF_E_IN_USE,
+                       "listeners have the client id '" HF_LISTENERS_CLIENT_ID "'");
     if (connection->client_id || connection->used)
         return hf_fail(err, HF_E_CONFLICT,
                        "a client id can be set only once, and before the connection is used");

@@ -205,6 +205,7 @@ hf_content_state hf_content_load(hf_tenant *tenant, const hf_entry *entry, unsig
                           .expires_ms = record.expires_ms,
                           .retries = record.retries,
                           .crashes = record.crashes,
+                          .hops = record.hops,
                           .redelivered = record.redelivered,
                           .message = {.kind = HF_BODY_BYTES, .priority = record.priority}};
     if (details & HF_WITH_ATTEMPTS) {

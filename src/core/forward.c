@@ -4,7 +4,7 @@
 #include "core/plan.h"
 #include "core/transfer.h"
 
-bool hf_forward(hf_tenant *tenant, hf_receipt receipt, hf_queue *target, hf_err *err)
+bool hf_forward(hf_tenant *tenant, hf_receipt receipt, hf_queue *target, uint8_t hops, hf_err *err)
 {
     if (!hf_tenant_check(tenant, err))
         return false;
@@ -16,7 +16,7 @@ bool hf_forward(hf_tenant *tenant, hf_receipt receipt, hf_queue *target, hf_err 
         return false;
     if (target == hf_entry_queue(tenant, entry))
         return hf_fail(err, HF_E_INVALID, "the message is in '%s' already", target->name);
-    return hf_move_entry(tenant, entry, target, replaying, 0, err);
+    return hf_move_entry(tenant, entry, target, replaying, hops, 0, err);
 }
 
 /* A copy, since storing it would move what was read. The caller frees it. */
@@ -35,7 +35,8 @@ static hf_outgoing *load(hf_tenant *tenant, const hf_entry *entry, hf_err *err)
     return hf_outgoing_copy(&outgoing);
 }
 
-bool hf_forward_to_topic(hf_tenant *tenant, hf_receipt receipt, hf_bytes topic, hf_err *err)
+bool hf_forward_to_topic(hf_tenant *tenant, hf_receipt receipt, hf_bytes topic, uint8_t hops,
+                         hf_err *err)
 {
     if (!hf_tenant_check(tenant, err))
         return false;
@@ -45,6 +46,8 @@ bool hf_forward_to_topic(hf_tenant *tenant, hf_receipt receipt, hf_bytes topic, 
     hf_plan *plan = hf_plan_begin(tenant, (hf_publisher){0});
     hf_queue *destination = hf_plan_destination(plan, (hf_destination){HF_TOPIC, topic}, err);
     g_autofree hf_outgoing *outgoing = destination ? load(tenant, entry, err) : NULL;
+    if (outgoing)
+        outgoing->hops = hops;
     if (!outgoing || !hf_plan_add(plan, destination, outgoing, err) ||
         !hf_plan_reserve(plan, hf_lease_bytes_to_end(tenant, receipt) + HF_QUEUE_RECORD_BYTES, err))
         return false;

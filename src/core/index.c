@@ -96,6 +96,7 @@ static hf_handle make_annex(hf_index *index, const hf_message_record *message)
                       .origin_size = (uint16_t)message->origin.size,
                       .envelope_bytes = message->envelope_bytes,
                       .ending = message->ending,
+                      .hops = message->hops,
                       .unreadable = message->unreadable,
                       .redelivered = message->redelivered,
                       .suspect = message->suspect};
@@ -105,7 +106,7 @@ static hf_handle make_annex(hf_index *index, const hf_message_record *message)
         *copy(copy(at, message->entry_key), message->origin) = '\0';
         index->annexes.memory->used += text_size(&annex);
     } else if (!annex.lease && !annex.redelivered && !annex.retries && !annex.crashes &&
-               !annex.envelope_bytes) {
+               !annex.envelope_bytes && !annex.hops) {
         return 0;
     }
     hf_handle handle = hf_slab_take(&index->annexes);
@@ -130,6 +131,7 @@ static void add_annex_fields(const hf_annex *annex, hf_message_record *message)
     message->attempts = hf_get_raw(&text, annex->attempts_size);
     message->envelope_bytes = annex->envelope_bytes;
     message->ending = annex->ending;
+    message->hops = annex->hops;
     message->unreadable = annex->unreadable;
     message->entry_key = hf_get_raw(&text, annex->entry_key_size);
     message->origin = hf_get_raw(&text, annex->origin_size);

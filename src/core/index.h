@@ -37,8 +37,8 @@ typedef struct {
     char *text; /* The key, the attempts, the entry key, the origin and a NUL. */
     uint16_t key_size, attempts_size, entry_key_size, origin_size;
     uint32_t envelope_bytes;
-    uint8_t ending;
-    bool redelivered, suspect, unreadable;
+    uint8_t ending, hops;
+    bool redelivered : 1, suspect : 1, unreadable : 1;
 } hf_annex;
 
 typedef struct {

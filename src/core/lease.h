@@ -55,7 +55,8 @@ void hf_settle_unattended(hf_tenant *tenant, const hf_verdict *verdict, hf_recei
 
 /* Ends a lease by moving the message to target, another queue or a store, or if that is NULL by
  * replaying it. Does nothing if the receipt is stale. The lease stands if this fails, as when the
- * target is full. */
-bool hf_forward(hf_tenant *tenant, hf_receipt receipt, hf_queue *target, hf_err *err);
+ * target is full. hops is stored with it. */
+bool hf_forward(hf_tenant *tenant, hf_receipt receipt, hf_queue *target, uint8_t hops, hf_err *err);
 /* The same, by publishing it. */
-bool hf_forward_to_topic(hf_tenant *tenant, hf_receipt receipt, hf_bytes topic, hf_err *err);
+bool hf_forward_to_topic(hf_tenant *tenant, hf_receipt receipt, hf_bytes topic, uint8_t hops,
+                         hf_err *err);

@@ -108,6 +108,7 @@ typedef struct {
     int64_t expires_ms; /* 0 for never. */
     uint32_t retries;   /* Failed attempts. */
     uint32_t crashes;   /* Counted deliveries that ended with no verdict. */
+    uint8_t hops;       /* How often listeners have forwarded it. */
     bool redelivered;   /* A consumer may have seen it before. */
     bool damaged;       /* What was asked for could not be read back, and is absent. */
     size_t body_size;   /* Known even where the body was not asked for. */

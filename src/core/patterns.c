@@ -1,5 +1,7 @@
 #include "core/patterns.h"
 
+#include "core/topic.h"
+
 #define ANY_LEVEL HF_LITERAL("+")
 #define ANY_LEVELS HF_LITERAL("#")
 
@@ -165,4 +167,17 @@ void hf_patterns_match(hf_patterns *patterns, hf_bytes topic, GPtrArray *found)
     }
     for (guint i = 0; i < patterns->reached->len; i++)
         add_values(patterns->reached->pdata[i], found);
+}
+
+bool hf_topic_matches(hf_bytes pattern, hf_bytes topic)
+{
+    if (!hf_has_wildcard(pattern))
+        return hf_bytes_equal(pattern, topic);
+    g_autoptr(GPtrArray) found = g_ptr_array_new();
+    hf_patterns *patterns = hf_patterns_new();
+    GList link = {0};
+    hf_patterns_add(patterns, pattern, &link);
+    hf_patterns_match(patterns, topic, found);
+    hf_patterns_free(patterns);
+    return found->len > 0;
 }

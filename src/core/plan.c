@@ -188,6 +188,7 @@ static void store_copies(hf_plan *plan, const step *self, hf_record *record)
     const hf_outgoing *outgoing = self->outgoing;
     hf_message_record *copy = &record->message;
     uint32_t envelope_bytes = copy->envelope_bytes;
+    copy->hops = outgoing->hops;
     copy->shared = outgoing->copies > 1;
     for (size_t i = 0; i < outgoing->copies; i++) {
         const hf_queue *queue = plan->targets->pdata[self->first_target + i];

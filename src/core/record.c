@@ -34,6 +34,7 @@ static const hf_layout_field message_fields[] = {
     NUMBER(message.ending, HF_EXPIRED),
     NUMBER(message.unreadable, 1),
     NUMBER(message.shared, 1),
+    NUMBER(message.hops, UINT8_MAX),
 };
 
 static const hf_layout_field queue_fields[] = {

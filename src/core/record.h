@@ -49,6 +49,7 @@ typedef struct {
     uint8_t ending;          /* In the history, an hf_ending. */
     bool unreadable;         /* It was dead-lettered as damaged. */
     bool shared;             /* Other messages may have the same content. */
+    uint8_t hops;            /* As hf_forward was told; an operator's move clears it. */
 } hf_message_record;
 
 typedef struct {

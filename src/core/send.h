@@ -10,6 +10,7 @@ typedef struct {
     int64_t delay_ms;
     int64_t ttl_ms; /* From now; 0 for none. The queue's expireAfterMs applies if it is sooner. */
     hf_bytes idempotency_key;
+    uint8_t hops; /* 0 unless it is being forwarded. */
 
     /* Set by a send. A duplicate stores nothing, and has the id of the original. What is published
      * has the id that the JMSMessageID of its copies is made from, and each of those has its own.

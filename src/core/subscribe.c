@@ -150,6 +150,10 @@ bool hf_subscription_check_lasting(hf_bytes pattern, hf_err *err)
 static bool check_subscription(hf_tenant *tenant, const hf_subscription_conf *conf,
                                const hf_subscription *old, const hf_actor *actor, hf_err *err)
 {
+    if (actor && hf_bytes_equal(conf->called.client_id, HF_LITERAL(HF_LISTENERS_CLIENT_ID)))
+        return hf_fail(err, HF_E_INVALID,
+                       "the client id '" HF_LISTENERS_CLIENT_ID
+                       "' is for listeners; change the listener");
     if (!hf_subscription_check_lasting(conf->pattern, err) ||
         !hf_actor_check_reach(actor, conf->pattern, err) ||
         (conf->feeds.size > 0 && !check_fed_queue(tenant, conf->feeds, actor, err)))

@@ -16,6 +16,13 @@ bool hf_publish(hf_tenant *tenant, hf_bytes topic, hf_outgoing *messages, size_t
  * declared or some subscription's pattern matches it. */
 bool hf_topic_check_known(hf_tenant *tenant, hf_bytes topic, hf_err *err);
 
+/* Whether a subscription with that pattern would get what is published to topic. */
+bool hf_topic_matches(hf_bytes pattern, hf_bytes topic);
+
+/* A listener on a topic has a durable subscription with this client id, which only the broker may
+ * use. */
+#define HF_LISTENERS_CLIENT_ID "holdfast-listeners"
+
 /* A subscription is known by its name and its client id, which may be empty. Both are UTF-8. */
 typedef struct {
     hf_bytes client_id, name;

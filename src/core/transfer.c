@@ -53,7 +53,7 @@ hf_queue *hf_replay_target(hf_tenant *tenant, const hf_entry *entry, hf_err *err
 }
 
 bool hf_move_entry(hf_tenant *tenant, const hf_entry *entry, hf_queue *target, bool replaying,
-                   size_t extra_bytes, hf_err *err)
+                   uint8_t hops, size_t extra_bytes, hf_err *err)
 {
     size_t bytes = hf_transfer_bytes(tenant, entry) + extra_bytes;
     bool gains_key = target->policy.kind == HF_STORE;
@@ -82,6 +82,7 @@ bool hf_move_entry(hf_tenant *tenant, const hf_entry *entry, hf_queue *target, b
     message->origin = (hf_bytes){0};
     message->origin_id = message->origin_position = 0;
     message->retries = message->crashes = 0;
+    message->hops = hops;
     message->unreadable = false;
     hf_tenant_write(tenant, &transfer.record);
     return true;

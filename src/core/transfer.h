@@ -22,7 +22,7 @@ hf_queue *hf_replay_target(hf_tenant *tenant, const hf_entry *entry, hf_err *err
 /* Gives it a fresh start in target: at the end or, if replaying, in its old place. Fails if target
  * is full or not taking messages, or as a reservation does; extra_bytes are reserved too. */
 bool hf_move_entry(hf_tenant *tenant, const hf_entry *entry, hf_queue *target, bool replaying,
-                   size_t extra_bytes, hf_err *err);
+                   uint8_t hops, size_t extra_bytes, hf_err *err);
 
 /* An entry's record that outlives the entry, for a new message that is to take its place. */
 typedef struct {

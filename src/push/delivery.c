@@ -134,7 +134,7 @@ static void forward(delivery *self)
     hf_err err;
     if ((listener->definition->target == HF_TO_ORIGIN ||
          (target = hf_tenant_find(listener->tenant, to->kind, hf_text(to->name), &err))) &&
-        hf_forward(listener->tenant, self->receipt, target, &err))
+        hf_forward(listener->tenant, self->receipt, target, 0, &err))
         end(self, &(hf_push_result){.outcome = HF_PUSH_DELIVERED});
     else if (err.code == HF_E_AGAIN)
         end(self, &(hf_push_result){.outcome = HF_PUSH_UNSENT});

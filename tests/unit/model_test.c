@@ -127,7 +127,7 @@ static bool settle_one(model *run)
         return false;
     if (one_in(run, 8)) {
         hf_queue *target = one_in(run, 2) ? sim_queue(run->client, PICK(run, places)) : NULL;
-        return hf_forward(run->client->tenant, receipt, target, &run->client->err) &&
+        return hf_forward(run->client->tenant, receipt, target, 0, &run->client->err) &&
                sim_await(run->client);
     }
     hf_verdict verdict = {PICK(run, outcomes), HF_LITERAL("no"), .permanent = one_in(run, 2)};

@@ -120,7 +120,7 @@ static void a_purge_spares_what_is_replayed_after_it_began(void)
 
     hf_bulk purge = {HF_PURGE, .actor = &sim_operator, .finished = note_end};
     g_assert_true(hf_bulk_start(sim_queue(client, "q"), &purge, &client->err));
-    g_assert_true(hf_forward(client->tenant, dead, NULL, &client->err));
+    g_assert_true(hf_forward(client->tenant, dead, NULL, 0, &client->err));
     sim_settle(client->world);
     g_assert_null(purge.finished);
     g_assert_cmpuint(purge.count, ==, 1);

@@ -52,8 +52,11 @@ static void patterns_match_as_defined(void)
         hf_patterns_match(patterns, hf_text(topic), found);
         for (link = links; link < links + PATTERNS; link++) {
             g_auto(GStrv) pattern = link->data ? g_strsplit(link->data, "/", -1) : NULL;
-            if (pattern && should_match(pattern, levels))
+            bool matches = pattern && should_match(pattern, levels);
+            if (matches)
                 g_assert_true(g_ptr_array_remove_fast(found, link->data));
+            if (pattern && round % 20 == 0)
+                g_assert_true(hf_topic_matches(hf_text(link->data), hf_text(topic)) == matches);
         }
         g_assert_cmpuint(found->len, ==, 0);
     }
@@ -291,6 +294,36 @@ static void a_temporary_destination_is_private_and_brief(void)
     }
 }
 
+static unsigned hops_in(sim_client *client, const char *queue)
+{
+    g_autoptr(sim_result) found = sim_browse_all(client, queue);
+    return sim_message_at(found, 0)->queued.hops;
+}
+
+static void hops_are_kept_until_an_operator_moves_the_message(void)
+{
+    g_autoptr(sim_client) client = sim_client_new(1);
+    g_assert_true(sim_define(client, "next", "{}"));
+    hf_subscription_conf feeding = {.pattern = HF_LITERAL("t"), .feeds = HF_LITERAL("q")};
+    g_assert_true(sim_subscribe(client, "s", feeding));
+    sim_send(client, "m");
+    hf_receipt receipt = sim_take(client, "q");
+    g_assert_true(hf_forward(client->tenant, receipt, sim_queue(client, "next"), 3, &client->err));
+    g_assert_true(sim_await(client));
+    sim_crash(client);
+    g_assert_cmpuint(hops_in(client, "next"), ==, 3);
+
+    receipt = sim_take(client, "next");
+    g_assert_true(hf_forward_to_topic(client->tenant, receipt, HF_LITERAL("t"), 4, &client->err));
+    hf_verdict reject = {HF_NACK, .error = HF_LITERAL("no"), .permanent = true};
+    g_assert_true(sim_settle_one(client, "q", sim_take(client, "q"), reject));
+    sim_crash(client);
+    g_assert_cmpuint(hops_in(client, "q.DLQ"), ==, 4);
+
+    g_assert_cmpuint(sim_bulk(client, "q.DLQ", NULL, (hf_bulk){.action = HF_REPLAY}).count, ==, 1);
+    g_assert_cmpuint(hops_in(client, "q"), ==, 0);
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -306,5 +339,6 @@ int main(int argc, char **argv)
     g_test_add_func("/topic/shared", a_shared_subscription_ends_with_its_last_consumer);
     g_test_add_func("/topic/no-local", no_local_leaves_out_ones_own);
     g_test_add_func("/topic/temporary", a_temporary_destination_is_private_and_brief);
+    g_test_add_func("/topic/hops", hops_are_kept_until_an_operator_moves_the_message);
     return g_test_run();
 }
