@@ -29,6 +29,7 @@ typedef struct {
     hf_handler *handler;
     hf_roles needs;   /* Any one of these; 0 for any user. */
     bool anonymous;   /* Needs no credentials, and has no user or tenant. */
+    bool linkable;    /* Anonymous and without data, so any site may link to it. */
     bool serverwide;  /* Concerns the registry, so it works whatever the tenant's state. */
     size_t max_body;  /* 0 for HF_SMALL_BODY_BYTES. */
     const void *data; /* The dialect's. */

@@ -119,12 +119,18 @@ static bool find_route(hf_call *call, hf_err *err)
     return parsed;
 }
 
+static bool check_origin(hf_call *call, hf_err *err)
+{
+    const hf_route *route = hf_call_route(call);
+    return (route && route->linkable) ||
+           hf_origin_check(&call->request, call->secure, call->service->conf.allowed_origins,
+                           &call->now.guest, err);
+}
+
 static void judge_head(hf_call *call)
 {
     hf_err err;
-    if (!find_route(call, &err) ||
-        !hf_origin_check(&call->request, call->secure, call->service->conf.allowed_origins,
-                         &call->now.guest, &err))
+    if (!find_route(call, &err) || !check_origin(call, &err))
         hf_refuse(call, &err);
     else if (call->surplus)
         hf_call_refuse_surplus(call);

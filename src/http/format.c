@@ -60,7 +60,6 @@ static hf_bytes common_headers(hf_service *service)
         gmtime_r(&now_s, &utc);
         g_string_printf(service->common_headers,
                         "Date: %.3s, %02d %.3s %d %02d:%02d:%02d GMT\r\n"
-                        "Cache-Control: no-cache, no-store, must-revalidate\r\n"
                         "X-Content-Type-Options: nosniff\r\n",
                         days + 3 * utc.tm_wday, utc.tm_mday, months + 3 * utc.tm_mon,
                         1900 + utc.tm_year, utc.tm_hour, utc.tm_min, utc.tm_sec);
@@ -158,6 +157,8 @@ static bool format_head(hf_call *call, int status, const char *content_type, uin
     hf_buffer_reserve(out, HEAD_ROOM_BYTES + call->reply_headers->len + room);
     append_status_line(out, status);
     hf_append(out, common_headers(call->service));
+    if (lacks_header(call, "Cache-Control"))
+        hf_append(out, HF_LITERAL("Cache-Control: no-cache, no-store, must-revalidate\r\n"));
     hf_append(out, hf_bytes_of(call->reply_headers));
     if (has_content && content_type) {
         hf_append(out, HF_LITERAL("Content-Type: "));

@@ -40,8 +40,9 @@ static bool serve_file(hf_call *call, G_GNUC_UNUSED hf_err *err)
 }
 
 /* clang-format off */
-#define FILE_ROUTE(at, type, text) \
-    {HF_GET, at, serve_file, .anonymous = true, .data = &(const file){type, text}}
+#define FILE_ROUTE(at, type, text)                                \
+    {HF_GET, at, serve_file, .anonymous = true, .linkable = true, \
+     .data = &(const file){type, text}}
 
 static const hf_route routes[] = {
     FILE_ROUTE("",          "text/html; charset=utf-8",       hf_console_page),
