@@ -142,7 +142,7 @@ static step act(slice *work, const hf_entry *entry, hf_cursor place)
     work->budget -= HF_COST_CHANGE;
     work->browser->cursor = place;
     hf_walk_resume(&work->walk);
-    return GO_ON;
+    return work->browser->stopped ? STOP : GO_ON;
 }
 
 static step examine_some(slice *work)
@@ -187,7 +187,8 @@ static step run_slice(hf_browser *browser)
 static step audit_download(hf_browser *browser)
 {
     hf_err err;
-    if (browser->shown == 0 || !browser->actor)
+    if (browser->shown == 0 || !browser->actor ||
+        (browser->queue && browser->queue->policy.kind == HF_LOG))
         return STOP;
     if (!hf_tenant_reserve_growth(browser->tenant, HF_AUDIT_BYTES, &err))
         return fail(browser, &err);

@@ -62,7 +62,7 @@ struct hf_browser {
     GHashTable *latecomers; /* Ids that came later, but to a place before the horizon; or NULL. */
     bool stopped;
     uint64_t shown, first_shown_id;
-    /* In place of visit, for a bulk operation; and what ends each of its slices. */
+    /* In place of visit, for a bulk operation, which may set stopped; and what ends each slice. */
     bool (*act)(hf_browser *browser, uint64_t id, hf_err *err);
     void (*end_slice)(hf_browser *browser);
 };

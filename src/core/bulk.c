@@ -56,6 +56,11 @@ static bool apply(hf_bulk *bulk, const hf_entry *entry, hf_queue *target, hf_err
     return true;
 }
 
+static bool is_at_limit(const hf_bulk *bulk)
+{
+    return !bulk->dry_run && bulk->limit > 0 && bulk->count + bulk->skipped >= bulk->limit;
+}
+
 static bool act(hf_browser *browser, uint64_t id, hf_err *err)
 {
     hf_bulk *bulk = HF_OWNER(browser, hf_bulk, browser);
@@ -64,11 +69,13 @@ static bool act(hf_browser *browser, uint64_t id, hf_err *err)
     hf_queue *target = NULL;
     if (!is_open_to_action(bulk, entry, &target, bulk->skipped == 0 ? &bulk->first_skip : err)) {
         bulk->skipped++;
-        return true;
-    }
-    if (!bulk->dry_run && !apply(bulk, entry, target, err))
+    } else if (bulk->dry_run || apply(bulk, entry, target, err)) {
+        bulk->count++;
+        hf_touched_add(&bulk->touched, id);
+    } else {
         return false;
-    bulk->count++;
+    }
+    browser->stopped = is_at_limit(bulk);
     return true;
 }
 
@@ -88,9 +95,14 @@ static void describe(hf_bulk *bulk, const hf_tenant *tenant)
         g_string_append_printf(out, "%swhere %s", filter->ids ? " " : "",
                                hf_selector_text(filter->selector));
     if (!filter->ids && !filter->selector)
-        g_string_append(out, filter->error.size || filter->contains.size || filter->states
-                                 ? "filtered"
-                                 : "all");
+        g_string_append(out, "all");
+    for (hf_state state = 0; state < HF_STATE_COUNT; state++)
+        if (filter->states & 1U << state)
+            g_string_append_printf(out, ", %s", hf_state_name(state));
+    if (filter->contains.size > 0) /* The text is part of a body, so it stays out of the log. */
+        g_string_append(out, ", by a text in the body");
+    if (filter->error.size > 0)
+        g_string_append(out, ", by a text in an error");
     hf_copy_text(bulk->audit_detail, sizeof bulk->audit_detail,
                  hf_shorten(hf_bytes_of(out), sizeof bulk->audit_detail - 1));
 }
@@ -99,7 +111,7 @@ static void audit(hf_bulk *bulk, const hf_queue *source)
 {
     hf_event event = {action_names[bulk->action], hf_text(source->name), bulk->count,
                       hf_text(bulk->audit_detail)};
-    hf_audit_write(source->tenant, bulk->actor, &event, 0, &bulk->audit_id);
+    hf_audit_write_bulk(source->tenant, bulk->actor, &event, &bulk->touched, &bulk->audit_id);
     bulk->audited_count = bulk->count;
 }
 
@@ -120,6 +132,9 @@ static void finished(hf_browser *browser, const hf_err *failure)
                       hf_plural(bulk->count));
         failure = &err;
     }
+    if (!bulk->dry_run)
+        bulk->stretch.after =
+            failure || is_at_limit(bulk) ? browser->cursor.minor : bulk->stretch.until;
     bulk->finished(bulk, failure);
 }
 
@@ -151,10 +166,14 @@ bool hf_bulk_start(hf_queue *source, hf_bulk *bulk, hf_err *err)
     }
     bulk->browser = (hf_browser){.filter = bulk->filter,
                                  .sequence = HF_OLDEST_FIRST,
+                                 .cursor.minor = bulk->stretch.after,
                                  .finished = finished,
                                  .act = act,
                                  .end_slice = audit_progress};
     hf_browse(source, &bulk->browser);
+    if (bulk->stretch.until > 0)
+        bulk->browser.horizon = MIN(bulk->browser.horizon, bulk->stretch.until);
+    bulk->stretch.until = bulk->browser.horizon;
     return true;
 }
 

@@ -4,6 +4,7 @@
  * has the right count even if it is cut short. The rules in tenant.h apply. */
 #pragma once
 
+#include "core/audit.h"
 #include "core/browse.h"
 
 typedef enum {
@@ -13,6 +14,11 @@ typedef enum {
     HF_PURGE,
     HF_RETRY_FAILED, /* Ends a backoff or replays a dead letter, and never ends a sender's delay. */
 } hf_action;
+
+/* The messages whose positions are above after and at most until. */
+typedef struct {
+    uint64_t after, until;
+} hf_stretch;
 
 /* One operation. Embed it, zeroed, and fill in the first group. What that points to must outlive
  * it. */
@@ -30,6 +36,11 @@ struct hf_bulk {
      */
     const char *audit_note;
     const hf_actor *actor;
+    /* For going in steps. Unless 0, it stops once it has counted or skipped limit messages, which a
+     * dry run ignores. It covers stretch, or all if that is zeroed, and leaves there what remains.
+     */
+    uint64_t limit;
+    hf_stretch stretch;
     /* Called once, never from within hf_bulk_start; it may free bulk. After a failure, such as a
      * full target, count messages have been dealt with all the same. */
     void (*finished)(hf_bulk *bulk, const hf_err *failure);
@@ -41,6 +52,7 @@ struct hf_bulk {
     /* The core's. */
     hf_browser browser;
     char audit_detail[2048];
+    hf_touched touched;
     uint64_t audit_id, audited_count;
 };
 

@@ -213,10 +213,10 @@ hf_content_state hf_content_load(hf_tenant *tenant, const hf_entry *entry, unsig
             return HF_NOT_YET;
         queued->attempts = hf_bytes_of(tenant->workspace.attempts);
     }
-    bool with_body = (details & HF_WITH_BODY) && queue->policy.kind != HF_LOG;
+    bool with_body = (details & HF_WITH_BODY) && !record.ending; /* The history keeps none. */
     tenant->workspace.envelope_bytes = 0;
     hf_content_state state = load_message(tenant, record.content, with_body, queued, cause);
-    if (queue->policy.kind == HF_LOG)
+    if (record.ending)
         queued->body_size = 0;
     queued->damaged = state != HF_INTACT;
     *budget -=

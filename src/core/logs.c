@@ -43,8 +43,8 @@ static void add_text(GString *properties, const char *name, hf_bytes text, size_
                           (hf_value){.type = HF_STRING, .string = hf_shorten(text, limit)});
 }
 
-void hf_audit_write(hf_tenant *tenant, const hf_actor *actor, const hf_event *event, int64_t at_ms,
-                    uint64_t *entry_id)
+static void write_entry(hf_tenant *tenant, const hf_actor *actor, const hf_event *event,
+                        hf_bytes body, int64_t at_ms, uint64_t *entry_id)
 {
     if (!actor)
         return;
@@ -63,7 +63,9 @@ void hf_audit_write(hf_tenant *tenant, const hf_actor *actor, const hf_event *ev
     hf_message entry = {.priority = g_str_equal(event->action, "download") ? DOWNLOAD_PRIORITY
                                                                            : CHANGE_PRIORITY,
                         .timestamp_ms = at_ms ? at_ms : now_ms,
-                        .properties = hf_bytes_of(properties)};
+                        .properties = hf_bytes_of(properties),
+                        .kind = HF_BODY_BYTES,
+                        .body = body};
     uint64_t id = entry_id && *entry_id ? *entry_id : hf_journal_next_id(tenant->journal);
     hf_record record = {.kind = HF_RECORD_MESSAGE,
                         .message = {.id = id,
@@ -75,6 +77,20 @@ void hf_audit_write(hf_tenant *tenant, const hf_actor *actor, const hf_event *ev
     keep_within_size(log);
     if (entry_id)
         *entry_id = id;
+}
+
+void hf_audit_write(hf_tenant *tenant, const hf_actor *actor, const hf_event *event, int64_t at_ms,
+                    uint64_t *entry_id)
+{
+    write_entry(tenant, actor, event, (hf_bytes){0}, at_ms, entry_id);
+}
+
+void hf_audit_write_bulk(hf_tenant *tenant, const hf_actor *actor, const hf_event *event,
+                         const hf_touched *touched, uint64_t *entry_id)
+{
+    g_autoptr(GString) body = g_string_new(NULL);
+    hf_touched_encode(touched, body);
+    write_entry(tenant, actor, event, hf_bytes_of(body), 0, entry_id);
 }
 
 void hf_audit_name_message(const hf_tenant *tenant, uint64_t id, GString *detail)

@@ -38,6 +38,7 @@ typedef struct {
     uint64_t oldest_id;
     size_t held; /* The dead letters that hold a key or the whole queue, and the id of the first. */
     uint64_t blocking_id;
+    size_t dead_letters;    /* Of any origin, that are parked here now. */
     uint64_t expired;       /* Since the queue was made. */
     uint64_t dead_lettered; /* Likewise. */
     size_t consumers;       /* Of sessions. */

@@ -56,6 +56,9 @@ hf_queue_stats hf_queue_get_stats(const hf_queue *queue)
     for (hf_state state = 0; state < HF_STATE_COUNT; state++)
         stats.in_state[state] = queue->in_state[state].count;
     measure_age(queue, &stats);
+    GTreeNode *origin = queue->dead_letters ? g_tree_node_first(queue->dead_letters) : NULL;
+    for (; origin; origin = g_tree_node_next(origin))
+        stats.dead_letters += GPOINTER_TO_SIZE(g_tree_node_value(origin));
     return stats;
 }
 

@@ -1,0 +1,64 @@
+/* audit.c: which messages an entry of the audit log concerns. Its body, unless it is empty, is ids
+ * of 8 bytes: the lowest, the highest, and then each one if they were few enough. */
+#include "core/audit.h"
+
+#include <inttypes.h>
+
+enum { ID_BYTES = sizeof(uint64_t), RANGE_IDS = 2 };
+
+void hf_touched_add(hf_touched *touched, uint64_t id)
+{
+    touched->lowest = touched->count > 0 ? MIN(touched->lowest, id) : id;
+    touched->highest = MAX(touched->highest, id);
+    if (touched->count < HF_AUDITED_IDS)
+        touched->first[touched->count] = id;
+    touched->count++;
+}
+
+static void put_id(GString *out, uint64_t id)
+{
+    uint64_t stored = GUINT64_TO_LE(id);
+    g_string_append_len(out, (const char *)&stored, ID_BYTES);
+}
+
+static uint64_t id_at(hf_bytes body, size_t index)
+{
+    uint64_t stored = 0;
+    memcpy(&stored, body.data + index * ID_BYTES, ID_BYTES);
+    return GUINT64_FROM_LE(stored);
+}
+
+void hf_touched_encode(const hf_touched *touched, GString *out)
+{
+    put_id(out, touched->lowest);
+    put_id(out, touched->highest);
+    for (size_t i = 0; touched->count <= HF_AUDITED_IDS && i < touched->count; i++)
+        put_id(out, touched->first[i]);
+}
+
+static bool body_covers(hf_bytes body, uint64_t id)
+{
+    size_t count = body.size / ID_BYTES;
+    for (size_t i = RANGE_IDS; i < count; i++)
+        if (id_at(body, i) == id)
+            return true;
+    return count == RANGE_IDS && id_at(body, 0) <= id && id <= id_at(body, 1);
+}
+
+/* Ids are too long to turn up in a text by chance. */
+static bool detail_names(hf_bytes properties, uint64_t id)
+{
+    char digits[sizeof "18446744073709551615"];
+    size_t length = (size_t)g_snprintf(digits, sizeof digits, "%" PRIu64, id);
+    hf_bytes name;
+    for (hf_value value; hf_properties_next(&properties, &name, &value);)
+        if (hf_bytes_equal(name, HF_LITERAL("detail")))
+            return memmem(value.string.data, value.string.size, digits, length) != NULL;
+    return false;
+}
+
+bool hf_audit_concerns(const hf_queued *entry, uint64_t id)
+{
+    hf_bytes body = entry->message.body;
+    return body.size > 0 ? body_covers(body, id) : detail_names(entry->message.properties, id);
+}
