@@ -13,7 +13,7 @@ def names_of(page):
 def test_a_new_queue_has_the_default_policy(server):
     queue = Queue(server.admin, unique_name())
     made = answer(server.admin.put(queue.path), 201)
-    counts = ("depth", "ready", "delayed", "leased", "blocked", "overdue", "held")
+    counts = ("depth", "ready", "delayed", "leased", "blocked", "overdue", "held", "deadLetters")
     counts += ("bytes", "receivers", "expired", "deadLettered", "consumers")
     counts += ("arrived", "delivered", "completed", "failed")
     assert made == {

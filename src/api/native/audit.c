@@ -1,10 +1,12 @@
 /* audit.c: a page of the audit log, whose entries are messages with nothing but properties. */
 #include "api/native/handlers.h"
 
+#include "api/native/filter.h"
 #include "api/native/page.h"
 #include "api/native/request.h"
 #include "api/native/writer.h"
 #include "api/reach.h"
+#include "core/audit.h"
 
 /* Patterns speak of destinations, so they admit only the first kind. */
 static const char *const destination_actions[] = {"retry",
@@ -70,6 +72,20 @@ static bool is_within_reach(const hf_call *call, const hf_queued *entry)
            hf_user_reaches(hf_call_user(call), text_of(entry, HF_LITERAL("destination")));
 }
 
+/* The one in the parameter `message`, if that is given. */
+static bool concerns_message(const hf_call *call, const hf_queued *entry)
+{
+    hf_bytes message = hf_native_query(call, "message");
+    uint64_t id = 0;
+    return !message.data || entry->damaged ||
+           (hf_native_parse_id(call, message, &id) && hf_audit_concerns(entry, id));
+}
+
+static bool admits_narrowed(const hf_call *call, const hf_queued *entry)
+{
+    return is_within_reach(call, entry) && concerns_message(call, entry);
+}
+
 /* A mistyped action must not pass for one that nobody took. */
 static bool check_action(hf_bytes action, hf_err *err)
 {
@@ -87,8 +103,14 @@ static bool check_action(hf_bytes action, hf_err *err)
 bool hf_native_list_audit(hf_call *call, hf_err *err)
 {
     hf_page_form form = {"entries", HF_NEWEST_FIRST, .write = write_entry};
-    if (!hf_user_may_manage(hf_call_user(call), hf_tenant_name(hf_call_tenant(call)), err))
-        form.admits = is_within_reach;
+    hf_bytes message = hf_native_query(call, "message");
+    uint64_t id = 0;
+    if (message.data && !hf_native_parse_id(call, message, &id))
+        return hf_fail(err, HF_E_INVALID, "'message' must be an id, not '%.*s'", HF_SHOW(message));
+    form.details = message.data ? HF_WITH_BODY : 0;
+    bool sees_all =
+        hf_user_may_manage(hf_call_user(call), hf_tenant_name(hf_call_tenant(call)), err);
+    form.admits = sees_all ? concerns_message : admits_narrowed;
     return check_action(hf_native_query(call, "action"), err) &&
            hf_native_reply_log_page(call, HF_AUDIT_LOG, form, err);
 }

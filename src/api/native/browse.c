@@ -2,6 +2,7 @@
  * the attempts, for the latest error. */
 #include "api/native/handlers.h"
 
+#include "api/native/mentions.h"
 #include "api/native/message.h"
 #include "api/native/page.h"
 #include "api/native/request.h"
@@ -29,18 +30,20 @@ bool hf_native_list_entries(hf_call *call, hf_err *err)
 bool hf_native_search(hf_call *call, hf_err *err)
 {
     hf_page_form form = {"messages", HF_OLDEST_FIRST, .details = HF_WITH_ATTEMPTS,
-                         .parts = HF_NATIVE_WITH_DESTINATION};
-    return hf_native_reply_page(call, NULL, form, err);
+                         .parts = HF_NATIVE_WITH_DESTINATION, .admits = hf_native_is_mentioned};
+    return hf_native_check_mentions(call, err) && hf_native_reply_page(call, NULL, form, err);
 }
 
-static bool ended_within_reach(const hf_call *call, const hf_queued *queued)
+static bool admits_ended(const hf_call *call, const hf_queued *queued)
 {
-    return hf_user_reaches(hf_call_user(call), hf_text(queued->origin));
+    return hf_user_reaches(hf_call_user(call), hf_text(queued->origin)) &&
+           hf_native_is_mentioned(call, queued);
 }
 
 bool hf_native_list_history(hf_call *call, hf_err *err)
 {
     hf_page_form form = {"messages", HF_NEWEST_FIRST, .details = HF_WITH_ATTEMPTS,
-                         .parts = HF_WITH_ATTEMPTS, .admits = ended_within_reach};
-    return hf_native_reply_log_page(call, HF_HISTORY_LOG, form, err);
+                         .parts = HF_WITH_ATTEMPTS, .admits = admits_ended};
+    return hf_native_check_mentions(call, err) &&
+           hf_native_reply_log_page(call, HF_HISTORY_LOG, form, err);
 }

@@ -9,11 +9,13 @@
 #include "core/bulk.h"
 #include "core/store.h"
 
+enum { CURSOR_LENGTH = 2 * HF_HEX64_LENGTH };
+
 typedef struct {
     hf_bulk bulk;
     hf_address target;
     hf_call *call;
-    json_object *request; /* The target's name points into it. */
+    json_object *request; /* The target's name and the filter's text point into it. */
     uint64_t *ids;
 } operation;
 
@@ -78,6 +80,48 @@ static bool read_selection(operation *self, hf_err *err)
                    (*parsed || hf_fail(err, HF_E_INVALID, "'selector' cannot be blank")));
 }
 
+/* These only narrow the selection. */
+static bool read_conditions(operation *self, hf_err *err)
+{
+    hf_filter *filter = &self->bulk.filter;
+    hf_bytes states = {0};
+    if (!hf_json_get_string(self->request, "contains", &filter->contains, err) ||
+        !hf_json_get_string(self->request, "state", &states, err))
+        return false;
+    /* An unset variable in a script must not widen it. */
+    if (json_object_object_get_ex(self->request, "contains", NULL) && filter->contains.size == 0)
+        return hf_fail(err, HF_E_INVALID, "'contains' cannot be empty");
+    if (json_object_object_get_ex(self->request, "state", NULL) && states.size == 0)
+        return hf_fail(err, HF_E_INVALID, "'state' cannot be empty");
+    return hf_native_read_states(states, &filter->states, err) &&
+           (!filter->contains.data ||
+            hf_native_needs(self->call, HF_NATIVE_BODY_ROLES, "'contains' searches bodies", err));
+}
+
+static bool read_step(operation *self, hf_err *err)
+{
+    hf_stretch *stretch = &self->bulk.stretch;
+    hf_bytes cursor = {0};
+    int64_t limit = 0;
+    if (!hf_json_get_integer(self->request, "limit", 1, INT32_MAX, &limit, err) ||
+        !hf_json_get_string(self->request, "cursor", &cursor, err))
+        return false;
+    self->bulk.limit = (uint64_t)limit;
+    return !cursor.data ||
+           (cursor.size == CURSOR_LENGTH && hf_parse_hex64(cursor.data, &stretch->after) &&
+            hf_parse_hex64(cursor.data + HF_HEX64_LENGTH, &stretch->until) && stretch->until > 0) ||
+           hf_fail(err, HF_E_INVALID, "'%.*s' is not a cursor; give the one from the step before",
+                   HF_SHOW(cursor));
+}
+
+static void write_cursor(GString *out, hf_stretch rest)
+{
+    char cursor[CURSOR_LENGTH + 1];
+    hf_format_hex64(rest.after, cursor);
+    hf_format_hex64(rest.until, cursor + HF_HEX64_LENGTH);
+    hf_write_string(out, "cursor", hf_text(cursor));
+}
+
 static bool read_target(operation *self, hf_err *err)
 {
     hf_bulk *bulk = &self->bulk;
@@ -114,6 +158,8 @@ static void report(hf_bulk *bulk, const hf_err *failure)
     hf_write_integer(out, "skipped", (int64_t)bulk->skipped);
     if (bulk->skipped > 0)
         write_skip_reason(out, hf_call_user(call), &bulk->first_skip);
+    if (bulk->limit > 0 && bulk->stretch.after < bulk->stretch.until)
+        write_cursor(out, bulk->stretch);
     hf_write_reply(call, 200, out);
 }
 
@@ -124,9 +170,12 @@ static bool operate(hf_call *call, hf_action action, hf_err *err)
         return false;
     operation *self = attach_operation(call, (hf_bulk){.action = action, .finished = report});
     const char *of_move = action == HF_MOVE ? "to" : NULL;
-    self->request =
-        hf_native_read_body(call, HF_NAMES("ids", "selector", "all", "dryRun", of_move), err);
-    return self->request && read_selection(self, err) &&
+    self->request = hf_native_read_body(call,
+                                        HF_NAMES("ids", "selector", "all", "contains", "state",
+                                                 "dryRun", "limit", "cursor", of_move),
+                                        err);
+    return self->request && read_selection(self, err) && read_conditions(self, err) &&
+           read_step(self, err) &&
            hf_json_get_bool(self->request, "dryRun", &self->bulk.dry_run, err) &&
            (action != HF_MOVE || read_target(self, err)) && hf_bulk_start(source, &self->bulk, err);
 }

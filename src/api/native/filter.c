@@ -61,7 +61,7 @@ bool hf_native_join_selector(hf_bytes own, const GString *terms, hf_selector **s
     return hf_native_read_selector(hf_bytes_of(text), selector, err);
 }
 
-static bool read_states(hf_bytes list, unsigned *states, hf_err *err)
+bool hf_native_read_states(hf_bytes list, unsigned *states, hf_err *err)
 {
     while (list.data) {
         hf_bytes name = hf_trim(hf_cut(&list, ','));
@@ -119,7 +119,7 @@ bool hf_native_read_filter(const hf_call *call, hf_filter *filter, hf_err *err)
         !hf_native_needs(call, HF_NATIVE_BODY_ROLES, "'contains' searches bodies", err))
         return false;
     g_autoptr(GString) terms = g_string_new(NULL);
-    return read_states(hf_native_query(call, "state"), &filter->states, err) &&
+    return hf_native_read_states(hf_native_query(call, "state"), &filter->states, err) &&
            read_equalities(call, terms, err) && read_time(call, "since", ">=", terms, err) &&
            read_time(call, "until", "<", terms, err) &&
            hf_native_join_selector(hf_native_query(call, "selector"), terms, &filter->selector,

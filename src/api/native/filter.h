@@ -16,6 +16,9 @@ void hf_native_require_id(GString *terms, const hf_call *call, hf_bytes name);
 bool hf_native_join_selector(hf_bytes own, const GString *terms, hf_selector **selector,
                              hf_err *err);
 
+/* Adds the bit of each state in a list with commas, which may be absent. */
+bool hf_native_read_states(hf_bytes list, unsigned *states, hf_err *err);
+
 /* Reads the filters of every listing: a route has already refused those that are not its own. The
  * caller owns filter's selector, even after a failure. */
 bool hf_native_read_filter(const hf_call *call, hf_filter *filter, hf_err *err);

@@ -24,6 +24,8 @@ hf_handler hf_native_retry, hf_native_move, hf_native_replay, hf_native_purge,
     hf_native_delete_entry, hf_native_edit;
 /* audit.c, alerts.c and metrics.c */
 hf_handler hf_native_list_audit, hf_native_list_alerts, hf_native_get_metrics;
+/* overview.c and errors.c */
+hf_handler hf_native_get_overview, hf_native_list_errors;
 /* listeners.c */
 hf_handler hf_native_list_listeners, hf_native_get_listener, hf_native_put_listener,
     hf_native_patch_listener, hf_native_delete_listener;

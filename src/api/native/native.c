@@ -28,6 +28,7 @@ enum { BROWSE_ROLES = HF_ROLE_READ | HF_NATIVE_BODY_ROLES };
     {HF_GET,    at "/messages/{id}",      hf_native_get_message,  .needs = BROWSE_ROLES,        \
      .data = HF_NAMES("body")},                                                                 \
     {HF_GET,    at "/messages/{id}/body", hf_native_get_body,     .needs = HF_NATIVE_BODY_ROLES}, \
+    {HF_GET,    at "/errors",             hf_native_list_errors,  .needs = BROWSE_ROLES},       \
     {HF_GET,    at,                       hf_native_get_queue,    .needs = HF_ROLE_READ},       \
     {HF_PUT,    at,                       hf_native_put_queue,    .needs = HF_ROLE_ADMIN},      \
     {HF_PATCH,  at,                       hf_native_patch_queue,  .needs = HF_ROLE_ACTIVATE},   \
@@ -84,11 +85,14 @@ static const hf_route routes[] = {
     {HF_DELETE, "/connections/{id}", hf_native_end_connection,   .needs = HF_ROLE_ADMIN},
 
     {HF_GET,    "/messages", hf_native_search,       .needs = BROWSE_ROLES,
-     .data = HF_NAMES(FILTERS, "entryKey", PAGING)},
+     .data = HF_NAMES(FILTERS, "entryKey", "mentions", PAGING)},
     {HF_GET,    "/history",  hf_native_list_history, .needs = BROWSE_ROLES,
-     .data = HF_NAMES(HEADER_FILTERS, "queue", PAGING)},
+     .data = HF_NAMES(HEADER_FILTERS, "queue", "mentions", PAGING)},
     {HF_GET,    "/audit",    hf_native_list_audit,   .needs = HF_ROLE_ADMIN,
-     .data = HF_NAMES("user", "action", "destination", "since", "until", "selector", PAGING)},
+     .data = HF_NAMES("user", "action", "destination", "since", "until", "selector", "message",
+                      PAGING)},
+    {HF_GET,    "/overview", hf_native_get_overview, .needs = HF_ROLE_READ,
+     .data = HF_NAMES("kind", "search", "sort", PAGING)},
     {HF_GET,    "/alerts",   hf_native_list_alerts,  .needs = HF_ROLE_READ, .serverwide = true},
 
     {HF_GET,    "/listeners",        hf_native_list_listeners,  .needs = HF_ROLE_ADMIN,

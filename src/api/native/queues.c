@@ -36,6 +36,7 @@ static void write_counts(GString *out, const hf_queue *queue)
     hf_write_integer(out, "bytes", (int64_t)stats.bytes);
     hf_write_integer(out, "receivers", (int64_t)stats.receivers);
     hf_write_integer(out, "expired", (int64_t)stats.expired);
+    hf_write_integer(out, "deadLetters", (int64_t)stats.dead_letters);
     hf_write_integer(out, "deadLettered", (int64_t)stats.dead_lettered);
     hf_write_integer(out, "consumers", (int64_t)stats.consumers);
     hf_write_integer(out, "arrived", (int64_t)stats.traffic.arrived);
@@ -182,7 +183,7 @@ static const void *next_of_kind(const hf_call *call, hf_kind kind, GString *posi
         g_string_append_c(position, '\xff');
     }
     const hf_queue *next = hf_tenant_next(hf_call_tenant(call), kind, position->str);
-    if (!next || !hf_has_prefix(hf_text(hf_queue_name(next)), prefix))
+    if (!next || (prefix.data && !hf_has_prefix(hf_text(hf_queue_name(next)), prefix)))
         return NULL;
     g_string_assign(position, hf_queue_name(next));
     return next;
