@@ -52,6 +52,15 @@ bool hf_access_bootstrap(hf_access *access, const char *tenant, hf_bytes passwor
     return admin != NULL;
 }
 
+hf_tenant *hf_access_tenant(hf_access *access, const hf_user *user, hf_bytes name, hf_err *err)
+{
+    const char *own = hf_user_tenant(user);
+    if (hf_user_has_role(user, HF_ROLE_OWNER) || hf_bytes_equal(name, hf_text(own)))
+        return hf_broker_tenant(access->broker, name, err);
+    hf_err_set(err, HF_E_NO_TENANT, "there is no tenant '%.*s'; yours is '%s'", HF_SHOW(name), own);
+    return NULL;
+}
+
 void hf_access_finish(hf_access_op *op, hf_user *user, const hf_err *failure)
 {
     op->pending = NULL;

@@ -26,6 +26,9 @@ bool hf_access_bootstrap(hf_access *access, const char *tenant, hf_bytes passwor
 
 /* Whether user, found earlier, is still unchanged. Cheap enough for every request. */
 bool hf_access_is_current(hf_access *access, const hf_user *user);
+/* The tenant of that name, borrowed, if it is user's own or user is an owner. Otherwise fails with
+ * HF_E_NO_TENANT, whether it exists or not. */
+hf_tenant *hf_access_tenant(hf_access *access, const hf_user *user, hf_bytes name, hf_err *err);
 
 /* An operation that may have to hash a password, which happens off the loop. Embed it, zeroed, and
  * set done. That is called once, perhaps before the starting call returns, with a borrowed user or

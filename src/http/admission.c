@@ -12,11 +12,7 @@ static bool fail_unrouted(const hf_call *call, hf_err *err)
 
 hf_tenant *hf_call_find_tenant(const hf_call *call, hf_bytes name, hf_err *err)
 {
-    const char *own = hf_user_tenant(call->now.user);
-    if (hf_user_has_role(call->now.user, HF_ROLE_OWNER) || hf_bytes_equal(name, hf_text(own)))
-        return hf_broker_tenant(hf_call_broker(call), name, err);
-    hf_err_set(err, HF_E_NO_TENANT, "there is no tenant '%.*s'; yours is '%s'", HF_SHOW(name), own);
-    return NULL;
+    return hf_access_tenant(hf_call_access(call), call->now.user, name, err);
 }
 
 static bool enter_tenant(hf_call *call, const hf_api *api, hf_err *err)
