@@ -51,7 +51,7 @@ add_layer(core journal PkgConfig::sodium PkgConfig::zstd)
 add_layer(access core)
 add_layer(http access llhttp PkgConfig::uv PkgConfig::gnutls)
 add_layer(push http PkgConfig::curl)
-add_layer(api push console_files PkgConfig::zlib PkgConfig::xml)
+add_layer(api push console_files PkgConfig::zlib PkgConfig::xml proton)
 add_layer(server api)
 add_layer(cli server)
 

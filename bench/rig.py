@@ -57,7 +57,7 @@ class Broker:
 
     def __init__(self, directory: Path) -> None:
         self.directory = directory
-        self.port, self.tls_port = free_port(), free_port()
+        self.port, self.tls_port, self.amqp_port = free_port(), free_port(), free_port()
         self.password = secrets.token_urlsafe()
         credentials = base64.b64encode(f"admin:{self.password}".encode()).decode()
         self.headers = {"Authorization": f"Basic {credentials}"}
@@ -66,6 +66,7 @@ class Broker:
     def start(self) -> None:
         command = [BUILD / "holdfast", "serve", "--data", self.directory / "data"]
         command += ["--http", str(self.port), "--https", str(self.tls_port)]
+        command += ["--amqp", str(self.amqp_port)]
         with (self.directory / "log").open("ab") as log:
             self.process = subprocess.Popen(
                 command, env={"HOLDFAST_ADMIN_PASSWORD": self.password}, stderr=log

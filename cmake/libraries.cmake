@@ -21,3 +21,10 @@ else()
                 ${LLHTTP_SOURCES}/api.c ${LLHTTP_SOURCES}/http.c ${LLHTTP_SOURCES}/llhttp.c)
     target_include_directories(llhttp SYSTEM PUBLIC ${LLHTTP_HEADERS})
 endif()
+
+# Debian's pkg-config file for Proton names an include directory that does not exist.
+find_library(PROTON_LIBRARY qpid-proton REQUIRED)
+find_path(PROTON_HEADERS proton/engine.h REQUIRED)
+add_library(proton INTERFACE)
+target_link_libraries(proton INTERFACE ${PROTON_LIBRARY})
+target_include_directories(proton SYSTEM INTERFACE ${PROTON_HEADERS})

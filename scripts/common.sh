@@ -37,10 +37,13 @@ has() {
     libxml2-dev) pkg-config --exists libxml-2.0 ;;
     libuv1-dev) pkg-config --exists libuv ;;
     libgnutls28-dev) pkg-config --exists gnutls ;;
+    libqpid-proton11-dev) pkg-config --exists libqpid-proton ;;
     # The GnuTLS build reads all trusted certificates anew, on our loop, for each connection.
     libcurl4-openssl-dev) [[ $(curl-config --ssl-backends) == *OpenSSL* ]] ;;
     libllhttp-dev) pkg-config --exists libllhttp || test -f /usr/share/llhttp/llhttp.c ;;
     nodejs) command -v node ;;
+    libssl-dev) pkg-config --exists openssl ;;
+    python3-dev) test -f "$(python3 -c 'import sysconfig as s; print(s.get_path("include"))')/Python.h" ;;
     python3-venv) python3 -c 'import ensurepip, venv' ;;
     *) command -v "$1" ;;
     esac &>/dev/null
@@ -83,14 +86,14 @@ install_build_tools() {
     install_packages pkgconf # It tells which libraries are there.
     install_packages gcc libc6-dev cmake ninja-build libglib2.0-dev libjson-c-dev libxxhash-dev \
         libzstd-dev zlib1g-dev libsodium-dev libuv1-dev libgnutls28-dev libcurl4-openssl-dev \
-        libllhttp-dev libxml2-dev nodejs npm
+        libllhttp-dev libxml2-dev libqpid-proton11-dev nodejs npm
 }
 
 # Makes $venv match tests/requirements.txt.
 install_python_tools() {
     local wanted=$root/tests/requirements.txt
     cmp -s "$wanted" "$venv/requirements.txt" && "$venv/bin/python" -c 'import pytest' &>/dev/null && return
-    install_packages python3-venv
+    install_packages python3-venv python3-dev libssl-dev # pip compiles python-qpid-proton.
     say "Installing the Python tools in $venv"
     quietly python3 -m venv --clear "$venv"
     quietly "$venv/bin/python" -m pip install --requirement "$wanted"

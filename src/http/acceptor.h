@@ -6,6 +6,16 @@
 
 #include <uv.h>
 
+/* The sockets that a process may hold, of all protocols together. */
+typedef struct {
+    size_t max, taken;
+} hf_seats;
+
+static inline bool hf_seats_are_full(const hf_seats *seats)
+{
+    return seats->taken >= seats->max;
+}
+
 /* Embed it, zeroed, and fill in the first group. */
 typedef struct hf_acceptor hf_acceptor;
 struct hf_acceptor {

@@ -88,6 +88,7 @@ static void close_now(connection *self)
         return;
     self->closing = true;
     self->all->served -= !self->call.surplus;
+    self->all->service->conf.seats->taken -= !self->call.surplus;
     end_call(self);
     hf_call_clear(&self->call);
     drop_backlog(self);
@@ -320,7 +321,7 @@ static void on_closed(hf_stream *stream)
 void hf_connections_add(hf_connections *all, int socket, const char *peer, hf_tls *tls)
 {
     static const hf_stream_events events = {on_received, on_changed, on_closed};
-    bool surplus = all->served >= all->service->conf.max_connections;
+    bool surplus = hf_seats_are_full(all->service->conf.seats);
     if (surplus && all->members.length - all->served >= MAX_SURPLUS) {
         close(socket);
         return;
@@ -336,6 +337,7 @@ void hf_connections_add(hf_connections *all, int socket, const char *peer, hf_tl
     self->link.data = self;
     g_queue_push_tail_link(&all->members, &self->link);
     all->served += !surplus;
+    all->service->conf.seats->taken += !surplus;
     self->task.run = advance;
     hf_call_init(&self->call, all->service, &self->task);
     self->call.secure = tls;

@@ -196,7 +196,7 @@ void hf_call_refuse_surplus(hf_call *call)
     hf_err_set(&err, HF_E_UNAVAILABLE,
                "the server is at its limit of %zu connections; close some, or raise "
                "max-connections",
-               call->service->conf.max_connections);
+               call->service->conf.seats->max);
     hf_call_abandon(call, &err);
 }
 

@@ -2,7 +2,6 @@
 #include "http/server.h"
 
 #include "base/log.h"
-#include "http/acceptor.h"
 #include "http/connection.h"
 
 enum {
@@ -65,11 +64,11 @@ static void warn_if_full(hf_http_server *server)
 {
     const hf_http_conf *conf = &server->service.conf;
     uint64_t now_ms = uv_now(conf->loop);
-    if (server->connections.served < conf->max_connections || now_ms < server->next_warning_ms)
+    if (!hf_seats_are_full(conf->seats) || now_ms < server->next_warning_ms)
         return;
     server->next_warning_ms = now_ms + LIMIT_WARNING_INTERVAL_MS;
     hf_log(HF_LOG_WARNING, "refusing connections at the limit of %zu; see max-connections",
-           conf->max_connections);
+           conf->seats->max);
 }
 
 static void on_accepted(hf_acceptor *acceptor, int socket, const char *peer)

@@ -1,6 +1,7 @@
 /* server.h: the HTTP and HTTPS listeners, and the APIs that they serve. Loop thread only. */
 #pragma once
 
+#include "http/acceptor.h"
 #include "http/call.h"
 #include "http/tls.h"
 
@@ -16,7 +17,7 @@ typedef struct {
     void *services;                     /* For dialects: see api/services.h. */
     const hf_api *const *apis;          /* Ends with NULL. */
     const char *const *allowed_origins; /* Ends with NULL. */
-    size_t max_connections;
+    hf_seats *seats;
     size_t memory_budget;    /* For the requests and replies in flight. */
     int64_t idle_timeout_ms; /* For a peer that sends or reads nothing when it is its turn. */
 } hf_http_conf;

@@ -1,5 +1,6 @@
 #include "server/serve.h"
 
+#include "api/amqp/amqp.h"
 #include "api/console/console.h"
 #include "api/ibm/ibm.h"
 #include "api/native/native.h"
@@ -27,7 +28,9 @@ typedef struct {
     hf_broker *broker;
     hf_access *access;
     hf_services services;
+    hf_seats seats;
     hf_http_server *http;
+    hf_amqp_server *amqp;
 
     const hf_api *apis[9 + HF_SAP_API_COUNT];
     hf_api console_api, sap_token_api;
@@ -131,9 +134,9 @@ static void close_broker(process *server)
 static bool choose_certificate(process *server, hf_err *err)
 {
     const hf_settings *settings = server->settings;
-    if (hf_address_is_off(&settings->https)) {
+    if (hf_address_is_off(&settings->https) && hf_address_is_off(&settings->amqps)) {
         if (settings->tls_certificate)
-            hf_log(HF_LOG_WARNING, "tls-cert has no effect while https is off");
+            hf_log(HF_LOG_WARNING, "tls-cert has no effect while https and amqps are off");
         return true;
     }
     if (settings->tls_certificate) {
@@ -146,7 +149,7 @@ static bool choose_certificate(process *server, hf_err *err)
     server->tls = (hf_tls_files){server->self_signed_certificate, server->self_signed_key};
     if (!hf_tls_ensure_self_signed(&server->tls, err))
         return false;
-    hf_log(HF_LOG_INFO, "HTTPS uses the self-signed certificate %s", server->tls.certificate);
+    hf_log(HF_LOG_INFO, "TLS uses the self-signed certificate %s", server->tls.certificate);
     return true;
 }
 
@@ -154,6 +157,8 @@ typedef struct {
     const char *scheme; /* Also the name of its setting. */
     const struct sockaddr_storage *address;
     const hf_tls_files *tls;
+    bool amqp;
+    bool optional; /* Nobody has asked for it, so another broker may keep the port. */
     struct sockaddr_storage bound;
 } listener;
 
@@ -162,27 +167,46 @@ static void announce(const listener *bound)
     g_autofree char *address = hf_address_format(&bound->bound);
     if (!bound->tls && !hf_address_is_loopback(&bound->bound))
         hf_log(HF_LOG_WARNING,
-               "plain HTTP on %s reaches beyond this machine, and carries passwords and messages "
-               "unencrypted; use https",
-               address);
+               "plain %s on %s reaches beyond this machine, and carries passwords and messages "
+               "unencrypted; use %ss",
+               bound->amqp ? "AMQP" : "HTTP", address, bound->scheme);
     hf_log(HF_LOG_INFO, "listening on %s://%s", bound->scheme, address);
+}
+
+static bool listen_on(process *server, listener *wanted, hf_err *err)
+{
+    const struct sockaddr *address = (const struct sockaddr *)wanted->address;
+    if (wanted->amqp
+            ? hf_amqp_server_listen(server->amqp, address, wanted->tls, &wanted->bound, err)
+            : hf_http_server_listen(server->http, address, wanted->tls, &wanted->bound, err))
+        return true;
+    if (!wanted->optional || err->code != HF_E_CONFLICT)
+        return hf_wrap(err, "--%s", wanted->scheme);
+    g_autofree char *taken = hf_address_format(wanted->address);
+    hf_log(HF_LOG_WARNING, "not serving %s, since %s is in use; choose an address with --%s",
+           wanted->scheme, taken, wanted->scheme);
+    return true;
 }
 
 /* Announces none unless it has them all. */
 static bool listen_everywhere(process *server, hf_err *err)
 {
+    const hf_settings *settings = server->settings;
     listener listeners[] = {
-        {.scheme = "http", .address = &server->settings->http},
-        {.scheme = "https", .address = &server->settings->https, .tls = &server->tls},
+        {.scheme = "http", .address = &settings->http},
+        {.scheme = "https", .address = &settings->https, .tls = &server->tls},
+        {.scheme = "amqp",
+         .address = &settings->amqp.address,
+         .amqp = true,
+         .optional = !settings->amqp.given},
+        {.scheme = "amqps", .address = &settings->amqps, .tls = &server->tls, .amqp = true},
     };
     const listener *end = listeners + G_N_ELEMENTS(listeners);
     for (listener *each = listeners; each < end; each++)
-        if (!hf_address_is_off(each->address) &&
-            !hf_http_server_listen(server->http, (const struct sockaddr *)each->address, each->tls,
-                                   &each->bound, err))
-            return hf_wrap(err, "--%s", each->scheme);
+        if (!hf_address_is_off(each->address) && !listen_on(server, each, err))
+            return false;
     for (const listener *each = listeners; each < end; each++)
-        if (!hf_address_is_off(each->address))
+        if (!hf_address_is_off(&each->bound))
             announce(each);
     return true;
 }
@@ -196,7 +220,7 @@ static void refuse_or_invite(hf_call *call, const hf_err *failure)
 
 static const hf_api front_door = {.refuse = refuse_or_invite};
 
-static bool start_http(process *server, size_t max_connections, hf_err *err)
+static void start_http(process *server)
 {
     const hf_settings *settings = server->settings;
     server->apis[0] = &hf_native_api; /* The first one also answers for paths that none serves. */
@@ -224,10 +248,35 @@ static bool start_http(process *server, size_t max_connections, hf_err *err)
         .services = &server->services,
         .apis = server->apis,
         .allowed_origins = (const char *const *)settings->allowed_origins,
-        .max_connections = max_connections,
+        .seats = &server->seats,
         .memory_budget = http_memory_budget(settings),
         .idle_timeout_ms = settings->idle_timeout_ms,
     });
+}
+
+static void start_amqp(process *server)
+{
+    server->amqp = hf_amqp_server_new(&(hf_amqp_conf){
+        .loop = hf_loop_uv(server->loop),
+        .broker = server->broker,
+        .access = server->access,
+        .seats = &server->seats,
+        .memory_budget = (size_t)server->settings->memory_bytes / 8,
+        .idle_timeout_ms = server->settings->idle_timeout_ms,
+    });
+}
+
+static void finish_amqp(process *server)
+{
+    while (!hf_amqp_server_is_stopped(server->amqp))
+        hf_loop_run_once(server->loop);
+    hf_amqp_server_free(server->amqp);
+}
+
+static bool start_serving(process *server, hf_err *err)
+{
+    start_http(server);
+    start_amqp(server);
     return choose_certificate(server, err) && listen_everywhere(server, err);
 }
 
@@ -250,13 +299,13 @@ static void stop_http(process *server)
 
 bool hf_serve(const hf_settings *settings, hf_err *err)
 {
-    size_t max_connections = hf_machine_allow_connections((size_t)settings->max_connections);
     process server = {.settings = settings, .loop = hf_loop_new(err)};
     if (!server.loop)
         return false;
+    server.seats.max = hf_machine_allow_connections((size_t)settings->max_connections);
     watch_signals(&server);
 
-    bool started = open_broker(&server, err) && start_http(&server, max_connections, err);
+    bool started = open_broker(&server, err) && start_serving(&server, err);
     if (started) {
         g_autofree char *budget =
             g_format_size_full((guint64)settings->memory_bytes, G_FORMAT_SIZE_IEC_UNITS);
@@ -270,8 +319,12 @@ bool hf_serve(const hf_settings *settings, hf_err *err)
         hf_log(HF_LOG_INFO, "stopping; a second signal exits at once");
     if (server.services.push)
         hf_push_stop(server.services.push);
+    if (server.amqp)
+        hf_amqp_server_stop(server.amqp);
     if (server.http)
         stop_http(&server);
+    if (server.amqp)
+        finish_amqp(&server);
     if (server.services.push)
         finish_push(&server);
     if (server.broker)

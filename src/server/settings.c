@@ -15,6 +15,7 @@ typedef struct {
     const char *text;
     const char *directory; /* Where a relative path starts; NULL for the working directory. */
     bool again;            /* The same source has given this setting before. */
+    bool is_default;
     void *field;
 } assignment;
 
@@ -49,6 +50,13 @@ static bool parse_path(const assignment *value, hf_err *err)
 static bool parse_address(const assignment *value, hf_err *err)
 {
     return hf_address_parse(value->text, value->field, err);
+}
+
+static bool parse_chosen_address(const assignment *value, hf_err *err)
+{
+    hf_chosen_address *chosen = value->field;
+    chosen->given = !value->is_default;
+    return hf_address_parse(value->text, &chosen->address, err);
 }
 
 static bool parse_switch(const assignment *value, hf_err *err)
@@ -167,7 +175,13 @@ static const setting table[] = {
      INTO(http, parse_address),
      .fallback = HF_DEFAULT_HTTP_ADDRESS},
     {{"https", "ADDR", "Where to serve HTTPS"}, INTO(https, parse_address), .fallback = "off"},
-    {{"tls-cert", "FILE", "The PEM certificate chain for HTTPS"},
+    {{"amqp", "ADDR", "Where to serve AMQP 1.0"},
+     INTO(amqp, parse_chosen_address),
+     .fallback = HF_DEFAULT_AMQP_ADDRESS},
+    {{"amqps", "ADDR", "Where to serve AMQP 1.0 over TLS"},
+     INTO(amqps, parse_address),
+     .fallback = "off"},
+    {{"tls-cert", "FILE", "The PEM certificate chain for HTTPS and AMQPS"},
      INTO(tls_certificate, parse_path),
      .fallback_words = "self-signed"},
     {{"tls-key", "FILE", "The PEM key of that certificate"}, INTO(tls_key, parse_path)},
@@ -186,7 +200,7 @@ static const setting table[] = {
     {{"memory", "SIZE", "The memory budget"},
      INTO(memory_bytes, parse_memory),
      .fallback_words = "half of RAM or of the cgroup's limit"},
-    {{"max-connections", "N", "The most connections at a time"},
+    {{"max-connections", "N", "The most connections at a time, of HTTP and AMQP together"},
      INTO(max_connections, parse_limit),
      .fallback = "10000"},
     {{"idle-timeout", "DURATION", "How long a silent peer keeps its connection"},
@@ -292,7 +306,8 @@ static bool read_config_entry(void *context, const char *key, const char *text, 
 static bool read_all_sources(hf_settings *settings, const hf_options *flags, hf_err *err)
 {
     for (const setting *row = table; row < table_end; row++)
-        if (row->fallback && !assign(settings, row, (assignment){.text = row->fallback}, err))
+        if (row->fallback &&
+            !assign(settings, row, (assignment){.text = row->fallback, .is_default = true}, err))
             return false;
 
     if (!read_variable_and_flags(settings, config_row, flags, err))

@@ -8,14 +8,21 @@
 #include "server/options.h"
 
 #define HF_DEFAULT_HTTP_ADDRESS "127.0.0.1:8470"
+#define HF_DEFAULT_AMQP_ADDRESS "127.0.0.1:5672"
 #define HF_DEFAULT_TENANT "default"
+
+typedef struct {
+    struct sockaddr_storage address;
+    bool given; /* Otherwise it is the default. */
+} hf_chosen_address;
 
 /* Paths are absolute. A string that was not given and has no default is NULL. */
 typedef struct {
     char *config;
     char *data;
     char *tenant;
-    struct sockaddr_storage http, https;
+    struct sockaddr_storage http, https, amqps;
+    hf_chosen_address amqp;
     char *tls_certificate, *tls_key; /* Both or neither. */
     char **allowed_origins;          /* As browsers spell them. Ends with NULL. */
     bool ibm_api;

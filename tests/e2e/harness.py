@@ -48,7 +48,8 @@ def environment(overrides: Mapping[str, str] | None = None) -> dict[str, str]:
     }
     # GLib's own allocator would hide leaks and overruns from the sanitizers.
     checks = {"G_SLICE": "always-malloc", "G_DEBUG": "fatal-warnings"}
-    return {**inherited, **checks, **(overrides or {})}
+    # No server of a test's takes AMQP's well-known port.
+    return {**inherited, **checks, "HOLDFAST_AMQP": "off", **(overrides or {})}
 
 
 def holdfast(
@@ -106,6 +107,8 @@ class Server:
         self.env = dict(env or {})
         self.url = ""
         self.https_url = ""
+        self.amqp_url = ""
+        self.amqps_url = ""
         self.password = self.env.get("HOLDFAST_ADMIN_PASSWORD", "")
         self.process: subprocess.Popen[bytes] | None = None
         self._log_path = directory / "server.log"
@@ -120,11 +123,20 @@ class Server:
     def https_port(self) -> int:
         return urlsplit(self.https_url).port or 0
 
+    @property
+    def amqp_port(self) -> int:
+        return urlsplit(self.amqp_url).port or 0
+
+    @property
+    def amqps_port(self) -> int:
+        return urlsplit(self.amqps_url).port or 0
+
     def start(self) -> None:
         """Returns once the server is ready."""
         assert self.process is None, "the server is running already"
         command = [BINARY, "serve", "--data", self.data]
         command += ["--http", f"127.0.0.1:{self.port}", "--https", f"127.0.0.1:{self.https_port}"]
+        command += ["--amqp", str(self.amqp_port), "--amqps", str(self.amqps_port)]
         with self._log_path.open("ab") as log:
             earlier = len(self.log())
             self.process = process = subprocess.Popen(
@@ -142,6 +154,7 @@ class Server:
         listeners = re.findall(r"listening on (\S+)", self.log()[earlier:])
         urls = {urlsplit(url).scheme: url for url in listeners}
         self.url, self.https_url = urls.get("http", ""), urls.get("https", "")
+        self.amqp_url, self.amqps_url = urls.get("amqp", ""), urls.get("amqps", "")
         self.password = self.password or (self.data / "admin-password").read_text().strip()
         self.admin.auth = ("admin", self.password)
 

@@ -134,7 +134,7 @@ def test_a_bad_config_file_is_refused_with_its_line(refusal, tmp_path, text, cau
         (["--allow-origin", "*"], "is not an origin"),
         (["--allow-origin", "https://a.example/app"], "is not an origin"),
         (["--tls-cert", "chain.pem"], "go together"),
-        (["--amqp", "5672"], "--amqp"),
+        (["--mqtt", "1883"], "--mqtt"),
         (["surplus"], "unexpected argument 'surplus'"),
     ],
 )
@@ -235,7 +235,7 @@ def test_a_second_server_on_the_same_data_is_refused(server, refusal):
     assert server.admin.get("/v1/queues").ok
 
 
-@pytest.mark.parametrize("flag", ["--http", "--https"])
+@pytest.mark.parametrize("flag", ["--http", "--https", "--amqp", "--amqps"])
 def test_a_port_in_use_is_reported(server, refusal, flag):
     said = refusal(flag, server.port, status=1)
     assert f"holdfast: {flag}: " in said

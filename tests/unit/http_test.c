@@ -16,6 +16,7 @@ typedef struct {
     hf_broker *broker;
     hf_access *access;
     uv_loop_t loop;
+    hf_seats seats;
     hf_http_server *server;
     bool stopped;
     struct sockaddr_storage address;
@@ -195,11 +196,12 @@ static void set_up(fixture *test, G_GNUC_UNUSED const void *data)
     test->give_up_us = g_get_monotonic_time() + (int64_t)PATIENCE_S * G_USEC_PER_SEC;
     open_broker(test);
     uv_loop_init(&test->loop);
+    test->seats.max = 10;
     test->server = hf_http_server_new(&(hf_http_conf){.loop = &test->loop,
                                                       .broker = test->broker,
                                                       .access = test->access,
                                                       .apis = apis,
-                                                      .max_connections = 10,
+                                                      .seats = &test->seats,
                                                       .memory_budget = HF_MIB,
                                                       .idle_timeout_ms = 60000});
     hf_err err;

@@ -1,0 +1,34 @@
+/* amqp.h: the AMQP 1.0 listeners, with and without TLS. Loop thread only. */
+#pragma once
+
+#include "access/access.h"
+#include "http/acceptor.h"
+#include "http/tls.h"
+
+#include <uv.h>
+
+typedef struct hf_amqp_server hf_amqp_server;
+
+/* Everything pointed to is borrowed, and outlives the server. */
+typedef struct {
+    uv_loop_t *loop;
+    hf_broker *broker;
+    hf_access *access;
+    hf_seats *seats;
+    size_t memory_budget;    /* For the messages on their way in and out. */
+    int64_t idle_timeout_ms; /* For a peer that sends nothing, not even a heartbeat. */
+} hf_amqp_conf;
+
+hf_amqp_server *hf_amqp_server_new(const hf_amqp_conf *conf);
+
+/* Listens on address, with TLS unless tls is NULL. Stores the address that it got in *bound. Fails
+ * with HF_E_CONFLICT if the address is taken. */
+bool hf_amqp_server_listen(hf_amqp_server *server, const struct sockaddr *address,
+                           const hf_tls_files *tls, struct sockaddr_storage *bound, hf_err *err);
+
+/* Stops accepting, confirms what it has stored, and closes every connection. A peer that has not
+ * left after a few seconds is cut off. Keep the loop turning until hf_amqp_server_is_stopped. */
+void hf_amqp_server_stop(hf_amqp_server *server);
+bool hf_amqp_server_is_stopped(const hf_amqp_server *server);
+/* Only once it has stopped. */
+void hf_amqp_server_free(hf_amqp_server *server);

@@ -1,0 +1,109 @@
+/* server.c: listening, making room for newcomers, and stopping. */
+#include "api/amqp/connection.h"
+#include "api/amqp/errors.h"
+
+#include <unistd.h>
+
+enum {
+    MAX_STRANGERS = 1024,
+    MAX_SURPLUS = 32, /* Connections over the limit that are being told so. */
+    STOP_TIMEOUT_MS = 5000,
+};
+
+typedef struct {
+    hf_acceptor acceptor;
+    hf_amqp_server *server;
+    hf_tls *tls;
+} listener;
+
+/* The oldest stranger gives way, so that silent peers cannot keep clients out. */
+static void on_accepted(hf_acceptor *acceptor, int socket, const char *peer)
+{
+    listener *self = HF_OWNER(acceptor, listener, acceptor);
+    hf_amqp_server *server = self->server;
+    const hf_seats *seats = server->conf.seats;
+    size_t standing = server->connections.length - server->served;
+    if (server->strangers.length >= MAX_STRANGERS ||
+        seats->taken + standing >= seats->max + MAX_SURPLUS) {
+        if (!server->strangers.head) {
+            close(socket);
+            return;
+        }
+        hf_amqp_drop(server->strangers.head->data, HF_DISMISSED);
+    }
+    hf_amqp_connection_start(server, socket, peer, self->tls);
+}
+
+static void on_listener_closed(hf_acceptor *acceptor)
+{
+    HF_OWNER(acceptor, listener, acceptor)->server->open_listeners--;
+}
+
+static void free_listener(void *pointer)
+{
+    listener *self = pointer;
+    hf_tls_free(self->tls);
+    g_free(self);
+}
+
+static void cut_off(hf_task *task)
+{
+    hf_amqp_server *server = HF_OWNER(task, hf_amqp_server, cut_off);
+    while (server->connections.head)
+        hf_amqp_drop(server->connections.head->data, HF_DISMISSED);
+}
+
+hf_amqp_server *hf_amqp_server_new(const hf_amqp_conf *conf)
+{
+    hf_amqp_server *server = g_new0(hf_amqp_server, 1);
+    server->conf = *conf;
+    server->runtime = hf_broker_runtime(conf->broker);
+    server->registry = hf_broker_registry(conf->broker);
+    server->listeners = g_ptr_array_new_with_free_func(free_listener);
+    server->cut_off.run = cut_off;
+    server->codec = hf_amqp_codec_new();
+    server->settled = g_ptr_array_new();
+    return server;
+}
+
+bool hf_amqp_server_listen(hf_amqp_server *server, const struct sockaddr *address,
+                           const hf_tls_files *tls, struct sockaddr_storage *bound, hf_err *err)
+{
+    listener *self = g_new(listener, 1);
+    *self = (listener){.acceptor = {server->runtime, on_accepted, on_listener_closed},
+                       .server = server};
+    if ((tls && !(self->tls = hf_tls_load(tls, "amqp", err))) ||
+        !hf_acceptor_open(&self->acceptor, server->conf.loop, address, bound, err)) {
+        free_listener(self);
+        return false;
+    }
+    g_ptr_array_add(server->listeners, self);
+    server->open_listeners++;
+    return true;
+}
+
+void hf_amqp_server_stop(hf_amqp_server *server)
+{
+    for (guint i = 0; i < server->listeners->len; i++)
+        hf_acceptor_close(&((listener *)server->listeners->pdata[i])->acceptor);
+    while (server->strangers.head)
+        hf_amqp_drop(server->strangers.head->data, HF_DISMISSED);
+    for (GList *link = server->connections.head; link; link = link->next)
+        hf_amqp_fail(link->data, HF_DISMISSED, HF_AMQP_FORCED, "the server is stopping");
+    hf_task_after(server->runtime, &server->cut_off, STOP_TIMEOUT_MS);
+}
+
+bool hf_amqp_server_is_stopped(const hf_amqp_server *server)
+{
+    return server->open_listeners == 0 && server->streams == 0;
+}
+
+void hf_amqp_server_free(hf_amqp_server *server)
+{
+    HF_ASSERT(server->incoming_bytes == 0 && server->outgoing_bytes == 0);
+    hf_task_cancel(&server->cut_off);
+    g_ptr_array_unref(server->listeners);
+    g_ptr_array_unref(server->settled);
+    hf_amqp_codec_free(server->codec);
+    g_free(server);
+}
