@@ -5,6 +5,7 @@ struct hf_runtime {
     GQueue soon, last, next_turn;
     GSequence *timers; /* By due_us. */
     size_t working;
+    int64_t started_ms;
 };
 
 hf_runtime *hf_runtime_new(hf_host *host)
@@ -12,7 +13,13 @@ hf_runtime *hf_runtime_new(hf_host *host)
     hf_runtime *runtime = g_new0(hf_runtime, 1);
     runtime->host = host;
     runtime->timers = g_sequence_new(NULL);
+    runtime->started_ms = host->wall_ms(host);
     return runtime;
+}
+
+int64_t hf_runtime_started_ms(const hf_runtime *runtime)
+{
+    return runtime->started_ms;
 }
 
 void hf_runtime_free(hf_runtime *runtime)

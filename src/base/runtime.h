@@ -60,6 +60,9 @@ bool hf_runtime_is_working(const hf_runtime *runtime);
 /* For the host: work has run, and this is the loop thread. Calls its done. */
 void hf_work_finished(hf_runtime *runtime, hf_work *work);
 
+/* When it was made. */
+int64_t hf_runtime_started_ms(const hf_runtime *runtime);
+
 /* These three may be called from any thread. */
 int64_t hf_now_ms(hf_runtime *runtime);
 int64_t hf_monotonic_us(hf_runtime *runtime);

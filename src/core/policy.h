@@ -33,6 +33,11 @@ typedef struct {
     char name[HF_MAX_NAME_LENGTH + 1];
 } hf_address;
 
+static inline bool hf_same_address(const hf_address *a, const hf_address *b)
+{
+    return a->kind == b->kind && g_str_equal(a->name, b->name);
+}
+
 /* Reads {"queue": NAME} or {"store": NAME}. The error calls the field what. */
 bool hf_address_from_json(json_object *value, const char *what, hf_address *address, hf_err *err);
 

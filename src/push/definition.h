@@ -7,11 +7,6 @@
 
 typedef enum { HF_TO_URL, HF_TO_DESTINATION, HF_TO_ORIGIN } hf_push_target;
 
-static inline bool hf_same_address(const hf_address *a, const hf_address *b)
-{
-    return a->kind == b->kind && g_str_equal(a->name, b->name);
-}
-
 /* Immutable. */
 typedef struct {
     json_object *fields; /* As they are stored, secrets included. */
