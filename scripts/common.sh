@@ -96,6 +96,9 @@ install_python_tools() {
     install_packages python3-venv python3-dev libssl-dev # pip compiles python-qpid-proton.
     say "Installing the Python tools in $venv"
     quietly python3 -m venv --clear "$venv"
+    # pymqrest asks for Python 3.12, though it runs as it is on the 3.11 of Debian 12.
+    quietly "$venv/bin/python" -m pip install --no-deps --ignore-requires-python \
+        "$(grep '^pymqrest==' "$wanted")"
     quietly "$venv/bin/python" -m pip install --requirement "$wanted"
     cp "$wanted" "$venv/requirements.txt"
 }

@@ -8,7 +8,7 @@ from urllib.parse import quote
 
 from requests import Response
 
-from harness import Client, wait_until
+from harness import Client, Server, unique_name, wait_until
 
 CSRF = {"ibm-mq-rest-csrf-token": "any"}
 MESSAGE_ID = "ibm-mq-md-messageId"
@@ -79,6 +79,72 @@ class Mq:
             f"Authorization: Basic {credentials}\r\nibm-mq-rest-csrf-token:\r\n\r\n".encode()
         )
         return connection
+
+
+@dataclass(frozen=True)
+class Manager:
+    """A queue manager's topics, admin resources and MQSC, as one user sees them."""
+
+    client: Client
+    version: int = 2
+    qmgr: str = "default"
+
+    def publish(self, topic: str, body: str = "text", headers: Any = None) -> Response:
+        """topic goes into the path as it is."""
+        path = f"/ibmmq/rest/v{self.version}/messaging/qmgr/{self.qmgr}/topic/{topic}/message"
+        all_headers = {**CSRF, "Content-Type": "text/plain", **(headers or {})}
+        return self.client.post(path, data=body.encode(), headers=all_headers)
+
+    def admin(self, method: str, tail: str, **options: Any) -> Response:
+        path = f"/ibmmq/rest/v{self.version}/admin/{tail}"
+        return self.client.request(method, path, **{"headers": CSRF, **options})
+
+    def queues(self, method: str, tail: str = "", **options: Any) -> Response:
+        return self.admin(method, f"qmgr/{self.qmgr}/queue{tail}", **options)
+
+    def post_mqsc(self, command: str | dict[str, Any]) -> Response:
+        """A string is sent in the text form, and a dict in the JSON form."""
+        if isinstance(command, str):
+            body = {"type": "runCommand", "parameters": {"command": command}}
+        else:
+            body = {"type": "runCommandJSON", **command}
+        return self.admin("POST", f"action/qmgr/{self.qmgr}/mqsc", json=body)
+
+    def run(self, command: str | dict[str, Any]) -> list[Any]:
+        """Runs a command that must succeed, and returns each entry's content."""
+        entries = self._entries(command, (0, 0))
+        assert all(
+            (entry.pop("completionCode"), entry.pop("reasonCode")) == (0, 0) for entry in entries
+        )
+        assert all(len(entry) == 1 for entry in entries)
+        return [content for entry in entries for content in entry.values()]
+
+    def display(self, qualifier: str, name: str, *wanted: str, **parameters: Any) -> list[Any]:
+        command = {"command": "display", "qualifier": qualifier, "name": name}
+        return self.run({**command, "responseParameters": wanted, "parameters": parameters})
+
+    def fails(self, command: str | dict[str, Any], amq: str, reason: int, says: str = "") -> None:
+        (entry,) = self._entries(command, (2, 3008))
+        (line,) = entry.pop("text" if isinstance(command, str) else "message")
+        assert line.startswith(f"{amq}: "), line
+        assert says in line
+        assert entry == {"completionCode": 2, "reasonCode": reason}
+
+    def _entries(self, command: str | dict[str, Any], overall: tuple[int, int]) -> list[Any]:
+        reply = self.post_mqsc(command)
+        assert reply.status_code == 200, reply.text
+        answer = reply.json()
+        assert (answer["overallCompletionCode"], answer["overallReasonCode"]) == overall, answer
+        return answer["commandResponse"]
+
+
+def new_name() -> str:
+    """A name that MQSC need not quote."""
+    return unique_name("q").upper()
+
+
+def policy_of(server: Server, queue: str) -> dict[str, Any]:
+    return server.admin.get(f"/v1/queues/{quote(queue, safe='')}").json()["policy"]
 
 
 def assert_error(

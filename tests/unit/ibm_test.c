@@ -129,7 +129,7 @@ static void assert_shown_id(const char *own, const char *expected)
 {
     hf_queued queued = {.id = 7, .tenant = "QM1", .message.message_id = hf_text(own)};
     hf_binary_id space;
-    hf_bytes shown = hf_ibm_show_message_id(HF_IBM_V3, &queued, &space);
+    hf_bytes shown = hf_ibm_show_message_id(HF_IBM_V3, &queued, false, &space);
     g_assert_true(hf_bytes_equal(shown, hf_text(expected)));
 }
 

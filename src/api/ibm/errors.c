@@ -16,8 +16,11 @@ typedef struct {
 
 /* clang-format off */
 #define NOT_AUTHORIZED {"MQWB0103E", 403, 2035,                                        \
-    "The user may not do this on this queue.",                                         \
-    "Ask an administrator for the role, or for the queue to be put within reach."}
+    "The user may not do this on this queue or topic.",                                \
+    "Ask an administrator for the role, or for the name to be put within reach."}
+#define UNKNOWN_OBJECT {"MQWB0037E", 404, 2085,                                        \
+    "The object that the message names does not exist.",                               \
+    "Check the name and its letter case."}
 #define RESOURCE_PROBLEM {"MQWB0303E", 500, 2102,                                      \
     "The broker is short of space or memory, or could not use its storage.",           \
     "See the server's log, and try again once the cause is removed."}
@@ -49,6 +52,21 @@ static const error_row rows[HF_CODE_COUNT] = {
     [HF_E_NO_QUEUE] = {"MQWB0037E", 404, 2085,
         "The queue does not exist, and a put never creates one.",
         "Check the name and its letter case, or create the queue."},
+    [HF_E_NO_TOPIC] = UNKNOWN_OBJECT,
+    [HF_E_NO_SUBSCRIPTION] = UNKNOWN_OBJECT,
+    [HF_E_NO_CONNECTION] = UNKNOWN_OBJECT,
+    [HF_E_BAD_SELECTOR] = {"MQWB0302E", 400, 2459,
+        "The selector is not valid.",
+        "Correct it at the position that the message names."},
+    [HF_E_CONFLICT] = {"MQWB0302E", 400, 2055,
+        "The queue is not empty.",
+        "Take its messages, or add the parameter purge to delete them with it."},
+    [HF_E_IN_USE] = {"MQWB0302E", 400, 2042,
+        "A subscription or a consumer is using the object.",
+        "Delete the subscription or close the consumer first."},
+    [HF_E_QUOTA] = {"MQWB0303E", 500, 2102,
+        "The queue manager has as many objects of this type as it may.",
+        "Delete some, or raise the limit."},
     [HF_E_SEND_DISABLED] = {"MQWB0303E", 405, 2051,
         "Puts to the queue are inhibited.",
         "Set sendEnabled in the queue's policy."},
@@ -87,7 +105,20 @@ static const error_row no_csrf_token = {"MQWB0100E", 400, 0,
 static const error_row not_a_web_user = {"MQWB0108E", 403, 0,
     "The user has none of the roles that stand for MQWebUser.",
     "Ask an administrator for the role send, receive, read or payload."};
+
+static const error_row read_only = {"MQWB0113E", 403, 0,
+    "The user may not change this object.",
+    "Ask an administrator for the role that the message names."};
+
+static const error_row exists = {"MQWB0302E", 400, HF_IBM_REASON_EXISTS,
+    "A queue of this name exists.",
+    "Choose another name, or leave out the parameter noReplace."};
 /* clang-format on */
+
+int hf_ibm_reason(hf_code code, bool creating)
+{
+    return code == HF_E_CONFLICT && creating ? exists.reason : rows[code].reason;
+}
 
 /* For what concerns HTTP alone, such as an unknown path. */
 static error_row general_row(hf_code code)
@@ -104,9 +135,13 @@ static error_row find_row(hf_call *call, hf_code code)
     hf_err ignored;
     if (code == HF_E_INVALID && user && route && !hf_ibm_check_csrf(call, &ignored))
         return no_csrf_token;
+    if (code == HF_E_MISSING_ROLE && route && strstr(route->path, "/admin/"))
+        return route->method == HF_GET ? rows[code] : read_only;
+    if (code == HF_E_CONFLICT && route && route->handler == hf_ibm_create_queue)
+        return exists;
     if (code == HF_E_MISSING_ROLE && user && !hf_user_has_role(user, HF_IBM_MESSAGING_ROLES))
         return not_a_web_user;
-    if (code == HF_E_TOO_LARGE && !(route && route->handler == hf_ibm_put))
+    if (code == HF_E_TOO_LARGE && !(route && route->max_body == HF_MAX_BODY_BYTES))
         return general_row(code);
     return rows[code].id ? rows[code] : general_row(code);
 }

@@ -13,16 +13,19 @@
 /* The answer, gathered while the core shows the message and sent once the core has finished. */
 typedef struct {
     hf_call *call;
+    bool subscribed;
     bool found;
     char *body;
     size_t body_size;
 } answer;
 
-static void add_ids(hf_call *call, const hf_queued *queued)
+static void add_ids(const answer *reply, const hf_queued *queued)
 {
+    hf_call *call = reply->call;
     hf_ibm_version version = hf_ibm_call_version(call);
     hf_binary_id space;
-    hf_reply_header(call, HF_IBM_MESSAGE_ID, hf_ibm_show_message_id(version, queued, &space));
+    hf_reply_header(call, HF_IBM_MESSAGE_ID,
+                    hf_ibm_show_message_id(version, queued, reply->subscribed, &space));
     hf_bytes correlation_id =
         hf_ibm_show_correlation_id(version, queued->message.correlation_id, &space);
     if (correlation_id.data)
@@ -42,7 +45,7 @@ static void add_expiry(hf_call *call, int64_t expires_ms)
 static void add_reply_to(hf_call *call, const hf_queued *queued)
 {
     hf_bytes given = queued->message.reply_to;
-    if (given.size == 0)
+    if (given.size == 0 || queued->message.reply_kind != HF_QUEUE) /* The header names a queue. */
         return;
     g_autoptr(GString) reply_to = g_string_new_len(given.data, (gssize)given.size);
     if (!memchr(given.data, '@', given.size))
@@ -66,7 +69,7 @@ static void gather(answer *reply, const hf_queued *queued)
 {
     hf_call *call = reply->call;
     const hf_message *message = &queued->message;
-    add_ids(call, queued);
+    add_ids(reply, queued);
     add_expiry(call, queued->expires_ms);
     hf_reply_header(call, HF_IBM_PERSISTENCE,
                     hf_text(message->non_persistent ? "nonPersistent" : "persistent"));
@@ -149,7 +152,7 @@ bool hf_ibm_browse(hf_call *call, hf_err *err)
                     .actor = hf_call_actor(call),
                     .visit = visit_first,
                     .finished = on_browsed},
-        .reply.call = call,
+        .reply = {call, .subscribed = hf_ibm_is_subscribed(call)},
     };
     hf_call_attach(call, &hooks, browse);
     hf_browse(queue, &browse->browser);
@@ -220,7 +223,7 @@ bool hf_ibm_take(hf_call *call, hf_err *err)
                      .text_only = true,
                      .deliver = on_delivered,
                      .finished = on_received},
-        .reply.call = call,
+        .reply = {call, .subscribed = hf_ibm_is_subscribed(call)},
         .tenant = hf_tenant_ref(hf_call_tenant(call)),
     };
     hf_call_attach(call, &hooks, take);

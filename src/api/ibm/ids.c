@@ -2,6 +2,9 @@
 
 #include "api/ibm/properties.h"
 #include "base/text.h"
+#include "core/topic.h"
+
+#include <inttypes.h>
 
 enum {
     HEX_DIGITS = HF_BINARY_ID_LENGTH - HF_BINARY_ID_PREFIX,
@@ -54,19 +57,27 @@ hf_bytes hf_ibm_show_binary_id(hf_ibm_version version, const hf_binary_id *id)
     return hf_after(text_of(id), version >= HF_IBM_V3 ? 0 : HF_BINARY_ID_PREFIX);
 }
 
+bool hf_ibm_is_subscribed(const hf_call *call)
+{
+    hf_err missing;
+    const hf_queue *queue = hf_call_queue(call, &missing);
+    g_autoptr(GPtrArray) subscriptions = queue ? hf_subscriptions_filling(queue) : NULL;
+    return subscriptions && subscriptions->len > 0;
+}
+
 /* Whether a filter for the sender's own id, which is left in id, would find this message. */
-static bool own_id_selects(const hf_queued *queued, hf_binary_id *id)
+static bool own_id_selects(const hf_queued *queued, bool subscribed, hf_binary_id *id)
 {
     hf_bytes own = queued->message.message_id;
     uint64_t other = 0;
     return parse_binary_id(HF_IBM_V3, own, id) && hf_bytes_equal(own, text_of(id)) &&
-           !is_zero(id) && !hf_parse_made_message_id(queued->tenant, own, &other);
+           !is_zero(id) && (subscribed || !hf_parse_made_message_id(queued->tenant, own, &other));
 }
 
-hf_bytes hf_ibm_show_message_id(hf_ibm_version version, const hf_queued *queued,
+hf_bytes hf_ibm_show_message_id(hf_ibm_version version, const hf_queued *queued, bool subscribed,
                                 hf_binary_id *space)
 {
-    if (!own_id_selects(queued, space))
+    if (!own_id_selects(queued, subscribed, space))
         *space = hf_made_message_id(queued->tenant, queued->id);
     return hf_ibm_show_binary_id(version, space);
 }
@@ -110,7 +121,12 @@ static bool require_message_id(const hf_call *call, hf_bytes text, GString *term
     if (!parse_binary_id(version, text, &id))
         return fail_binary_id(version, text, "messageId", err);
     uint64_t made = 0;
-    if (hf_parse_made_message_id(hf_tenant_name(hf_call_tenant(call)), text_of(&id), &made))
+    bool is_made =
+        hf_parse_made_message_id(hf_tenant_name(hf_call_tenant(call)), text_of(&id), &made);
+    if (is_made && hf_ibm_is_subscribed(call))
+        g_string_printf(terms, "(" HF_FIELD_ID " = %" PRId64 " OR JMSMessageID = '%s')",
+                        (int64_t)made, id.text);
+    else if (is_made)
         hf_selector_require(terms, HF_FIELD_ID,
                             (hf_value){.type = HF_LONG, .integer = (int64_t)made});
     else if (!is_zero(&id))

@@ -6,11 +6,17 @@
 #include "core/ids.h"
 #include "core/selector.h"
 
+/* Whether a subscription fills the call's queue. There a published copy goes by the id that its
+ * publisher was told, which takes a search to find. Elsewhere it goes by the id of the copy, so
+ * that a made id is always looked up at once. */
+bool hf_ibm_is_subscribed(const hf_call *call);
+
 /* Each result is kept in space or borrowed from the arguments, and is absent for none. */
 
 /* A binary id without its prefix before version 3. */
 hf_bytes hf_ibm_show_binary_id(hf_ibm_version version, const hf_binary_id *id);
-hf_bytes hf_ibm_show_message_id(hf_ibm_version version, const hf_queued *queued,
+/* subscribed is as hf_ibm_is_subscribed says of the message's queue. */
+hf_bytes hf_ibm_show_message_id(hf_ibm_version version, const hf_queued *queued, bool subscribed,
                                 hf_binary_id *space);
 hf_bytes hf_ibm_show_correlation_id(hf_ibm_version version, hf_bytes stored, hf_binary_id *space);
 /* Gives the form that is stored. The error calls the value what. */

@@ -8,6 +8,7 @@ enum { DEFAULT_LIMIT = 10, MAX_LISTED = 10000 };
 typedef struct {
     hf_browser browser;
     hf_call *call;
+    bool subscribed;
     GString *text; /* Grows an entry at a time, so the work is spread over the browse's slices. */
     size_t limit;
     size_t matches; /* So far. */
@@ -34,7 +35,7 @@ static void append_entry(listing *list, const hf_queued *queued)
     g_autoptr(json_object) entry = json_object_new_object();
     hf_json_add(entry, "format", json_object_new_string(format_of(&queued->message)));
     hf_json_add(entry, "messageId",
-                hf_json_string(hf_ibm_show_message_id(version, queued, &space)));
+                hf_json_string(hf_ibm_show_message_id(version, queued, list->subscribed, &space)));
     hf_bytes correlation_id =
         hf_ibm_show_correlation_id(version, queued->message.correlation_id, &space);
     if (correlation_id.data)
@@ -99,6 +100,7 @@ bool hf_ibm_list(hf_call *call, hf_err *err)
                     .visit = visit,
                     .finished = on_listed},
         .call = call,
+        .subscribed = hf_ibm_is_subscribed(call),
         .text = g_string_new("{\"messages\":["),
         .limit = (size_t)MIN(limit, MAX_LISTED),
         .ready = hf_queue_get_stats(queue).in_state[HF_READY],

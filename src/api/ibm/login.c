@@ -1,7 +1,5 @@
 /* login.c: logging in for a cookie, asking who it stands for, and logging out. */
 #include "api/ibm/dialect.h"
-#include "base/text.h"
-#include "http/media.h"
 
 enum { LOGIN_LIFETIME_MS = 120 * 60 * 1000 };
 
@@ -42,10 +40,7 @@ static void end_login(void *state, hf_reply_fate fate G_GNUC_UNUSED)
 
 bool hf_ibm_log_in(hf_call *call, hf_err *err)
 {
-    hf_media_type media = hf_media_type_parse(hf_call_header(call, "Content-Type"));
-    if (!hf_equal_ignoring_case(media.type, HF_LITERAL("application/json")))
-        return hf_fail(err, HF_E_MEDIA_TYPE, "a login needs the Content-Type application/json");
-    g_autoptr(json_object) fields = hf_json_parse_object(hf_call_body(call), err);
+    g_autoptr(json_object) fields = hf_ibm_json_body(call, err);
     hf_bytes name = {0}, password = {0};
     if (!fields || !hf_json_get_string(fields, "username", &name, err) ||
         !hf_json_get_string(fields, "password", &password, err))

@@ -1,10 +1,10 @@
-/* put.c: a request's headers and body as a message, and the call that sends it to a queue.
- * A put without properties allocates nothing here. */
+/* put.c: a request's headers and body as a message, and the calls that send it to a queue or
+ * a topic. A put without properties allocates nothing here. */
 #include "api/ibm/dialect.h"
 #include "api/ibm/ids.h"
 #include "api/ibm/properties.h"
 #include "base/text.h"
-#include "core/send.h"
+#include "core/topic.h"
 #include "http/list.h"
 #include "http/media.h"
 
@@ -156,17 +156,27 @@ static bool read_message(const hf_call *call, draft *put, hf_err *err)
            hf_fail(err, HF_E_MEDIA_TYPE, "a put needs a Content-Type, such as text/plain");
 }
 
+static bool confirm(hf_call *call, const draft *put)
+{
+    hf_binary_id id = hf_made_message_id(hf_tenant_name(hf_call_tenant(call)), put->outgoing.id);
+    hf_reply_header(call, HF_IBM_MESSAGE_ID, hf_ibm_show_binary_id(put->version, &id));
+    hf_ibm_reply_resolved(call, 201, NULL, (hf_bytes){0});
+    return true;
+}
+
 bool hf_ibm_put(hf_call *call, hf_err *err)
 {
     g_auto(draft) put = {0};
     if (!read_message(call, &put, err))
         return false;
     hf_queue *queue = hf_ibm_queue(call, err);
-    if (!queue || !hf_send(queue, &put.outgoing, 1, err))
-        return false;
+    return queue && hf_send(queue, &put.outgoing, 1, err) && confirm(call, &put);
+}
 
-    hf_binary_id id = hf_made_message_id(hf_tenant_name(hf_call_tenant(call)), put.outgoing.id);
-    hf_reply_header(call, HF_IBM_MESSAGE_ID, hf_ibm_show_binary_id(put.version, &id));
-    hf_ibm_reply_resolved(call, 201, NULL, (hf_bytes){0});
-    return true;
+bool hf_ibm_publish(hf_call *call, hf_err *err)
+{
+    g_auto(draft) put = {0};
+    hf_bytes topic = hf_call_parameter(call, "topic");
+    return read_message(call, &put, err) &&
+           hf_publish(hf_call_tenant(call), topic, &put.outgoing, 1, err) && confirm(call, &put);
 }

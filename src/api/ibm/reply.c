@@ -10,10 +10,21 @@ void hf_ibm_reply_number(hf_call *call, const char *name, int64_t value)
     hf_reply_header(call, name, hf_text(text));
 }
 
-void hf_ibm_reply(hf_call *call, int status, const char *content_type, hf_bytes body)
+static void name_language(hf_call *call)
 {
     hf_reply_header(call, "Content-Language", HF_LITERAL("en-GB"));
+}
+
+void hf_ibm_reply(hf_call *call, int status, const char *content_type, hf_bytes body)
+{
+    name_language(call);
     hf_reply(call, status, content_type, body);
+}
+
+void hf_ibm_reply_spooled(hf_spool *spool)
+{
+    name_language(spool->call);
+    hf_spool_reply(spool, 200, HF_IBM_JSON);
 }
 
 void hf_ibm_reply_resolved(hf_call *call, int status, const char *content_type, hf_bytes body)

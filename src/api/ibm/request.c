@@ -1,6 +1,7 @@
 /* request.c: the parts of a request that several calls read. */
 #include "api/ibm/dialect.h"
 #include "base/text.h"
+#include "http/media.h"
 
 #define CSRF_HEADER "ibm-mq-rest-csrf-token"
 
@@ -43,4 +44,13 @@ bool hf_ibm_query_integer(const hf_call *call, const char *name, int64_t min, in
     hf_bytes text;
     return hf_ibm_query(call, name, &text, err) &&
            (!text.data || hf_parse_integer(text, name, min, INT32_MAX, value, err));
+}
+
+json_object *hf_ibm_json_body(const hf_call *call, hf_err *err)
+{
+    hf_media_type media = hf_media_type_parse(hf_call_header(call, "Content-Type"));
+    if (hf_equal_ignoring_case(media.type, HF_LITERAL("application/json")))
+        return hf_json_parse_object(hf_call_body(call), err);
+    hf_err_set(err, HF_E_MEDIA_TYPE, "this call needs the Content-Type application/json");
+    return NULL;
 }
