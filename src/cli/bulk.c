@@ -1,13 +1,13 @@
 /* bulk.c: an operator's verbs. Each is one selection and one action. */
 #include "base/text.h"
+#include "cli/confirm.h"
 #include "cli/destination.h"
 #include "cli/output.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 #include <unistd.h>
 
-enum { LONGEST_OPERATION_MS = 3600 * 1000, ANSWER_BYTES = 16 };
+enum { LONGEST_OPERATION_MS = 3600 * 1000 };
 
 /* clang-format off */
 static const hf_field selection[] = {
@@ -40,7 +40,7 @@ static void declare_move(hf_options *options, const hf_noun *noun)
 static void declare_purge(hf_options *options, const hf_noun *noun)
 {
     declare(options, noun);
-    hf_options_declare(options, &(hf_option){"yes", NULL, "Do not ask first"});
+    hf_confirm_declare(options);
 }
 
 typedef struct {
@@ -65,25 +65,11 @@ static json_object *post(const operation *self, bool dry_run, hf_err *err)
                : NULL;
 }
 
-static int64_t number_at(json_object *outcome, const char *pointer)
-{
-    return json_object_get_int64(hf_value_at(outcome, pointer));
-}
-
 static bool count_selected(const operation *self, int64_t *count, hf_err *err)
 {
     g_autoptr(json_object) outcome = post(self, true, err);
-    *count = number_at(outcome, "/count");
+    *count = hf_number_at(outcome, "/count");
     return outcome;
-}
-
-static bool answers_yes(void)
-{
-    char answer[ANSWER_BYTES] = "";
-    if (!fgets(answer, sizeof answer, stdin))
-        return false;
-    g_strstrip(answer);
-    return g_ascii_strcasecmp(answer, "y") == 0 || g_ascii_strcasecmp(answer, "yes") == 0;
 }
 
 /* A question can stay open for long, so what was agreed to is counted again. */
@@ -99,11 +85,8 @@ static bool confirm(const operation *self, hf_err *err)
     if (!isatty(STDIN_FILENO))
         return hf_fail(err, HF_E_INVALID,
                        "this would delete %s; with no terminal to ask on, it needs --yes", what);
-    if (agreed > 0) {
-        (void)fprintf(stderr, "Delete %s for good? [y/N] ", what);
-        if (!answers_yes())
-            return hf_fail(err, HF_E_CONFLICT, "nothing was deleted");
-    }
+    if (agreed > 0 && !hf_confirm_deletion(err, "%s", what))
+        return false;
     return count_selected(self, &now, err) &&
            (now <= agreed ||
             hf_fail(err, HF_E_CONFLICT,
@@ -116,8 +99,8 @@ static bool report(const operation *self, json_object *outcome, bool dry_run, hf
 {
     if (self->call->as_json)
         return hf_print_json(outcome, err);
-    int64_t count = number_at(outcome, "/count");
-    int64_t skipped = number_at(outcome, "/skipped");
+    int64_t count = hf_number_at(outcome, "/count");
+    int64_t skipped = hf_number_at(outcome, "/skipped");
     return hf_say(err, "%s%s %" PRId64 " message%s", dry_run ? "would " : "",
                   dry_run ? self->verb : self->past, count, hf_plural(count)) &&
            (skipped == 0 || hf_say(err, "%s %" PRId64 "%s: %s", dry_run ? "would skip" : "skipped",
@@ -133,8 +116,8 @@ static bool check_ids_found(const operation *self, json_object *outcome, hf_err 
     for (size_t i = 0; ids && i < json_object_array_length(ids); i++)
         g_hash_table_add(distinct,
                          (char *)json_object_get_string(json_object_array_get_idx(ids, i)));
-    int64_t missing = (int64_t)g_hash_table_size(distinct) - number_at(outcome, "/count") -
-                      number_at(outcome, "/skipped");
+    int64_t missing = (int64_t)g_hash_table_size(distinct) - hf_number_at(outcome, "/count") -
+                      hf_number_at(outcome, "/skipped");
     return missing <= 0 ||
            hf_fail(err, HF_E_NO_MESSAGE, "%s %s has no message for %" PRId64 " of the ids",
                    self->source.noun->word, self->source.name, missing);

@@ -1,6 +1,8 @@
 #include "cli/cli.h"
 
+#include "base/spelling.h"
 #include "cli/command.h"
+#include "cli/names.h"
 #include "cli/output.h"
 
 #include <fcntl.h>
@@ -8,15 +10,25 @@
 #include <stdio.h>
 #include <unistd.h>
 
+/* clang-format off */
 static const hf_command *const groups[] = {
-    hf_serve_commands,        hf_send_commands,
-    hf_receive_commands,      hf_queue_commands,
-    hf_message_commands,      hf_bulk_commands,
-    hf_store_commands,        hf_topic_commands,
-    hf_subscription_commands, hf_listener_commands,
-    hf_report_commands,       hf_user_commands,
-    hf_tenant_commands,       NULL,
+    hf_serve_commands,
+    hf_send_commands,
+    hf_receive_commands,
+    hf_queue_commands,
+    hf_message_commands,
+    hf_bulk_commands,
+    hf_store_commands,
+    hf_topic_commands,
+    hf_subscription_commands,
+    hf_listener_commands,
+    hf_report_commands,
+    hf_user_commands,
+    hf_tenant_commands,
+    hf_completion_commands,
+    NULL,
 };
+/* clang-format on */
 
 enum { EXIT_OK, EXIT_FAILED, EXIT_BAD_INPUT, EXIT_NO_MESSAGE, EXIT_UNAVAILABLE, EXIT_DENIED };
 
@@ -47,11 +59,24 @@ static void append_commands(GString *text, const char *word)
                 g_string_append_printf(text, "  %-20s %s\n", command->name, command->summary);
 }
 
+GPtrArray *hf_command_words(const char *first)
+{
+    GPtrArray *words = g_ptr_array_new_with_free_func(g_free);
+    for (const hf_command *const *group = groups; *group; group++) {
+        for (const hf_command *command = *group; command->name; command++) {
+            g_auto(GStrv) name = g_strsplit(command->name, " ", -1);
+            const char *word = !first ? name[0] : g_str_equal(first, name[0]) ? name[1] : NULL;
+            if (word && !g_ptr_array_find_with_equal_func(words, word, g_str_equal, NULL))
+                g_ptr_array_add(words, g_strdup(word));
+        }
+    }
+    return words;
+}
+
 static bool begins_commands(const char *word)
 {
-    g_autoptr(GString) commands = g_string_new(NULL);
-    append_commands(commands, word);
-    return commands->len > 0;
+    g_autoptr(GPtrArray) following = hf_command_words(word);
+    return following->len > 0;
 }
 
 /* Of the commands that begin with word, if there are any. */
@@ -80,6 +105,15 @@ static size_t match_name(const hf_command *command, char **words)
     return count;
 }
 
+const hf_command *hf_find_command(char **words, size_t *length)
+{
+    for (const hf_command *const *group = groups; *group; group++)
+        for (const hf_command *command = *group; command->name; command++)
+            if ((*length = match_name(command, words)) > 0)
+                return command;
+    return NULL;
+}
+
 static bool check_operands(const hf_command *command, const hf_options *options, hf_err *err)
 {
     size_t count = hf_options_operand_count(options);
@@ -91,14 +125,16 @@ static bool check_operands(const hf_command *command, const hf_options *options,
     return true;
 }
 
-static void declare(const hf_command *command, hf_options *options)
+hf_options *hf_command_options(const hf_command *command)
 {
+    hf_options *options = hf_options_new(command->operands, command->summary, command->epilogue);
     if (command->declare)
         command->declare(options, command->noun);
     if (command->is_local)
-        return;
+        return options;
     hf_options_declare(options, &(hf_option){"json", NULL, "Print JSON, for scripts"});
     hf_target_declare(options, !command->has_own_url);
+    return options;
 }
 
 static bool invoke(const hf_command *command, const hf_options *options, hf_err *err)
@@ -112,7 +148,10 @@ static bool invoke(const hf_command *command, const hf_options *options, hf_err 
     g_autoptr(hf_client) client = hf_client_new(target);
     call.client = client;
     call.as_json = hf_options_has(options, "json");
-    return command->run(&call, err);
+    if (command->run(&call, err))
+        return true;
+    hf_suggest_name(client, err);
+    return false;
 }
 
 /* arguments starts with the last word of the command's name. */
@@ -120,9 +159,7 @@ static bool run_command(const hf_command *command, char **arguments, bool help, 
 {
     g_autofree char *program = g_strconcat("holdfast ", command->name, NULL);
     g_set_prgname(program);
-    g_autoptr(hf_options) options =
-        hf_options_new(command->operands, command->summary, command->epilogue);
-    declare(command, options);
+    g_autoptr(hf_options) options = hf_command_options(command);
 
     bool parsed = hf_options_parse(options, arguments, err);
     if (parsed && (help || hf_options_has(options, "help"))) {
@@ -139,6 +176,17 @@ static bool is_help(const char *word)
     return word && g_strv_contains((const char *const[]){"help", "--help", "-h", NULL}, word);
 }
 
+static bool fail_as_unknown(char **words, hf_err *err)
+{
+    const char *group = begins_commands(words[0]) ? words[0] : NULL;
+    const char *typed = words[group != NULL];
+    g_autoptr(GPtrArray) known = hf_command_words(group);
+    g_autofree char *lead = g_strconcat(group ? group : "", group ? " " : "", NULL);
+    hf_err_set(err, HF_E_INVALID, "'%s%.50s' is not a command", lead, typed);
+    hf_suggest(typed, known, err);
+    return hf_fail(err, HF_E_INVALID, "%s; see `holdfast %s--help`", err->message, lead);
+}
+
 static bool dispatch(char **words, hf_err *err)
 {
     if (g_strcmp0(words[0], "--version") == 0)
@@ -147,25 +195,20 @@ static bool dispatch(char **words, hf_err *err)
     if (help)
         words++;
 
-    for (const hf_command *const *group = groups; *group; group++) {
-        for (const hf_command *command = *group; command->name; command++) {
-            size_t count = match_name(command, words);
-            if (count > 0)
-                return run_command(command, words + count - 1, help, err);
-        }
-    }
+    size_t length = 0;
+    const hf_command *command = hf_find_command(words, &length);
+    if (command)
+        return run_command(command, words + length - 1, help, err);
 
     g_autofree char *text = g_strchomp(overview(words[0]));
     if (help || (words[0] && is_help(words[1])))
         return hf_print(hf_text(text), err);
+    if (words[0] && (!begins_commands(words[0]) || (words[1] && words[1][0] != '-')))
+        return fail_as_unknown(words, err);
     (void)fprintf(stderr, "%s\n\n", text);
     if (!words[0])
         return hf_fail(err, HF_E_INVALID, "expected a command");
-    if (!begins_commands(words[0]))
-        return hf_fail(err, HF_E_INVALID, "'%.50s' is not a command", words[0]);
-    if (!words[1] || words[1][0] == '-')
-        return hf_fail(err, HF_E_INVALID, "'%s' needs a second word, as listed above", words[0]);
-    return hf_fail(err, HF_E_INVALID, "'%s %.50s' is not a command", words[0], words[1]);
+    return hf_fail(err, HF_E_INVALID, "'%s' needs a second word, as listed above", words[0]);
 }
 
 /* A closed standard stream would lend its number to the next socket or file, which would then get

@@ -17,6 +17,7 @@ struct hf_client {
     CURL *curl;
     GString *reply;
     long status;
+    long timeout_ms; /* 0 for none. */
     char reason[CURL_ERROR_SIZE];
 };
 
@@ -47,6 +48,11 @@ void hf_client_free(hf_client *client)
     g_free(client);
 }
 
+void hf_client_set_timeout(hf_client *client, long timeout_ms)
+{
+    client->timeout_ms = timeout_ms;
+}
+
 const char *hf_client_url(const hf_client *client)
 {
     return client->target->url;
@@ -73,6 +79,7 @@ static void reset(hf_client *client)
     curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
     curl_easy_setopt(curl, CURLOPT_PATH_AS_IS, 1L); /* A key may be "..". */
     curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, (long)CONNECT_SECONDS);
+    curl_easy_setopt(curl, CURLOPT_TIMEOUT_MS, client->timeout_ms);
     if (target->is_loopback)
         curl_easy_setopt(curl, CURLOPT_PROXY, "");
     if (target->self_signed)

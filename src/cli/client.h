@@ -11,6 +11,9 @@ hf_client *hf_client_new(hf_target *target);
 void hf_client_free(hf_client *client);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(hf_client, hf_client_free)
 
+/* From now on, a call that takes longer fails. */
+void hf_client_set_timeout(hf_client *client, long timeout_ms);
+
 typedef struct {
     const char *name;
     const char *value; /* NULL or empty to leave it out. */

@@ -35,6 +35,13 @@ static inline const char *hf_operand(const hf_invocation *call, size_t index)
     return hf_options_operand(call->options, index);
 }
 
+/* The command whose name words begin with, and how many of them it takes; or NULL. */
+const hf_command *hf_find_command(char **words, size_t *length);
+/* The words that begin commands, or those that follow first in one. The caller owns the result. */
+GPtrArray *hf_command_words(const char *first);
+/* Declared, and not yet parsed. The caller owns the result. */
+hf_options *hf_command_options(const hf_command *command);
+
 /* Each group ends with a NULL name. */
 extern const hf_command hf_serve_commands[];
 extern const hf_command hf_send_commands[];
@@ -49,3 +56,4 @@ extern const hf_command hf_listener_commands[];
 extern const hf_command hf_report_commands[];
 extern const hf_command hf_user_commands[];
 extern const hf_command hf_tenant_commands[];
+extern const hf_command hf_completion_commands[];

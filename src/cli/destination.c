@@ -1,7 +1,11 @@
 #include "cli/destination.h"
 
+#include "base/text.h"
+#include "cli/confirm.h"
 #include "cli/output.h"
 #include "core/policy.h"
+
+#include <inttypes.h>
 
 static bool check_queue_name(const char *name, hf_err *err)
 {
@@ -146,6 +150,8 @@ static const hf_field holding_policy[] = {
      hf_as_duration, .name = "intervalMs", .parent = "retry"},
     {{"retry-multiplier", "NUMBER", "What each further failure multiplies it by"},
      hf_as_literal, .name = "multiplier", .parent = "retry"},
+    {{"retry-jitter", "NUMBER", "The share of a delay that is added at random, at most"},
+     hf_as_literal, .name = "jitter", .parent = "retry"},
     {{"max-retry-interval", "DURATION", "The longest delay after a failure"},
      hf_as_duration, .name = "maxIntervalMs", .parent = "retry"},
     {{"overdue-after", "DURATION|none", "When a waiting message raises an alert"},
@@ -226,7 +232,7 @@ void hf_destination_declare_policy(hf_options *options, const hf_noun *noun)
 void hf_destination_declare_delete(hf_options *options, const hf_noun *noun)
 {
     hf_fields_declare(options, deletion);
-    hf_noun_declare_name(options, noun);
+    hf_noun_declare_delete(options, noun);
 }
 
 static json_object *read_whole_policy(const char *text, hf_err *err)
@@ -282,8 +288,28 @@ bool hf_destination_set(const hf_invocation *call, hf_err *err)
     return changes && hf_noun_set(call, "PATCH", changes, err);
 }
 
+/* Only what --force takes along is worth a question. */
+static bool confirm_forced(const hf_invocation *call, hf_err *err)
+{
+    g_autoptr(json_object) found = hf_noun_call(call, (hf_request){.method = "GET"}, err);
+    if (!found)
+        return false;
+    bool is_topic = call->noun == &hf_topics;
+    int64_t count = hf_number_at(found, is_topic ? "/subscriptionCount" : "/depth");
+    if (count == 0 || g_strcmp0(hf_text_at(found, "/ownsQueue"), "false") == 0)
+        return true;
+    if (is_topic)
+        return hf_confirm_deletion(err, "topic %s, its subscriptions and their messages",
+                                   hf_operand(call, 0));
+    return hf_confirm_deletion(err, "%s %s and its %" PRId64 " message%s", call->noun->word,
+                               hf_text_at(found, "/name"), count, hf_plural(count));
+}
+
 bool hf_destination_delete(const hf_invocation *call, hf_err *err)
 {
+    if (hf_options_has(call->options, "force") && hf_should_confirm(call->options) &&
+        !confirm_forced(call, err))
+        return false;
     g_autoptr(json_object) query = json_object_new_object();
     if (hf_fields_read(call->options, deletion, query, err) &&
         hf_noun_change(call, (hf_request){.method = "DELETE", .query = query}, "deleted", err))

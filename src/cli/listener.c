@@ -188,7 +188,7 @@ static bool set_listener(const hf_invocation *call, hf_err *err)
     return hf_noun_set(call, "PATCH", changes, err);
 }
 
-#define ONE_LISTENER HF_OPERANDS("NAME", 1, 1), .noun = &listeners
+#define ONE_LISTENER HF_OPERANDS("LISTENER", 1, 1), .noun = &listeners
 #define ABOUT_URL "Here --url is the receiver; --server or HOLDFAST_URL names Holdfast itself.\n"
 
 const hf_command hf_listener_commands[] = {
@@ -244,6 +244,7 @@ const hf_command hf_listener_commands[] = {
         .summary = "Delete a listener; its messages stay",
         .epilogue = "Example:\n"
                     "  holdfast listener delete shop\n",
+        .declare = hf_noun_declare_delete,
         .run = hf_noun_delete,
     },
     {0},

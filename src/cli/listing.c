@@ -10,9 +10,10 @@ void hf_limit_declare(hf_options *options)
     hf_options_declare(options, &(hf_option){"limit", "N|all", "The most to list (default: 100)"});
 }
 
-static bool fetch(hf_client *client, const hf_listing *listing, int64_t wanted, json_object *rows,
-                  hf_err *err)
+json_object *hf_fetch_listing(hf_client *client, const hf_listing *listing, int64_t wanted,
+                              hf_err *err)
 {
+    g_autoptr(json_object) rows = json_object_new_array();
     hf_request request = listing->request;
     g_autoptr(json_object) query =
         request.query ? json_object_get(request.query) : json_object_new_object();
@@ -24,7 +25,7 @@ static bool fetch(hf_client *client, const hf_listing *listing, int64_t wanted, 
         json_object *page =
             reply ? hf_reply_member(reply, listing->member, json_type_array, err) : NULL;
         if (!page)
-            return false;
+            return NULL;
         for (size_t i = 0; i < json_object_array_length(page); i++, wanted--)
             json_object_array_add(rows, json_object_get(json_object_array_get_idx(page, i)));
         if (hf_value_at(reply, "/omitted"))
@@ -34,7 +35,7 @@ static bool fetch(hf_client *client, const hf_listing *listing, int64_t wanted, 
             break;
         json_object_object_add(query, "cursor", json_object_get(cursor));
     }
-    return true;
+    return g_steal_pointer(&rows);
 }
 
 static bool print_rows(const hf_invocation *call, const hf_listing *listing, json_object *rows,
@@ -50,10 +51,10 @@ static bool print_rows(const hf_invocation *call, const hf_listing *listing, jso
 bool hf_print_listing(const hf_invocation *call, const hf_listing *listing, hf_err *err)
 {
     int64_t limit = listing->has_limit ? DEFAULT_LIMIT : HF_ALL;
-    g_autoptr(json_object) rows = json_object_new_array();
+    g_autoptr(json_object) rows = NULL;
     /* One row past the limit tells whether there is more, which a cursor does not. */
     if ((listing->has_limit && !hf_option_count(call->options, "limit", &limit, err)) ||
-        !fetch(call->client, listing, limit + 1, rows, err))
+        !(rows = hf_fetch_listing(call->client, listing, limit + 1, err)))
         return false;
 
     size_t count = json_object_array_length(rows);

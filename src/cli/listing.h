@@ -14,5 +14,8 @@ typedef struct {
 } hf_listing;
 
 void hf_limit_declare(hf_options *options);
+/* An array of the first rows, up to that many. The caller owns it. */
+json_object *hf_fetch_listing(hf_client *client, const hf_listing *listing, int64_t wanted,
+                              hf_err *err);
 /* Follows the cursors, and prints a table or a JSON array. Remarks on it if there is more. */
 bool hf_print_listing(const hf_invocation *call, const hf_listing *listing, hf_err *err);

@@ -1,5 +1,6 @@
 #include "cli/noun.h"
 
+#include "cli/confirm.h"
 #include "cli/listing.h"
 #include "cli/output.h"
 
@@ -14,6 +15,12 @@ void hf_noun_declare_name(hf_options *options, const hf_noun *noun)
     if (noun->has_flow)
         hf_options_declare(options,
                            &(hf_option){"flow", "FLOW", "The store of this flow: STORE@FLOW"});
+}
+
+void hf_noun_declare_delete(hf_options *options, const hf_noun *noun)
+{
+    hf_noun_declare_name(options, noun);
+    hf_confirm_declare(options);
 }
 
 char *hf_noun_name(const hf_noun *noun, const hf_options *options, const char *given, hf_err *err)
@@ -80,5 +87,8 @@ bool hf_noun_show(const hf_invocation *call, hf_err *err)
 
 bool hf_noun_delete(const hf_invocation *call, hf_err *err)
 {
+    if (hf_should_confirm(call->options) &&
+        !hf_confirm_deletion(err, "%s %s", call->noun->word, hf_operand(call, 0)))
+        return false;
     return hf_noun_change(call, (hf_request){.method = "DELETE"}, "deleted", err);
 }

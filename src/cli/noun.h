@@ -34,6 +34,7 @@ bool hf_noun_set(const hf_invocation *call, const char *method, json_object *cha
 /* For the table of commands. */
 void hf_noun_declare_list(hf_options *options, const hf_noun *noun);
 void hf_noun_declare_name(hf_options *options, const hf_noun *noun);
+void hf_noun_declare_delete(hf_options *options, const hf_noun *noun);
 bool hf_noun_list(const hf_invocation *call, hf_err *err);
 bool hf_noun_show(const hf_invocation *call, hf_err *err);
 bool hf_noun_delete(const hf_invocation *call, hf_err *err);

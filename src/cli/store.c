@@ -1,3 +1,4 @@
+#include "cli/confirm.h"
 #include "cli/outgoing.h"
 #include "cli/output.h"
 #include "cli/receive.h"
@@ -113,7 +114,10 @@ static bool remove_entry(hf_client *client, const char *store, const char *key, 
 static bool remove_entries(const hf_invocation *call, hf_err *err)
 {
     g_autofree char *store = name_store(call, err);
-    if (!store)
+    size_t keys = hf_options_operand_count(call->options) - 1;
+    if (!store || (hf_should_confirm(call->options) &&
+                   !hf_confirm_deletion(err, "%zu %s from store %s", keys,
+                                        keys == 1 ? "entry" : "entries", store)))
         return false;
     int count = 0;
     hf_err last = {.code = HF_OK};
@@ -228,7 +232,7 @@ const hf_command hf_store_commands[] = {
         .summary = "Delete entries by key",
         .epilogue = "Example:\n"
                     "  holdfast store remove invoices 2027-001 2027-002\n",
-        .declare = hf_noun_declare_name,
+        .declare = hf_noun_declare_delete,
         .run = remove_entries,
     },
     {0},

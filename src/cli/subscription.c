@@ -67,7 +67,7 @@ static bool create_subscription(const hf_invocation *call, hf_err *err)
                   hf_text_at(reply, "/queue"));
 }
 
-#define ONE_SUBSCRIPTION HF_OPERANDS("NAME", 1, 1), .noun = &hf_subscriptions
+#define ONE_SUBSCRIPTION HF_OPERANDS("SUBSCRIPTION", 1, 1), .noun = &hf_subscriptions
 
 const hf_command hf_subscription_commands[] = {
     {

@@ -17,6 +17,11 @@ const char *hf_text_at(json_object *object, const char *pointer)
     return json_object_get_string(hf_value_at(object, pointer));
 }
 
+int64_t hf_number_at(json_object *object, const char *pointer)
+{
+    return json_object_get_int64(hf_value_at(object, pointer));
+}
+
 static bool is_time(const char *name, json_object *value)
 {
     static const char *const names[] = {"at", "since", "downSince", "timestamp", NULL};

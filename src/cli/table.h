@@ -22,3 +22,5 @@ bool hf_print_members(json_object *object, hf_err *err);
 /* The value that a JSON pointer leads to, or its text; NULL if there is none. Borrowed. */
 json_object *hf_value_at(json_object *object, const char *pointer);
 const char *hf_text_at(json_object *object, const char *pointer);
+/* The same as a whole number, which is 0 if there is none. */
+int64_t hf_number_at(json_object *object, const char *pointer);

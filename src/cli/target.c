@@ -16,7 +16,7 @@ void hf_target_declare(hf_options *options, bool with_url)
         {"server", "URL", "The server (HOLDFAST_URL; default: " DEFAULT_URL ")"},
         {"user", "NAME", "Who to be (HOLDFAST_USER; default: admin)"},
         {"password-file", "FILE", "Has the password, in place of HOLDFAST_PASSWORD"},
-        {"tenant", "NAME", "An owner's choice of tenant (HOLDFAST_TENANT)"},
+        {"tenant", "TENANT", "An owner's choice of tenant (HOLDFAST_TENANT)"},
         {"ca", "FILE", "The PEM certificates to trust (HOLDFAST_CA)"},
         {"data", "DIR", "A local server's data, for admin's password (HOLDFAST_DATA)"},
         {0},

@@ -26,7 +26,7 @@ const hf_command hf_tenant_commands[] = {
     },
     {
         .name = "tenant create",
-        HF_OPERANDS("NAME", 1, 1),
+        HF_OPERANDS("TENANT", 1, 1),
         .noun = &tenants,
         .summary = "Create a tenant",
         .epilogue = "Example:\n"
@@ -36,11 +36,12 @@ const hf_command hf_tenant_commands[] = {
     },
     {
         .name = "tenant delete",
-        HF_OPERANDS("NAME", 1, 1),
+        HF_OPERANDS("TENANT", 1, 1),
         .noun = &tenants,
         .summary = "Delete a tenant that has no queues, stores or users",
         .epilogue = "Example:\n"
                     "  holdfast tenant delete staging\n",
+        .declare = hf_noun_declare_delete,
         .run = hf_noun_delete,
     },
     {0},

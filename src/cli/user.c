@@ -140,7 +140,7 @@ static bool set_user(const hf_invocation *call, hf_err *err)
                : hf_noun_set(call, "PUT", changes, err);
 }
 
-#define ONE_USER HF_OPERANDS("NAME", 1, 1), .noun = &users
+#define ONE_USER HF_OPERANDS("USER", 1, 1), .noun = &users
 
 const hf_command hf_user_commands[] = {
     {
@@ -190,6 +190,7 @@ const hf_command hf_user_commands[] = {
         .summary = "Delete a user",
         .epilogue = "Example:\n"
                     "  holdfast user delete shop\n",
+        .declare = hf_noun_declare_delete,
         .run = hf_noun_delete,
     },
     {0},

@@ -1,5 +1,7 @@
 #include "server/options.h"
 
+#include "base/spelling.h"
+
 /* Where GLib leaves what it found for one option. */
 typedef struct {
     char *help;
@@ -10,6 +12,7 @@ typedef struct {
 struct hf_options {
     GOptionContext *context;
     GHashTable *slots; /* By name. */
+    GArray *declared;
 };
 
 static void free_slot(void *data)
@@ -24,6 +27,7 @@ hf_options *hf_options_new(const char *operands, const char *summary, const char
 {
     hf_options *options = g_new0(hf_options, 1);
     options->slots = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, free_slot);
+    options->declared = g_array_new(false, false, sizeof(hf_option));
     options->context = g_option_context_new(operands);
     g_option_context_set_summary(options->context, summary);
     g_option_context_set_description(options->context, epilogue);
@@ -37,6 +41,7 @@ void hf_options_free(hf_options *options)
 {
     g_option_context_free(options->context);
     g_hash_table_unref(options->slots);
+    g_array_unref(options->declared);
     g_free(options);
 }
 
@@ -45,6 +50,9 @@ void hf_options_declare(hf_options *options, const hf_option *option)
     slot *found = g_new0(slot, 1);
     found->help = g_strdup(option->help);
     g_hash_table_insert(options->slots, (char *)option->name, found);
+    if (*option->name)
+        g_array_append_vals(options->declared,
+                            &(hf_option){option->name, option->argument, found->help}, 1);
 
     /* "File names" are the strings that GLib does not convert from the locale's charset. */
     GOptionEntry entries[2] = {{
@@ -64,17 +72,47 @@ void hf_options_declare_all(hf_options *options, const hf_option *table)
         hf_options_declare(options, table);
 }
 
+const GArray *hf_options_declared(const hf_options *options)
+{
+    return options->declared;
+}
+
+const hf_option *hf_options_find(const hf_options *options, const char *name)
+{
+    for (guint i = 0; i < options->declared->len; i++)
+        if (g_str_equal(g_array_index(options->declared, hf_option, i).name, name))
+            return &g_array_index(options->declared, hf_option, i);
+    return NULL;
+}
+
 char *hf_options_help(hf_options *options)
 {
     return g_option_context_get_help(options->context, true, NULL);
+}
+
+/* GLib names the option that it does not know only at the end of its message. */
+static bool suggest_option(const hf_options *options, char **arguments, hf_err *err)
+{
+    g_autoptr(GPtrArray) flags = g_ptr_array_new_with_free_func(g_free);
+    for (guint i = 0; i < options->declared->len; i++)
+        g_ptr_array_add(
+            flags, g_strconcat("--", g_array_index(options->declared, hf_option, i).name, NULL));
+    for (; *arguments; arguments++) {
+        g_autofree char *typed = g_strndup(*arguments, strcspn(*arguments, "="));
+        if (*typed == '-' && g_str_has_suffix(err->message, *arguments))
+            return hf_suggest(typed, flags, err);
+    }
+    return false;
 }
 
 bool hf_options_parse(hf_options *options, char **arguments, hf_err *err)
 {
     g_auto(GStrv) copy = g_strdupv(arguments);
     g_autoptr(GError) error = NULL;
-    return g_option_context_parse_strv(options->context, &copy, &error) ||
-           hf_fail(err, HF_E_INVALID, "%s", error->message);
+    if (g_option_context_parse_strv(options->context, &copy, &error))
+        return true;
+    hf_err_set(err, HF_E_INVALID, "%s", error->message);
+    return error->code == G_OPTION_ERROR_UNKNOWN_OPTION && suggest_option(options, arguments, err);
 }
 
 static const slot *find_slot(const hf_options *options, const char *name)

@@ -20,6 +20,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(hf_options, hf_options_free)
 void hf_options_declare(hf_options *options, const hf_option *option);
 /* The same for each row of a table that ends with a NULL name. */
 void hf_options_declare_all(hf_options *options, const hf_option *table);
+/* Each hf_option, in order; or the one of that name, or NULL. Borrowed. */
+const GArray *hf_options_declared(const hf_options *options);
+const hf_option *hf_options_find(const hf_options *options, const char *name);
 /* The caller frees it. */
 char *hf_options_help(hf_options *options);
 

@@ -4,12 +4,13 @@ import json
 import os
 import pty
 import re
+import select
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from harness import Server
+from harness import BINARY, PATIENCE_SECONDS, SANITIZER_REPORT, Server, environment
 
 # Clears the screen in two ways, reverses the line, and starts another.
 HOSTILE = "\x1b[2J\x9b2J\u202e\x7f\r\nx"
@@ -61,3 +62,24 @@ def terminal() -> Iterator[tuple[int, int]]:
         for end in ends:
             with suppress(OSError):
                 os.close(end)
+
+
+def at_terminal(
+    env: Mapping[str, str], *arguments: object, typed: bytes = b"", status: int = 0
+) -> str:
+    """Runs a command with all of its streams on a terminal, and gives what the screen was sent."""
+    with terminal() as (person, program):
+        os.write(person, typed)
+        streams = dict.fromkeys(("stdin", "stdout", "stderr"), program)
+        command = [BINARY, *map(str, arguments)]
+        with subprocess.Popen(command, env=environment(env), **streams) as process:
+            os.close(program)
+            shown = b""
+            with suppress(OSError):  # This is how a terminal's output ends.
+                while select.select([person], [], [], PATIENCE_SECONDS)[0]:
+                    shown += os.read(person, 65536)
+                process.kill()
+    text = shown.decode()
+    assert not SANITIZER_REPORT.search(text), text
+    assert process.returncode == status, text
+    return text

@@ -58,7 +58,7 @@ def test_version_and_overview():
     assert re.fullmatch(rb"holdfast \d+\.\d+\.\d+\n", holdfast("--version").stdout)
     overview = holdfast("--help").stdout.decode()
     listed = re.findall(r"^  ([a-z]+(?: [a-z]+)?)  ", overview, re.M)
-    assert sorted(listed) == sorted(["serve", *CLIENT_COMMANDS])
+    assert sorted(listed) == sorted(["serve", "completion", *CLIENT_COMMANDS])
     of_stores = holdfast("store", "--help").stdout
     assert b"store write" in of_stores
     assert b"queue list" not in of_stores
