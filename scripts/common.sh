@@ -6,6 +6,7 @@ set -euo pipefail
 root=$(dirname "$(dirname "$(realpath "${BASH_SOURCE[0]}")")")
 venv=$root/build/venv
 node_tools=$root/build/node
+java_tools=$root/build/java
 
 say() {
     echo "$*" >&2
@@ -41,6 +42,8 @@ has() {
     # The GnuTLS build reads all trusted certificates anew, on our loop, for each connection.
     libcurl4-openssl-dev) [[ $(curl-config --ssl-backends) == *OpenSSL* ]] ;;
     libllhttp-dev) pkg-config --exists libllhttp || test -f /usr/share/llhttp/llhttp.c ;;
+    default-jdk-headless | openjdk-17-jdk-headless) javac --release 17 --version ;;
+    maven) command -v mvn ;;
     nodejs) command -v node ;;
     libssl-dev) pkg-config --exists openssl ;;
     python3-dev) test -f "$(python3 -c 'import sysconfig as s; print(s.get_path("include"))')/Python.h" ;;
@@ -123,6 +126,26 @@ install_console_tools() {
     say "Installing the console's tools in console/node_modules"
     quietly env -C "$root/console" npm ci --include=dev --ignore-scripts --no-audit --no-fund
     cp "$wanted" "$installed"
+}
+
+# Makes $java_tools/lib match tests/clients/java/pom.xml.
+install_java_tools() {
+    local wanted=$root/tests/clients/java/pom.xml
+    install_packages default-jdk-headless
+    install_packages openjdk-17-jdk-headless # Where the default is older.
+    cmp -s "$wanted" "$java_tools/pom.xml" && return
+    install_packages maven
+    say "Installing the Java libraries in $java_tools"
+    rm -rf "$java_tools"
+    quietly mvn --batch-mode --file "$wanted" -DoutputDirectory="$java_tools/lib" \
+        org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies
+    cp "$wanted" "$java_tools"
+}
+
+# Compiles all Java into $java_tools/classes. The libraries' own annotations are not ours to lint.
+build_java() {
+    quietly javac --release 17 -proc:none -Xlint:all,-classfile -Werror -cp "$java_tools/lib/*" \
+        -d "$java_tools/classes" "$root"/{tests/clients/java,examples}/*.java
 }
 
 # configure DIRECTORY [CMAKE OPTION...]

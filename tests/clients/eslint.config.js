@@ -1,6 +1,5 @@
 const js = require("@eslint/js");
 
-module.exports = [
-  js.configs.recommended,
-  { languageOptions: { sourceType: "commonjs", globals: { process: "readonly" } } },
-];
+const globals = { Buffer: "readonly", console: "readonly", process: "readonly", URL: "readonly" };
+
+module.exports = [js.configs.recommended, { languageOptions: { sourceType: "commonjs", globals } }];

@@ -1,13 +1,14 @@
 """Fixtures. Each server must stop cleanly when its test or its module ends."""
 
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from subprocess import CompletedProcess
 from typing import Any
 
 import pytest
 
 from harness import Server, holdfast
+from jms import DEFAULT_PREFETCH, Jms, Jvm
 from native import Queue
 from oracle import Oracle
 from sap import Sap
@@ -82,3 +83,21 @@ def sap(server: Server) -> Sap:
 def oracle(server: Server) -> Oracle:
     """Admin, in a new messaging context of Oracle's API on the shared server."""
     return Oracle(server.admin)
+
+
+@pytest.fixture(scope="session")
+def jvm(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Jvm]:
+    with closing(Jvm(tmp_path_factory.mktemp("jvm"))) as shared:
+        yield shared
+
+
+@pytest.fixture
+def prefetch() -> int:
+    return DEFAULT_PREFETCH
+
+
+@pytest.fixture
+def jms(jvm: Jvm, server: Server, prefetch: int) -> Iterator[Jms]:
+    """Qpid JMS, as a client of the shared server. Its connections end with the test."""
+    with closing(Jms(jvm, server, prefetch)) as client:
+        yield client
