@@ -67,12 +67,12 @@ static hf_oracle_object *open_consumer(hf_oracle_request *request, hf_oracle_obj
     conf.deliver = hf_oracle_on_delivered;
     conf.finished = hf_oracle_on_finished;
     conf.context = object;
-    if (!(object->consumer.core = hf_consumer_open(session->session.core, &conf, &request->err))) {
+    if (!hf_oracle_keep_selector(request, object, conf.selector) ||
+        !(object->consumer.core = hf_consumer_open(session->session.core, &conf, &request->err))) {
         hf_oracle_close(object, HF_CLOSED);
         return NULL;
     }
     object->destination = (hf_destination){conf.from.kind, hf_oracle_copy(conf.from.name)};
-    object->selector = hf_oracle_copy(conf.selector);
     object->subscription = hf_oracle_copy(conf.subscription);
     object->consumer.no_local = conf.no_local;
     return object;
@@ -105,7 +105,7 @@ static bool check_combination(hf_oracle_request *request, const hf_consumer_conf
 }
 
 /* A consumer that named only the subscription learns the rest from it. */
-static void adopt_subscription(hf_oracle_request *request, hf_oracle_object *object,
+static bool adopt_subscription(hf_oracle_request *request, hf_oracle_object *object,
                                const char *client_id)
 {
     hf_call *call = request->call;
@@ -113,14 +113,18 @@ static void adopt_subscription(hf_oracle_request *request, hf_oracle_object *obj
         hf_call_tenant(call), (hf_subscription_name){hf_text(client_id), object->subscription},
         NULL, &request->err);
     HF_ASSERT(found);
+    if (!hf_oracle_keep_selector(request, object, found->conf.selector)) {
+        hf_oracle_close(object, HF_CLOSED);
+        return false;
+    }
     object->destination.name = hf_oracle_copy(found->conf.pattern);
-    object->selector = hf_oracle_copy(found->conf.selector);
     object->consumer.no_local = found->conf.no_local;
     hf_oracle_destination_text space;
     hf_reply_header(call, "X-OC-DESTINATION",
                     hf_oracle_show_destination(object->destination, &space));
     if (object->selector.data)
         reply_with_selector(call, object->selector);
+    return true;
 }
 
 bool hf_oracle_put_consumer(hf_oracle_request *request)
@@ -147,9 +151,8 @@ bool hf_oracle_put_consumer(hf_oracle_request *request)
     hf_oracle_object *object = open_consumer(request, session, conf);
     if (!object)
         return conf.durable && hf_oracle_blame_if(request, HF_E_QUOTA, HF_OC_MAX_SUBSCRIPTIONS);
-    if (!conf.from.name.data)
-        adopt_subscription(request, object, client_id);
-    return hf_oracle_reply_empty(request, 201);
+    return (conf.from.name.data || adopt_subscription(request, object, client_id)) &&
+           hf_oracle_reply_empty(request, 201);
 }
 
 /* Browsers. */

@@ -21,7 +21,7 @@ struct hf_oracle_contexts {
     hf_runtime *runtime;
     GTree *by_number;
     uint64_t last_number;
-    size_t objects;
+    hf_oracle_holdings holdings;
 
     GQueue empty; /* Least recently used first. */
     GHashTable *empty_by_user;
@@ -103,7 +103,7 @@ static void review(hf_task *task)
     }
     if (due)
         hf_task_yield(all->runtime, task);
-    else if (all->objects > 0)
+    else if (all->holdings.objects > 0)
         hf_task_after(all->runtime, task, REVIEW_INTERVAL_MS);
 }
 
@@ -215,9 +215,9 @@ hf_oracle_context *hf_oracle_next_context(const hf_call *call, uint64_t after)
     return first_after(contexts_of(call), after);
 }
 
-size_t *hf_oracle_object_count(hf_oracle_contexts *all)
+hf_oracle_holdings *hf_oracle_all_holdings(hf_oracle_contexts *all)
 {
-    return &all->objects;
+    return &all->holdings;
 }
 
 /* All of them. */

@@ -20,6 +20,10 @@ enum {
 
 typedef struct hf_oracle_contexts hf_oracle_contexts;
 
+typedef struct {
+    size_t objects, selector_bytes;
+} hf_oracle_holdings;
+
 typedef struct hf_oracle_context {
     hf_oracle_contexts *all;
     uint64_t number;
@@ -40,6 +44,7 @@ typedef struct hf_oracle_context {
     GList own_link, all_link;
 
     GQueue connections;
+    hf_oracle_holdings holdings;
     GHashTable *objects, *receives; /* NULL until needed. */
 } hf_oracle_context;
 
@@ -66,8 +71,8 @@ hf_oracle_context *hf_oracle_next_context(const hf_call *call, uint64_t after);
 /* Of any tenant, or NULL. */
 hf_oracle_context *hf_oracle_context_by_id(const hf_call *call, hf_bytes id);
 
-/* The count of named objects in all contexts. */
-size_t *hf_oracle_object_count(hf_oracle_contexts *all);
+/* What all contexts hold together. */
+hf_oracle_holdings *hf_oracle_all_holdings(hf_oracle_contexts *all);
 
 /* What every reply has. context may be NULL. */
 void hf_oracle_add_reply_headers(hf_call *call, const hf_oracle_context *context);

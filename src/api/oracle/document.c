@@ -146,14 +146,17 @@ static void write_slice(hf_task *task)
                  (out->len <= HF_ORACLE_MAX_DOCUMENT_BYTES ||
                   hf_oracle_fail(request, HF_OC_NO_RESOURCES,
                                  "this list is longer than %d bytes; ask for a part of it",
-                                 HF_ORACLE_MAX_DOCUMENT_BYTES));
+                                 HF_ORACLE_MAX_DOCUMENT_BYTES)) &&
+                 hf_call_reserve(request->call, out->len - listing->reserved_bytes, &request->err);
     if (!going) {
         hf_oracle_reply_error(request);
         return;
     }
+    listing->reserved_bytes = out->len;
     size_t full = out->len + SLICE_BYTES;
     for (size_t i = 0; i < SLICE_ENTRIES && out->len < full; i++) {
         if (!listing->step(listing)) {
+            hf_call_unreserve(request->call, listing->reserved_bytes);
             hf_document_reply(&listing->document, 200);
             return;
         }

@@ -56,6 +56,7 @@ struct hf_oracle_listing {
     /* For step to keep its place in. They start zeroed. */
     char after[2][HF_MAX_NAME_LENGTH + 1];
     uint64_t after_number;
+    size_t reserved_bytes;
     hf_task task;
 };
 

@@ -2,6 +2,9 @@
 
 #include "api/oracle/handlers.h"
 
+static const hf_oracle_holdings most_of_one = {.objects = 10000, .selector_bytes = 2 * HF_MIB};
+static const hf_oracle_holdings most_of_all = {.objects = 1000000, .selector_bytes = 32 * HF_MIB};
+
 static const struct {
     const char *noun;
     hf_oracle_key missing, exists;
@@ -99,12 +102,12 @@ static bool may_add(hf_oracle_request *request, hf_oracle_sort sort, hf_bytes na
         return hf_oracle_fail(request, sorts[sort].exists,
                               "this messaging context already has a %s '%.*s'", sorts[sort].noun,
                               HF_SHOW(name));
-    if ((context->objects && g_hash_table_size(context->objects) >= HF_ORACLE_MAX_OBJECTS) ||
-        *hf_oracle_object_count(context->all) >= HF_ORACLE_MAX_ALL_OBJECTS)
+    if (context->holdings.objects >= most_of_one.objects ||
+        hf_oracle_all_holdings(context->all)->objects >= most_of_all.objects)
         return hf_oracle_fail(request, HF_OC_NO_RESOURCES,
-                              "a messaging context may hold %d connections, sessions, producers, "
-                              "consumers and browsers, and all contexts together %d; delete some",
-                              HF_ORACLE_MAX_OBJECTS, HF_ORACLE_MAX_ALL_OBJECTS);
+                              "a messaging context may hold %zu connections, sessions, producers, "
+                              "consumers and browsers, and all contexts together %zu; delete some",
+                              most_of_one.objects, most_of_all.objects);
     return true;
 }
 
@@ -125,16 +128,41 @@ hf_oracle_object *hf_oracle_add(hf_oracle_request *request, hf_oracle_sort sort,
         context->objects = g_hash_table_new(hash_object, is_same_object);
     g_hash_table_add(context->objects, object);
     g_queue_push_tail_link(siblings_of(object), &object->link);
-    ++*hf_oracle_object_count(context->all);
+    context->holdings.objects++;
+    hf_oracle_all_holdings(context->all)->objects++;
     return object;
+}
+
+bool hf_oracle_keep_selector(hf_oracle_request *request, hf_oracle_object *object,
+                             hf_bytes selector)
+{
+    hf_oracle_holdings *own = &object->context->holdings;
+    hf_oracle_holdings *all = hf_oracle_all_holdings(object->context->all);
+    if (own->selector_bytes + selector.size > most_of_one.selector_bytes ||
+        all->selector_bytes + selector.size > most_of_all.selector_bytes)
+        return hf_oracle_fail(request, HF_OC_NO_RESOURCES,
+                              "a messaging context may hold %zu bytes of selectors, and all "
+                              "contexts together %zu; delete some consumers or browsers",
+                              most_of_one.selector_bytes, most_of_all.selector_bytes);
+    object->selector = hf_oracle_copy(selector);
+    own->selector_bytes += selector.size;
+    all->selector_bytes += selector.size;
+    return true;
 }
 
 /* Closing. */
 
+static void discount(hf_oracle_holdings *holdings, const hf_oracle_object *object)
+{
+    holdings->objects--;
+    holdings->selector_bytes -= object->selector.size;
+}
+
 /* Whatever the core has of it has been closed already. */
 static void forget(hf_oracle_object *object)
 {
-    --*hf_oracle_object_count(object->context->all);
+    discount(&object->context->holdings, object);
+    discount(hf_oracle_all_holdings(object->context->all), object);
     g_hash_table_remove(object->context->objects, object);
     g_queue_unlink(siblings_of(object), &object->link);
     if (object->sort == HF_SORT_SESSION)

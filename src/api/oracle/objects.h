@@ -5,11 +5,6 @@
 #include "api/oracle/context.h"
 #include "core/consumer.h"
 
-enum {
-    HF_ORACLE_MAX_OBJECTS = 10000, /* Of one context. */
-    HF_ORACLE_MAX_ALL_OBJECTS = 1000000,
-};
-
 typedef enum {
     HF_SORT_CONNECTION,
     HF_SORT_SESSION,
@@ -56,9 +51,12 @@ struct hf_oracle_object {
 /* Under the name in the request's path. The caller gives it its core, or else closes it. */
 hf_oracle_object *hf_oracle_add(hf_oracle_request *request, hf_oracle_sort sort,
                                 hf_oracle_object *parent);
+/* Gives a copy to an object that has none. Fails if that is more than contexts may hold. */
+bool hf_oracle_keep_selector(hf_oracle_request *request, hf_oracle_object *object,
+                             hf_bytes selector);
 /* Frees it and its descendants. Their waiting receives end with no message. */
 void hf_oracle_close(hf_oracle_object *object, hf_departure departure);
-/* For the destination's name, the selector and the subscription, which it frees. */
+/* For the destination's name and the subscription, which the object frees. */
 hf_bytes hf_oracle_copy(hf_bytes text);
 
 /* These fail too if its connection has broken. */

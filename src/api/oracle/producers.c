@@ -204,6 +204,9 @@ static void end_decoding(void *state, hf_reply_fate fate G_GNUC_UNUSED)
 static bool decode_on_thread(hf_oracle_request *request, const hf_oracle_draft *draft)
 {
     static const hf_call_hooks hooks = {.ended = end_decoding};
+    /* The copy and the result. Only the few bodies that threads are working on take more. */
+    if (!hf_call_reserve(request->call, 2 * draft->outgoing.message.body.size, &request->err))
+        return false;
     decoding *job = g_new(decoding, 1);
     *job = (decoding){.request = *request,
                       .kind = draft->outgoing.message.kind,
