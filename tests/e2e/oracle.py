@@ -5,14 +5,17 @@ import re
 import socket
 from base64 import b64encode
 from collections.abc import Callable
+from http.client import HTTPResponse
 from itertools import count
 from typing import Any
-from urllib.parse import quote, urlsplit
+from urllib.parse import urlsplit
 from xml.etree import ElementTree
 
+import pytest
 from requests import Response
 
-from harness import ROOT, Client, Server, unique_name
+from harness import ROOT, Client, Server, unique_name, wait_until
+from native import Queue
 
 ERROR_PREFIX = "urn:oracle:cloud:errorcode:messaging:"
 JSON = {"Accept": "application/json"}
@@ -53,6 +56,10 @@ def covers(*covered: str) -> Callable[[Callable[..., None]], Callable[..., None]
     return mark
 
 
+def name_of(destination: str) -> str:
+    return destination.split("/", 2)[2]
+
+
 def header_of(parameter: str) -> str:
     return "X-OC-" + re.sub("(?=[A-Z])", "-", parameter).upper()
 
@@ -66,7 +73,7 @@ def failed(reply: Response, status: int, key: str, naming: str = "", exception: 
     """exception is the javax.jms class without "Exception"."""
     assert reply.status_code == status, reply.text
     if reply.headers["Content-Type"] == "application/xml":
-        error = {child.tag: child.text for child in xml_of(reply, "error")}
+        error = fields_of(xml_of(reply, "error"))
     else:
         error = reply.json()
     assert error["errorCode"] == ERROR_PREFIX + key, error
@@ -138,18 +145,26 @@ class Oracle:
     def backlog(self, queue: str) -> int:
         return int(succeeded(self.get(queue, backlog=True)).json()["backlogStats"]["current"])
 
-    def start_post(self, path: str, body: bytes = b"") -> socket.socket:
-        """Sends it on a connection of its own, and leaves the answer unread."""
+    def native(self, queue: str) -> Queue:
+        """The same queue, as the native API shows it to admin."""
+        return Queue(self.server.admin, name_of(queue))
+
+    def on_the_wire(self, method: str, path: str, body: bytes = b"") -> bytes:
+        """A request for a raw socket. As from Java, one with no body has no Content-Length."""
         lines = [
-            f"POST {self.base}{quote(path, safe='/?=&')} HTTP/1.1",
+            f"{method} {self.base}{path} HTTP/1.1",
             "Host: localhost",
             f"Authorization: Basic {b64encode(':'.join(self.client.auth).encode()).decode()}",
-            f"Cookie: JSESSIONID={self.client.cookies['JSESSIONID']}",
-            f"X-OC-ID-TOKEN: {self.client.headers['X-OC-ID-TOKEN']}",
-            f"Content-Length: {len(body)}",
+            f"Cookie: JSESSIONID={self.client.cookies.get('JSESSIONID', '')}",
+            f"X-OC-ID-TOKEN: {self.client.headers.get('X-OC-ID-TOKEN', '')}",
+            *([f"Content-Length: {len(body)}"] if body else []),
         ]
+        return "\r\n".join([*lines, "", ""]).encode() + body
+
+    def start_post(self, path: str, body: bytes = b"") -> socket.socket:
+        """Sends it on a connection of its own, and leaves the answer unread."""
         connection = self.server.connect()
-        connection.sendall("\r\n".join([*lines, "", ""]).encode() + body)
+        connection.sendall(self.on_the_wire("POST", path, body))
         return connection
 
 
@@ -167,10 +182,10 @@ class Session:
     def send(self, destination: str, body: Any = "x", headers: Any = None, **more: Any) -> Response:
         return succeeded(self.post(destination, body, headers, **more), 201)
 
-    def consumer(self, destination: str | None, **parameters: object) -> "Consumer":
+    def consumer(self, destination: str, **parameters: object) -> "Consumer":
         source = {"destination": destination} if destination else {}
         name = self.oracle.add("consumers", session=self.name, **source, **parameters)
-        return Consumer(self.oracle, f"/consumers/{name}")
+        return Consumer(self.oracle, f"/consumers/{name}", destination)
 
     def temporary(self, collection: str = "temporaryQueues") -> str:
         reply = succeeded(self.oracle.post(f"/{collection}", session=self.name), 201)
@@ -181,8 +196,8 @@ class Session:
 
 
 class Consumer:
-    def __init__(self, oracle: Oracle, path: str) -> None:
-        self.oracle, self.path = oracle, path
+    def __init__(self, oracle: Oracle, path: str, source: str) -> None:
+        self.oracle, self.path, self.source = oracle, path, source
 
     def poll(self, **parameters: object) -> Response | None:
         return message_in(self.oracle.post(f"{self.path}/messages", **parameters))
@@ -197,6 +212,12 @@ class Consumer:
         """The bodies of those that are there."""
         return [message.text for message in iter(self.poll, None)]
 
+    def start_waiting(self, query: str = "") -> socket.socket:
+        """Returns once the receive waits. That needs a queue on which no other one does."""
+        connection = self.oracle.start_post(f"{self.path}/messages?timeout=300000{query}")
+        wait_until(lambda: self.oracle.native(self.source).info()["receivers"] == 1)
+        return connection
+
     def close(self) -> None:
         succeeded(self.oracle.delete(self.path), 204)
 
@@ -206,3 +227,21 @@ def message_in(reply: Response) -> Response | None:
         return reply
     assert reply.content == b""
     return None
+
+
+def reply_on(connection: socket.socket) -> HTTPResponse:
+    """Reads the answer to start_post, up to its body."""
+    with connection:
+        reply = HTTPResponse(connection)
+    reply.begin()
+    return reply
+
+
+def fields_of(element: ElementTree.Element) -> dict[str, Any]:
+    return {child.tag: fields_of(child) if len(child) else child.text for child in element}
+
+
+@pytest.fixture(name="oracle", params=["query", "headers"])
+def both_forms(request: pytest.FixtureRequest, server: Server) -> Oracle:
+    """In a module that imports it, runs each test with parameters in each of their forms."""
+    return Oracle(server.admin, in_headers=request.param == "headers")
