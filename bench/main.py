@@ -6,6 +6,7 @@ from collections.abc import Callable
 from backlog import backlog
 from delivery import delays, moves, order, push
 from operations import receives, searches, sizes
+from oracle import oracle
 from sap import sap
 from sends import sends, waiters
 from topics import topics
@@ -20,6 +21,7 @@ BENCHMARKS: dict[str, Callable[[], None]] = {
         receives,
         searches,
         sap,
+        oracle,
         delays,
         order,
         moves,
