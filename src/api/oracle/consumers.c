@@ -7,21 +7,23 @@
 /* In eselector, each of the first follows a backslash, and stands for the second. */
 static const char escape_letters[] = "\\nrt", escaped_characters[] = "\\\n\r\t";
 
+/* The character of to that stands where c does in from, or NUL. */
+static char translate(char c, const char *from, const char *to)
+{
+    return to[strchrnul(from, c) - from];
+}
+
 static bool unescape(hf_oracle_request *request, hf_bytes text, GString *out)
 {
     for (size_t i = 0; i < text.size; i++) {
-        if (text.data[i] != '\\') {
-            g_string_append_c(out, text.data[i]);
-            continue;
-        }
-        const char *letter =
-            ++i < text.size ? memchr(escape_letters, text.data[i], strlen(escape_letters)) : NULL;
-        if (!letter)
+        char c = text.data[i];
+        if (c == '\\' && (++i == text.size ||
+                          !(c = translate(text.data[i], escape_letters, escaped_characters))))
             return hf_oracle_fail(request, HF_OC_BAD_PARAMETER,
                                   "the backslash at byte %zu of eselector must be followed by "
                                   "another, or by n, r or t",
                                   i);
-        g_string_append_c(out, escaped_characters[letter - escape_letters]);
+        g_string_append_c(out, c);
     }
     return true;
 }
@@ -30,11 +32,9 @@ static void reply_with_selector(hf_call *call, hf_bytes selector)
 {
     g_autoptr(GString) escaped = g_string_new(NULL);
     for (size_t i = 0; i < selector.size; i++) {
-        const char *found =
-            memchr(escaped_characters, selector.data[i], strlen(escaped_characters));
-        if (found)
-            g_string_append_c(g_string_append_c(escaped, '\\'),
-                              escape_letters[found - escaped_characters]);
+        char letter = translate(selector.data[i], escaped_characters, escape_letters);
+        if (letter)
+            g_string_append_c(g_string_append_c(escaped, '\\'), letter);
         else
             g_string_append_c(escaped, selector.data[i]);
     }

@@ -158,13 +158,12 @@ static void discount(hf_oracle_holdings *holdings, const hf_oracle_object *objec
     holdings->selector_bytes -= object->selector.size;
 }
 
-/* Whatever the core has of it has been closed already. */
+/* It has left its siblings, and whatever the core has of it has been closed. */
 static void forget(hf_oracle_object *object)
 {
     discount(&object->context->holdings, object);
     discount(hf_oracle_all_holdings(object->context->all), object);
     g_hash_table_remove(object->context->objects, object);
-    g_queue_unlink(siblings_of(object), &object->link);
     if (object->sort == HF_SORT_SESSION)
         hf_oracle_disown_receives(object);
     if (object->sort == HF_SORT_CONNECTION)
@@ -186,14 +185,22 @@ static void close_core(const hf_oracle_object *object, hf_departure departure)
         hf_consumer_close(object->consumer.core);
 }
 
+static hf_oracle_object *pop_child(hf_oracle_object *parent)
+{
+    GList *link = g_queue_pop_head_link(&parent->children);
+    return link ? link->data : NULL;
+}
+
 void hf_oracle_close(hf_oracle_object *object, hf_departure departure)
 {
     hf_oracle_interrupt(object);
     close_core(object, departure);
-    while (object->children.head) {
-        hf_oracle_object *child = object->children.head->data;
-        forget(child->children.head ? child->children.head->data : child);
+    for (hf_oracle_object *child; (child = pop_child(object));) {
+        for (hf_oracle_object *grandchild; (grandchild = pop_child(child));)
+            forget(grandchild);
+        forget(child);
     }
+    g_queue_unlink(siblings_of(object), &object->link);
     forget(object);
 }
 
