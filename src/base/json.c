@@ -194,7 +194,7 @@ static json_object *parse(hf_bytes text, hf_err *err)
     return syntax_error(text, end, json_tokener_error_desc(error), err);
 }
 
-static json_object *parse_container(hf_bytes text, bool is_array, hf_err *err)
+static json_object *parse_container(hf_bytes text, bool is_array, size_t *values, hf_err *err)
 {
     HF_ASSERT(text.size < INT_MAX);
     if (hf_has_prefix(text, byte_order_mark))
@@ -209,9 +209,11 @@ static json_object *parse_container(hf_bytes text, bool is_array, hf_err *err)
                                      : "expected an object, which starts with '{'",
                             err);
 
-    lint pass = {.start = text.data, .at = text.data, .end = text.data + text.size};
+    lint pass = {
+        .start = text.data, .at = text.data, .end = text.data + text.size, .values = *values};
     if (!lint_all(&pass))
         return syntax_error(text, (size_t)(pass.at - pass.start), pass.fault, err);
+    *values = pass.values;
     json_object *object = parse(text, err);
     if (object && count_members(object) != pass.members) {
         json_object_put(object);
@@ -223,12 +225,17 @@ static json_object *parse_container(hf_bytes text, bool is_array, hf_err *err)
 
 json_object *hf_json_parse_object(hf_bytes text, hf_err *err)
 {
-    return parse_container(text, false, err);
+    return parse_container(text, false, &(size_t){0}, err);
 }
 
 json_object *hf_json_parse_array(hf_bytes text, hf_err *err)
 {
-    return parse_container(text, true, err);
+    return parse_container(text, true, &(size_t){0}, err);
+}
+
+json_object *hf_json_parse_counted(hf_bytes text, size_t *values, hf_err *err)
+{
+    return parse_container(text, false, values, err);
 }
 
 hf_bytes hf_json_text(json_object *value)

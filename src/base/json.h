@@ -15,6 +15,8 @@ enum { HF_JSON_MAX_DEPTH = 32, HF_JSON_MAX_VALUES = 1000000 };
  * name, a repeated name. The error gives the position. The caller owns the result. */
 json_object *hf_json_parse_object(hf_bytes text, hf_err *err);
 json_object *hf_json_parse_array(hf_bytes text, hf_err *err);
+/* One of several objects that share HF_JSON_MAX_VALUES. *values counts them, from 0. */
+json_object *hf_json_parse_counted(hf_bytes text, size_t *values, hf_err *err);
 
 /* Compact text, borrowed from value. */
 hf_bytes hf_json_text(json_object *value);

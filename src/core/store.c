@@ -78,6 +78,32 @@ static void write_entry(hf_queue *store, const hf_entry *old, hf_store_writing *
     writing->outgoing.id = outgoing.id;
 }
 
+bool hf_store_check_writing(const hf_queue *store, hf_store_writing *writing, size_t *bytes,
+                            hf_err *err)
+{
+    size_t content_bytes = 0;
+    if (!check(store, writing, &content_bytes, err))
+        return false;
+    bool expired = false;
+    const hf_entry *old = find_entry(store, writing->key, &expired);
+    writing->replaced = old && !expired;
+    if (writing->replaced && !writing->overwrite)
+        return hf_fail(
+            err, HF_E_CONFLICT,
+            "store '%s' already has an entry '%.*s'; overwrite it, or choose another key",
+            store->name, HF_SHOW(writing->key));
+    *bytes += content_bytes + writing->key.size + (old ? hf_transfer_bytes(store->tenant, old) : 0);
+    return hf_queue_check_room(store, old ? 0 : 1, err);
+}
+
+void hf_store_write_checked(hf_queue *store, hf_store_writing *writing)
+{
+    const hf_entry *old = find_entry(store, writing->key, &(bool){false});
+    if (old && !writing->replaced)
+        hf_expire(store->tenant, g_steal_pointer(&old));
+    write_entry(store, old, writing);
+}
+
 bool hf_store_write(hf_tenant *tenant, hf_bytes store_name, hf_store_writing *writing,
                     const hf_actor *actor, hf_err *err)
 {
@@ -86,28 +112,13 @@ bool hf_store_write(hf_tenant *tenant, hf_bytes store_name, hf_store_writing *wr
     g_autofree char *name = g_strndup(store_name.data, store_name.size);
     hf_queue *store = g_tree_lookup(tenant->named[HF_STORE], name);
     hf_queue unmade = {.tenant = tenant, .name = name, .policy = hf_policy_default(HF_STORE, name)};
-    size_t bytes = 0;
-    if (!check(store ? store : &unmade, writing, &bytes, err) ||
-        (!store && !hf_tenant_check_room(tenant, err)))
-        return false;
-
-    bool expired = false;
-    const hf_entry *old = find_entry(store, writing->key, &expired);
-    writing->replaced = old && !expired;
-    if (writing->replaced && !writing->overwrite)
-        return hf_fail(
-            err, HF_E_CONFLICT,
-            "store '%s' already has an entry '%.*s'; overwrite it, or choose another key", name,
-            HF_SHOW(writing->key));
-    bytes += writing->key.size + (old ? hf_transfer_bytes(tenant, old) : 0) +
-             HF_QUEUE_RECORD_BYTES + HF_AUDIT_BYTES;
-    if (!hf_queue_check_room(store ? store : &unmade, old ? 0 : 1, err) ||
+    size_t bytes = HF_QUEUE_RECORD_BYTES + HF_AUDIT_BYTES;
+    if (!hf_store_check_writing(store ? store : &unmade, writing, &bytes, err) ||
+        (!store && !hf_tenant_check_room(tenant, err)) ||
         !hf_tenant_reserve(tenant, HF_CLAIM_GROW, bytes, err))
         return false;
 
-    if (expired)
-        hf_expire(tenant, g_steal_pointer(&old));
-    write_entry(hf_queue_ensure(tenant, name, &unmade.policy), old, writing);
+    hf_store_write_checked(hf_queue_ensure(tenant, name, &unmade.policy), writing);
     if (writing->replaced)
         hf_audit_write(tenant, actor, &(hf_event){"overwrite", store_name, 1, writing->key}, 0,
                        NULL);

@@ -21,5 +21,11 @@ typedef struct {
 bool hf_store_write(hf_tenant *tenant, hf_bytes store_name, hf_store_writing *writing,
                     const hf_actor *actor, hf_err *err);
 
+/* Its two halves, for writing several at once. The first adds to *bytes what must be reserved, and
+ * takes a stand-in for a store that is not made yet. The second audits nothing. */
+bool hf_store_check_writing(const hf_queue *store, hf_store_writing *writing, size_t *bytes,
+                            hf_err *err);
+void hf_store_write_checked(hf_queue *store, hf_store_writing *writing);
+
 /* The id of the entry with that key, for a filter. Fails with HF_E_NO_MESSAGE. */
 bool hf_store_find(const hf_queue *store, hf_bytes key, uint64_t *id, hf_err *err);

@@ -235,6 +235,7 @@ bool hf_draft_read(hf_draft *draft, size_t index, json_object *fields, hf_draft_
         !read_headers(&message, err) || !read_times(&message, &draft->notes[index], err))
         return false;
     draft->notes[index].has_kind = message.kind.data || message.items;
+    draft->notes[index].entry_key = message.entry_key;
     draft->messages[index] = message.out;
     return use == HF_FOR_EDITING || message.out.message.body.data ||
            hf_fail(err, HF_E_INVALID,

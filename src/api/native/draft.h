@@ -8,6 +8,8 @@
 typedef struct {
     bool has_kind;              /* Its kind was given, and is not merely implied by its body. */
     int64_t due_ms, expires_ms; /* Unless 0, these stand for its delay and its time to live. */
+    hf_bytes entry_key;
+    size_t line; /* In an import. */
 } hf_draft_note;
 
 /* Starts zeroed. */

@@ -8,6 +8,9 @@
 
 enum { BROWSE_ROLES = HF_ROLE_READ | HF_NATIVE_BODY_ROLES };
 
+/* Room for the largest body, in base64 or with escapes. */
+enum { MAX_IMPORT_BYTES = 2 * HF_MAX_BATCH_BYTES };
+
 /* clang-format off */
 #define PAGING "limit", "cursor"
 #define HEADER_FILTERS "selector", "id", "correlationId", "key", "error", "origin"
@@ -23,6 +26,9 @@ enum { BROWSE_ROLES = HF_ROLE_READ | HF_NATIVE_BODY_ROLES };
     {HF_POST,   at "/move",               hf_native_move,         .needs = HF_ROLE_RETRY},      \
     {HF_POST,   at "/replay",             hf_native_replay,       .needs = HF_ROLE_RETRY},      \
     {HF_POST,   at "/purge",              hf_native_purge,        .needs = HF_ROLE_DELETE},     \
+    {HF_POST,   at "/import",             hf_native_import,       .needs = HF_ROLE_SEND,        \
+     .max_body = MAX_IMPORT_BYTES,                                                              \
+     .data = HF_NAMES("part", "dryRun", "assumeCount", "assumeBytes")},                         \
     {HF_POST,   at "/messages/{id}/edit", hf_native_edit,         .needs = HF_ROLE_RETRY,       \
      .max_body = HF_MAX_BATCH_BYTES},                                                           \
     {HF_GET,    at "/messages/{id}",      hf_native_get_message,  .needs = BROWSE_ROLES,        \
@@ -40,7 +46,7 @@ static const hf_route routes[] = {
     {HF_GET,    "/queues",                  hf_native_list_queues, .needs = HF_ROLE_READ,
      .data = HF_NAMES("prefix", PAGING)},
     {HF_GET,    "/queues/{queue}/messages", hf_native_browse,      .needs = BROWSE_ROLES,
-     .data = HF_NAMES(FILTERS, PAGING)},
+     .data = HF_NAMES(FILTERS, "bodies", PAGING)},
     {HF_POST,   "/queues/{queue}/messages", hf_native_send,        .needs = HF_ROLE_SEND,
      .max_body = HF_MAX_BODY_BYTES},
     {HF_POST,   "/queues/{queue}/batch",    hf_native_send_batch,  .needs = HF_ROLE_SEND,
