@@ -18,6 +18,8 @@ static const hf_command *const groups[] = {
     hf_queue_commands,
     hf_message_commands,
     hf_bulk_commands,
+    hf_export_commands,
+    hf_import_commands,
     hf_store_commands,
     hf_topic_commands,
     hf_subscription_commands,

@@ -42,5 +42,7 @@ const char *hf_client_url(const hf_client *client);
 /* The HTTP status of the last reply. */
 long hf_client_status(const hf_client *client);
 
+/* The text of an array that a reply's text must have, for skim.h. */
+bool hf_reply_array_text(hf_bytes reply, const char *name, hf_bytes *array, hf_err *err);
 /* A member that a reply must have. Borrowed from object. */
 json_object *hf_reply_member(json_object *object, const char *name, json_type type, hf_err *err);

@@ -49,6 +49,8 @@ extern const hf_command hf_receive_commands[];
 extern const hf_command hf_queue_commands[];
 extern const hf_command hf_message_commands[];
 extern const hf_command hf_bulk_commands[];
+extern const hf_command hf_export_commands[];
+extern const hf_command hf_import_commands[];
 extern const hf_command hf_store_commands[];
 extern const hf_command hf_topic_commands[];
 extern const hf_command hf_subscription_commands[];

@@ -56,6 +56,12 @@ static char *escape(hf_bytes text, layout form)
 {
     GString *escaped = g_string_sized_new(text.size);
     while (text.size > 0) {
+        size_t plain = 0;
+        while (plain < text.size && text.data[plain] >= ' ' && text.data[plain] <= '~')
+            plain++;
+        hf_append(escaped, (hf_bytes){text.data, plain});
+        if ((text = hf_after(text, plain)).size == 0)
+            break;
         unsigned char byte = (unsigned char)text.data[0];
         gunichar character =
             byte < 0x80 ? byte : g_utf8_get_char_validated(text.data, (gssize)text.size);

@@ -100,17 +100,23 @@ static void declare_filters(hf_options *options, const hf_field *further)
     hf_options_declare(
         options, &(hf_option){"property", "NAME=VALUE", "A property that it has; repeatable"});
     hf_fields_declare(options, further);
-    hf_limit_declare(options);
+}
+
+void hf_filters_declare(hf_options *options)
+{
+    declare_filters(options, live_filters);
 }
 
 void hf_search_declare(hf_options *options)
 {
-    declare_filters(options, live_filters);
+    hf_filters_declare(options);
+    hf_limit_declare(options);
 }
 
 void hf_history_declare(hf_options *options, G_GNUC_UNUSED const hf_noun *noun)
 {
     declare_filters(options, NULL);
+    hf_limit_declare(options);
 }
 
 static char *quote(const char *text, const char *mark)
@@ -173,6 +179,11 @@ static bool read_filters(const hf_options *options, json_object *query, hf_err *
     return true;
 }
 
+bool hf_filters_read(const hf_options *options, json_object *query, hf_err *err)
+{
+    return read_filters(options, query, err) && hf_fields_read(options, live_filters, query, err);
+}
+
 bool hf_search_messages(const hf_invocation *call, const hf_source *source, hf_err *err)
 {
     g_autoptr(json_object) query = json_object_new_object();
@@ -184,9 +195,7 @@ bool hf_search_messages(const hf_invocation *call, const hf_source *source, hf_e
         listing.request =
             (hf_request){.path = {source->noun->collection, source->name, listing.member}};
     listing.request.query = query;
-    return read_filters(call->options, query, err) &&
-           hf_fields_read(call->options, live_filters, query, err) &&
-           hf_print_listing(call, &listing, err);
+    return hf_filters_read(call->options, query, err) && hf_print_listing(call, &listing, err);
 }
 
 bool hf_history_list(const hf_invocation *call, hf_err *err)

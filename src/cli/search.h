@@ -3,7 +3,11 @@
 
 #include "cli/destination.h"
 
-/* The filters, and --limit. */
+/* The filters for live messages, and the query that they make. */
+void hf_filters_declare(hf_options *options);
+bool hf_filters_read(const hf_options *options, json_object *query, hf_err *err);
+
+/* Those, and --limit. */
 void hf_search_declare(hf_options *options);
 /* In source, or in the whole tenant if that has no name. */
 bool hf_search_messages(const hf_invocation *call, const hf_source *source, hf_err *err);

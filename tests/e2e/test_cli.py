@@ -15,7 +15,7 @@ import pytest
 from harness import BINARY, ROOT, environment, holdfast, unique_name, wait_until
 
 GROUPS = {
-    "": "send receive retry move replay purge audit alerts",
+    "": "send receive retry move replay purge export import audit alerts",
     "queue": "list create show set stop pause start delete",
     "message": "list show body edit history",
     "store": "list create show set delete write get entries remove",
