@@ -2,6 +2,8 @@
 
 from itertools import pairwise
 
+import pytest
+
 from jms import at_each_prefetch, await_counts, take
 from native import Queue
 
@@ -53,3 +55,19 @@ def test_a_camel_route_answers_requests_and_gives_up_on_poison(jms, server):
         await_counts(queue, depth=0, deadLettered=1)
     finally:
         camel.stop()
+
+
+@pytest.mark.parametrize("replies", ["temporary", "shared"])
+def test_camel_waits_for_its_own_reply(jms, server, orders, replies):
+    """On a shared queue, Camel selects by the correlation ids that it is waiting for."""
+    shared = Queue.new(server)
+    shared.send(correlationId="someone else's")
+    options = f"?replyTo={shared.name}&receiveTimeout=20" if replies == "shared" else ""
+    camel = jms.java.Frameworks.route(jms.factory(), orders.name)
+    try:
+        template = camel.createProducerTemplate()
+        answers = [template.requestBody(f"amqp:{orders.name}{options}", text) for text in "abc"]
+    finally:
+        camel.stop()
+    assert answers == ["A", "B", "C"]
+    await_counts(shared, depth=1, failed=0)

@@ -56,7 +56,7 @@ def test_a_dead_letter_tells_why_and_outlives_its_expiry(jms, server, sender):
     queue.fail("out of stock")
     queue.fail("still out of stock")
 
-    dead = take(session.consumer(queue.dead_letters))
+    dead = take(session.consumer(queue.dead_letters, "SAPJMSRetries = 2"))
     assert dead.getJMSExpiration() == 0
     assert jms.properties(dead) == [
         "HoldfastAttempts=Integer 2",

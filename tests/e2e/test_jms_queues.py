@@ -6,9 +6,9 @@ from harness import unique_name, wait_until
 from jms import (
     AUTO,
     CLIENT,
+    DEFAULT_PREFETCH,
     DUPS_OK,
     PERSISTENT,
-    Session,
     at_each_prefetch,
     await_counts,
     counted,
@@ -79,14 +79,49 @@ def test_unread_prefetch_goes_back_uncharged(jms, orders, closed, count):
     assert counted(jms.session().consumer(orders), 29) == [(text, count) for text in NUMBERS[1:]]
 
 
-def test_a_listener_that_throws_is_retried_and_then_spared(jms, server):
+@pytest.mark.parametrize("prefetch", [2, 10, DEFAULT_PREFETCH])
+def test_a_consumer_may_close_before_the_acknowledgement(jms, orders):
+    """The client then releases its prefetch on a link that is still attached."""
+    session = jms.session(CLIENT)
+    session.send(orders, *NUMBERS)
+    consumer = session.consumer(orders)
+    message = take(consumer)
+    consumer.close()
+    message.acknowledge()
+    await_counts(orders, ready=29, failed=0)
+    assert counted(session.consumer(orders), 29) == [(text, 1) for text in NUMBERS[1:]]
+
+
+@at_each_prefetch
+def test_presettled_messages(jms, orders):
+    session = jms.session(**{"presettlePolicy.presettleAll": "true"})
+    session.send(orders, *NUMBERS)
+    assert texts(session.consumer(orders), len(NUMBERS)) == NUMBERS
+    await_counts(orders, depth=0)
+
+
+@at_each_prefetch
+@pytest.mark.parametrize("order", ["key", "strict"])
+def test_an_ordered_queue_gives_the_next_after_an_acknowledgement(jms, server, order):
+    queue = Queue.new(server, order=order)
+    queue.send_all([{"body": text, "key": "k"} for text in "ab"])
+    consumer = jms.session(CLIENT).consumer(queue)
+    first = take(consumer)
+    assert rest(consumer) == []
+    first.acknowledge()
+    assert texts(consumer, 1) == ["b"]
+
+
+@at_each_prefetch
+@pytest.mark.parametrize("mode", [AUTO, DUPS_OK])
+def test_a_listener_that_throws_is_retried_and_then_spared(jms, server, mode):
     queue = Queue.new(server, retry=QUICK | {"maxRetries": 2})
-    session = jms.session()
-    session.send(queue, "a", "poison", "b")
+    session = jms.session(mode)
+    session.send(queue, "a", "poison", "poison", "b")
     recorder = jms.java.Recorder()
     session.consumer(queue).setMessageListener(recorder)
-    await_counts(queue, depth=0, deadLettered=1)
-    assert sorted(recorder.seen()) == ["a 1", "b 1", "poison 1", "poison 2", "poison 3"]
+    await_counts(queue, depth=0, deadLettered=2)
+    assert sorted(recorder.seen()) == ["a 1", "b 1", *(f"poison {n}" for n in (1, 1, 2, 2, 3, 3))]
 
 
 @at_each_prefetch
@@ -252,7 +287,7 @@ def test_refusals_are_the_exceptions_that_jms_names(jms, server):
     with throws("JMSSecurityException", "send"):
         reader.producer(small)
 
-    session = Session(jms.connect())
+    session = jms.session()
     with throws("InvalidDestinationException", "queue 'nowhere'"):
         session.consumer(session.createQueue("nowhere"))
     producer = session.producer(small)

@@ -4,6 +4,7 @@ import pytest
 
 from harness import unique_name
 from jms import CLIENT, TRANSACTED, at_each_prefetch, counted, rest, take, texts, throws
+from native import LONG_MS, now_ms
 
 
 @pytest.fixture
@@ -124,6 +125,16 @@ def test_publishing_in_a_transaction(jms, topic):
     assert rest(consumer) == []
     session.commit()
     assert rest(consumer) == ["a"]
+
+
+@at_each_prefetch
+def test_a_delayed_publication(publisher, topic):
+    consumer, producer = publisher.consumer(topic), publisher.producer(topic)
+    for delay_ms in (LONG_MS, 200):
+        producer.setDeliveryDelay(delay_ms)
+        producer.send(sent := publisher.text(str(delay_ms)))
+    assert texts(consumer, 1) == ["200"]
+    assert now_ms() >= sent.getJMSDeliveryTime()
 
 
 def test_a_temporary_topic(jms, publisher):

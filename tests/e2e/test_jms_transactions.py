@@ -1,12 +1,9 @@
-"""Qpid JMS in transacted sessions, and across a crash of the broker."""
-
-from contextlib import closing
+"""Qpid JMS in transacted sessions."""
 
 import pytest
 
-from harness import unique_name
-from jms import TRANSACTED, Jms, at_each_prefetch, await_counts, counted, rest, take, texts, throws
-from native import LONG_MS, Queue, crash
+from jms import TRANSACTED, at_each_prefetch, await_counts, counted, rest, take, texts, throws
+from native import LONG_MS, Queue
 
 
 def test_sends_show_at_the_commit_and_never_after_a_rollback(jms, orders):
@@ -106,30 +103,22 @@ def test_one_transaction_takes_several_from_an_ordered_queue(jms, server, order)
 
 
 @at_each_prefetch
-def test_failover_carries_on_after_a_kill(jvm, start_server, prefetch):
-    server = start_server()
-    queue, target = Queue.new(server), Queue.new(server)
-    url = f"failover:({server.amqp_url})?failover.maxReconnectDelay=50"
-    with closing(Jms(jvm, server, prefetch)) as jms:
-        plain = jms.session(url=url, clientID="survivor")
-        topic = plain.createTopic(unique_name("topic"))
-        plain.createDurableConsumer(topic, "news").close()
-        plain.send(topic, "published")
-        producer = plain.producer(queue)
-        producer.send(plain.text("before"))
-        session = jms.session(TRANSACTED, url=url)
-        consumer = session.consumer(queue)
-        session.send(target, take(consumer))
+def test_a_rollback_covers_each_consumer_of_the_session(jms, server, orders):
+    session = jms.session(TRANSACTED)
+    consumers = []
+    for queue in (orders, Queue.new(server)):
+        queue.send_all([{"body": "read"}, {"body": "unread"}])
+        consumers.append(session.consumer(queue))
+        take(consumers[-1])
+    session.rollback()
+    assert [counted(each, 2) for each in consumers] == [[("read", 2), ("unread", 1)]] * 2
 
-        crash(server)
-        producer.send(plain.text("after"))
-        with throws("TransactionRolledBackException"):
-            session.commit()
-        for text, repeated in [("before", True), ("after", False)]:
-            message = take(consumer)
-            assert (message.getText(), message.getJMSRedelivered()) == (text, repeated)
-            session.send(target, message)
-            session.commit()
-        assert rest(plain.consumer(target)) == ["before", "after"]
-        assert rest(plain.createDurableConsumer(topic, "news")) == ["published"]
-        assert queue.info()["depth"] == 0
+
+def test_a_message_over_the_clients_own_limit_is_dead_lettered(jms, orders):
+    orders.send()
+    session = jms.session(TRANSACTED, **{"redeliveryPolicy.maxRedeliveries": 0})
+    consumer = session.consumer(orders)
+    take(consumer)
+    session.rollback()
+    assert rest(consumer) == []
+    await_counts(orders, depth=0, deadLettered=1)

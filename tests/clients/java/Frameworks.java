@@ -1,5 +1,5 @@
 import jakarta.jms.ConnectionFactory;
-import jakarta.jms.MessageListener;
+import jakarta.jms.Message;
 import java.util.List;
 import java.util.stream.Stream;
 import org.apache.camel.CamelContext;
@@ -8,6 +8,7 @@ import org.apache.camel.component.amqp.AMQPComponent;
 import org.apache.camel.impl.DefaultCamelContext;
 import org.springframework.jms.core.JmsTemplate;
 import org.springframework.jms.listener.DefaultMessageListenerContainer;
+import org.springframework.jms.listener.SessionAwareMessageListener;
 
 /** Spring and Camel, set up as an application would. The caller stops what is returned. */
 public final class Frameworks {
@@ -15,15 +16,27 @@ public final class Frameworks {
     }
 
     public static DefaultMessageListenerContainer listen(
-        ConnectionFactory factory, String queue, MessageListener listener) {
+        ConnectionFactory factory, String queue, Object listener) {
         DefaultMessageListenerContainer container = new DefaultMessageListenerContainer();
         container.setConnectionFactory(factory);
         container.setDestinationName(queue);
         container.setMessageListener(listener);
         container.setSessionTransacted(true);
+        container.setRecoveryInterval(50);
         container.afterPropertiesSet();
         container.start();
         return container;
+    }
+
+    /** Moves each message to another queue, in the transaction that received it. */
+    public static DefaultMessageListenerContainer forward(
+        ConnectionFactory factory, String from, String to) {
+        SessionAwareMessageListener<Message> listener = (message, session) -> {
+            try (var producer = session.createProducer(session.createQueue(to))) {
+                producer.send(message);
+            }
+        };
+        return listen(factory, from, listener);
     }
 
     /** With a plain factory, the template makes a connection for each message. */
