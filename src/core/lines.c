@@ -107,6 +107,8 @@ void hf_lines_join(hf_tenant *tenant, hf_handle handle)
         line *own = touch_line(queue, entry->lined, message.key);
         hf_set_add(&own->members, handle);
         own->leased += entry->state == HF_LEASED;
+        if (entry->position <= own->claim.position) /* A replay has put it back ahead. */
+            drop_claim(own);
         if (entry->state == HF_READY)
             entry->state = HF_BLOCKED;
     }
@@ -167,11 +169,12 @@ void hf_lines_claim(hf_tenant *tenant, const hf_entry *entry, hf_claims *claims)
     line *own = entry->lined ? find_line(hf_entry_queue(tenant, entry), entry->lined,
                                          hf_entry_record(tenant, entry).message.key)
                              : NULL;
-    if (!own || (own->claim.by && own->claim.by != claims))
+    /* It is not next if one ahead of it has been rolled back since its delivery. */
+    if (!own || (own->claim.by && own->claim.by != claims) || after_claimed(own) != entry)
         return;
     own->claim.by = claims;
     own->claim.count++;
-    own->claim.position = MAX(own->claim.position, entry->position);
+    own->claim.position = entry->position;
     advance_claim(own);
 }
 

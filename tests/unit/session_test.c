@@ -157,6 +157,25 @@ static void a_transaction_may_take_the_next_in_line(void)
     sim_disconnect(rival, HF_CLOSED);
 }
 
+static void what_was_prefetched_before_a_rollback_opens_no_line(void)
+{
+    g_autoptr(sim_client) client = sim_client_new(1);
+    g_assert_true(sim_define(client, "q", "{\"order\": \"key\"}"));
+    send_all(client, "a b c", "k");
+    sim_jms *jms = sim_connect(client, NULL, NULL, HF_ACK_EACH);
+    hf_transaction *transaction = hf_transaction_begin(jms->session, &client->err);
+    sim_consumer *consumer = sim_consume(jms, "q");
+    g_assert_cmpstr(sim_pull(consumer, 9), ==, "a");
+    hf_transaction_take(transaction, receipt_at(consumer, 0));
+    g_assert_cmpstr(sim_pull(consumer, 9), ==, "b");
+    hf_transaction_rollback(transaction);
+    hf_transaction_take(transaction, receipt_at(consumer, 0));
+    g_assert_cmpstr(sim_pull(consumer, 9), ==, "");
+    g_assert_true(hf_transaction_commit(transaction, &client->err));
+    g_assert_cmpstr(sim_pull(consumer, 9), ==, "a*");
+    sim_disconnect(jms, HF_CLOSED);
+}
+
 /* A consumer with a large prefetch, which dies of "poison". */
 static void consume_until_poisoned(sim_client *client, GString *processed)
 {
@@ -321,6 +340,7 @@ int main(int argc, char **argv)
     g_test_add_func("/session/failed-commit", a_failed_commit_rolls_back);
     g_test_add_func("/session/limit", a_transaction_has_a_limit);
     g_test_add_func("/session/next-in-line", a_transaction_may_take_the_next_in_line);
+    g_test_add_func("/session/prefetched", what_was_prefetched_before_a_rollback_opens_no_line);
     g_test_add_func("/session/poison", poison_takes_no_neighbour_along);
     g_test_add_func("/session/suspect", a_suspect_is_alone_but_not_for_ever);
     g_test_add_func("/session/charges", only_a_failure_is_charged);
