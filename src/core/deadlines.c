@@ -7,7 +7,16 @@
  * clock: to a share of the time that remains, within these bounds. */
 enum { SLEEP_SHARE = 64, SHORT_SLEEP_MS = 1000, LONGEST_SLEEP_MS = 60000 };
 
+/* As a deadline, so early that nothing will put the task off. */
+enum { CATCHING_UP = 1 };
+
 static const char lease_lapsed[] = "the lease ended with no ack or nack";
+
+void hf_deadlines_start(hf_tenant *tenant)
+{
+    tenant->deadline_ms = CATCHING_UP;
+    hf_task_soon(tenant->runtime, &tenant->deadline);
+}
 
 void hf_deadlines_expect(hf_tenant *tenant, int64_t deadline_ms)
 {
@@ -69,7 +78,7 @@ void hf_deadlines_run(hf_task *task)
 {
     hf_tenant *tenant = HF_OWNER(task, hf_tenant, deadline);
     int64_t now_ms = hf_now_ms(tenant->runtime);
-    tenant->deadline_ms = 1; /* Until it has caught up, nothing needs to set this task. */
+    tenant->deadline_ms = CATCHING_UP;
     for (int64_t budget = HF_SLICE; budget > 0; budget -= HF_COST_CHANGE) {
         int64_t message_ms = first_deadline_ms(&tenant->index);
         int64_t dedup_ms = hf_dedup_deadline_ms(&tenant->dedup);

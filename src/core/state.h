@@ -243,6 +243,7 @@ static inline int64_t hf_never_early_ms(int64_t now_ms, int64_t wait_ms)
 
 /* Makes sure that the tenant looks at its deadlines no later than then. */
 void hf_deadlines_expect(hf_tenant *tenant, int64_t deadline_ms);
+void hf_deadlines_start(hf_tenant *tenant);
 void hf_deadlines_run(hf_task *task);
 /* Writes records: reserve hf_ending_bytes and HF_QUEUE_RECORD_BYTES first. */
 void hf_expire(hf_tenant *tenant, const hf_entry *entry);

@@ -134,7 +134,7 @@ static void resume(hf_journal_owner *owner)
     hf_tenant *tenant = HF_OWNER(owner, hf_tenant, owner);
     tenant->serving = true;
     hf_task_soon(tenant->runtime, &tenant->settle);
-    hf_task_soon(tenant->runtime, &tenant->deadline);
+    hf_deadlines_start(tenant);
     hf_task_soon(tenant->runtime, &tenant->sweep);
     hf_task_soon(tenant->runtime, &tenant->regroup);
     hf_task_soon(tenant->runtime, &tenant->bury);
