@@ -83,7 +83,7 @@ hf_queue *hf_queue_define(hf_tenant *tenant, hf_kind kind, hf_bytes name, const 
     return policy ? change(queue, policy, actor, err) : queue;
 }
 
-bool hf_queue_delete(hf_queue *queue, bool with_messages, const hf_actor *actor, hf_err *err)
+bool hf_queue_check_deletion(hf_queue *queue, bool with_messages, hf_err *err)
 {
     const char *kind = hf_kind_name(queue->policy.kind);
     size_t depth = hf_queue_depth(queue);
@@ -101,9 +101,16 @@ bool hf_queue_delete(hf_queue *queue, bool with_messages, const hf_actor *actor,
         return hf_fail(err, HF_E_CONFLICT,
                        "%s '%s' still holds %zu message%s; receive them, or force the deletion",
                        kind, queue->name, depth, hf_plural(depth));
+    return true;
+}
+
+bool hf_queue_delete(hf_queue *queue, bool with_messages, const hf_actor *actor, hf_err *err)
+{
     bool is_topic = queue->policy.kind == HF_TOPIC;
+    size_t depth = hf_queue_depth(queue);
     size_t bytes = 0;
-    if ((is_topic && !hf_subscriptions_check_deletion(queue, with_messages, &bytes, err)) ||
+    if (!hf_queue_check_deletion(queue, with_messages, err) ||
+        (is_topic && !hf_subscriptions_check_deletion(queue, with_messages, &bytes, err)) ||
         !hf_tenant_reserve(queue->tenant, HF_CLAIM_DRAIN, bytes + HF_AUDIT_BYTES, err))
         return false;
     if (is_topic)

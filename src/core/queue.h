@@ -19,6 +19,8 @@ hf_queue *hf_queue_define(hf_tenant *tenant, hf_kind kind, hf_bytes name, const 
  * pattern, unless with_messages, which deletes those too; and with HF_E_IN_USE if a subscription
  * fills it. Its receivers and browses end with the error for a missing one. */
 bool hf_queue_delete(hf_queue *queue, bool with_messages, const hf_actor *actor, hf_err *err);
+/* Whether its messages, and the subscriptions that fill it, would allow that. */
+bool hf_queue_check_deletion(hf_queue *queue, bool with_messages, hf_err *err);
 
 const char *hf_queue_name(const hf_queue *queue);
 const hf_policy *hf_queue_policy(const hf_queue *queue);
