@@ -26,6 +26,8 @@ struct hf_network {
     int epoll;
     uv_poll_t watcher;
     GHashTable *agents; /* By the sockets in the epoll set. */
+    size_t connections, max_connections;
+    GHashTable *idle; /* The agents that have no request, and may have connections. */
 };
 
 struct hf_agent {
@@ -47,17 +49,37 @@ typedef struct {
     GArray *headers; /* The nodes of a curl_slist. */
     GString *body;
     size_t body_bytes;
-    bool denied;
+    bool denied, crowded;
     char failure[CURL_ERROR_SIZE];
 } handle;
+
+static gboolean rest_soon(void *key, G_GNUC_UNUSED void *value, G_GNUC_UNUSED void *context)
+{
+    hf_agent *agent = key;
+    hf_task_soon(agent->network->runtime, &agent->rest);
+    return true;
+}
 
 static curl_socket_t open_socket(void *context, G_GNUC_UNUSED curlsocktype purpose,
                                  struct curl_sockaddr *peer)
 {
     handle *self = context;
-    self->denied = hf_is_denied(self->agent->network->deny_list, &peer->addr);
-    return self->denied ? CURL_SOCKET_BAD
-                        : socket(peer->family, peer->socktype | SOCK_CLOEXEC, peer->protocol);
+    hf_network *network = self->agent->network;
+    self->denied = hf_is_denied(network->deny_list, &peer->addr);
+    self->crowded = !self->denied && network->connections >= network->max_connections;
+    if (self->crowded)
+        g_hash_table_foreach_remove(network->idle, rest_soon, NULL);
+    if (self->denied || self->crowded)
+        return CURL_SOCKET_BAD;
+    curl_socket_t opened = socket(peer->family, peer->socktype | SOCK_CLOEXEC, peer->protocol);
+    network->connections += opened != CURL_SOCKET_BAD;
+    return opened;
+}
+
+static int close_socket(void *network, curl_socket_t socket)
+{
+    ((hf_network *)network)->connections--;
+    return close(socket);
 }
 
 static size_t take_body(const char *data, G_GNUC_UNUSED size_t one, size_t size, void *context)
@@ -98,6 +120,8 @@ static handle *handle_new(hf_agent *agent)
     curl_easy_setopt(easy, CURLOPT_WRITEDATA, self);
     curl_easy_setopt(easy, CURLOPT_OPENSOCKETFUNCTION, open_socket);
     curl_easy_setopt(easy, CURLOPT_OPENSOCKETDATA, self);
+    curl_easy_setopt(easy, CURLOPT_CLOSESOCKETFUNCTION, close_socket);
+    curl_easy_setopt(easy, CURLOPT_CLOSESOCKETDATA, agent->network);
     curl_easy_setopt(easy, CURLOPT_PROTOCOLS_STR, "http,https");
     curl_easy_setopt(easy, CURLOPT_PROXY, "");
     curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
@@ -144,6 +168,10 @@ static hf_answer answer_of(const handle *self, CURLcode code)
     curl_easy_getinfo(self->easy, CURLINFO_RESPONSE_CODE, &status);
     if (status < 200 && self->denied && code == CURLE_COULDNT_CONNECT)
         return (hf_answer){.failure = "the host's address is on the deny list (push-deny)"};
+    if (status < 200 && self->crowded && code == CURLE_COULDNT_CONNECT)
+        return (hf_answer){.failure = "the server has as many outgoing connections as its limit "
+                                      "on open files allows",
+                           .crowded = true};
     if (status < 200)
         return (hf_answer){.failure = self->failure[0] ? self->failure : curl_easy_strerror(code),
                            .sent = may_have_been_sent(self, code)};
@@ -166,8 +194,10 @@ static void finish(hf_agent *agent, CURL *easy, CURLcode code)
     self->fetch->done(self->fetch, &answer);
     g_queue_unlink(&agent->busy, &self->link);
     g_queue_push_head_link(&agent->spare, &self->link);
-    if (agent->busy.length == 0)
-        hf_task_after(agent->network->runtime, &agent->rest, IDLE_MS);
+    if (agent->busy.length > 0)
+        return;
+    g_hash_table_add(agent->network->idle, agent);
+    hf_task_after(agent->network->runtime, &agent->rest, IDLE_MS);
 }
 
 static void act(hf_agent *agent, curl_socket_t socket, int events)
@@ -252,6 +282,7 @@ static void rest(hf_task *task)
     free_handles(agent, &agent->spare);
     g_clear_pointer(&agent->multi, curl_multi_cleanup);
     g_hash_table_foreach_remove(agent->network->agents, is_same, agent);
+    g_hash_table_remove(agent->network->idle, agent);
     if (agent->ca_file >= 0)
         close(agent->ca_file);
     agent->ca_file = -1;
@@ -296,12 +327,14 @@ void hf_agent_start(hf_agent *agent, hf_fetch *fetch)
 {
     if (!agent->multi)
         wake(agent);
+    if (agent->busy.length == 0)
+        g_hash_table_remove(agent->network->idle, agent);
     hf_task_cancel(&agent->rest);
     handle *self =
         agent->spare.head ? g_queue_pop_head_link(&agent->spare)->data : handle_new(agent);
     g_queue_push_tail_link(&agent->busy, &self->link);
     self->fetch = fetch;
-    self->denied = false;
+    self->denied = self->crowded = false;
     self->failure[0] = '\0';
     self->body_bytes = 0;
     g_string_truncate(self->body, 0);
@@ -319,10 +352,11 @@ void hf_agent_start(hf_agent *agent, hf_fetch *fetch)
 }
 
 hf_network *hf_network_new(uv_loop_t *loop, hf_runtime *runtime, const GArray *deny_list,
-                           hf_err *err)
+                           size_t max_connections, hf_err *err)
 {
     hf_network *network = g_new(hf_network, 1);
-    *network = (hf_network){runtime, deny_list, .epoll = epoll_create1(EPOLL_CLOEXEC)};
+    *network = (hf_network){runtime, deny_list, .epoll = epoll_create1(EPOLL_CLOEXEC),
+                            .max_connections = max_connections};
     int status =
         network->epoll < 0 ? -errno : uv_poll_init(loop, &network->watcher, network->epoll);
     if (status < 0) {
@@ -334,6 +368,7 @@ hf_network *hf_network_new(uv_loop_t *loop, hf_runtime *runtime, const GArray *d
     CURLcode code = curl_global_init(CURL_GLOBAL_DEFAULT);
     HF_ASSERT(code == CURLE_OK);
     network->agents = g_hash_table_new(NULL, NULL);
+    network->idle = g_hash_table_new(NULL, NULL);
     uv_poll_start(&network->watcher, UV_READABLE, on_sockets_ready);
     return network;
 }
@@ -343,6 +378,7 @@ static void on_closed(uv_handle_t *watcher)
     hf_network *network = HF_OWNER(watcher, hf_network, watcher);
     close(network->epoll);
     g_hash_table_unref(network->agents);
+    g_hash_table_unref(network->idle);
     g_free(network);
 }
 

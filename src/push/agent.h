@@ -14,9 +14,10 @@
 /* What all agents share. */
 typedef struct hf_network hf_network;
 
-/* Borrows deny_list, an array of hf_ip_range. */
+/* Borrows deny_list, an array of hf_ip_range. A request that would pass max_connections fails, and
+ * the agents that are idle close theirs. */
 hf_network *hf_network_new(uv_loop_t *loop, hf_runtime *runtime, const GArray *deny_list,
-                           hf_err *err);
+                           size_t max_connections, hf_err *err);
 /* After its agents. The loop must turn once more. */
 void hf_network_free(hf_network *network);
 hf_runtime *hf_network_runtime(const hf_network *network);
@@ -26,6 +27,7 @@ typedef struct {
     int status;           /* 0 if none came, */
     const char *failure;  /* and then why, */
     bool sent;            /* and whether the request may have reached the peer. */
+    bool crowded;         /* The server has no connection to spare. */
     hf_bytes body;        /* Its first 64 KiB. */
     hf_bytes retry_after; /* Of a status other than 2xx. */
 } hf_answer;

@@ -19,17 +19,6 @@ static bool has(json_object *object, const char *name)
     return json_object_object_get(object, name) != NULL;
 }
 
-static bool read_address(json_object *object, hf_address *address, hf_err *err)
-{
-    if (has(object, "queue") == has(object, "store"))
-        return hf_fail(err, HF_E_INVALID, "give exactly one of 'queue' and 'store'");
-    address->kind = has(object, "queue") ? HF_QUEUE : HF_STORE;
-    hf_bytes name = {0};
-    return hf_json_get_string(object, hf_kind_name(address->kind), &name, err) &&
-           hf_check_destination_name(address->kind, name, err) &&
-           hf_copy_text(address->name, sizeof address->name, name);
-}
-
 static bool read_selector(hf_listener_definition *definition, hf_err *err)
 {
     hf_bytes text = {0};
@@ -47,25 +36,35 @@ static bool read_selector(hf_listener_definition *definition, hf_err *err)
     return nested != NULL;
 }
 
-static bool read_target(hf_listener_definition *definition, hf_err *err)
+static bool read_targets(hf_listener_definition *definition, hf_err *err)
 {
-    json_object *fields = definition->fields;
-    json_object *to = json_object_object_get(fields, "to");
-    bool replay = false;
-    if (!hf_json_get_bool(fields, "replay", &replay, err))
+    GPtrArray *targets = definition->targets;
+    if (!hf_target_read(definition->fields, targets, &definition->target, err))
         return false;
-    if (has(fields, "url") + (to != NULL) + replay != 1)
+    if (!definition->target)
         return hf_fail(err, HF_E_INVALID, "give exactly one of 'url', 'to' and 'replay': true");
-    if (has(fields, "url"))
-        return (definition->endpoint = hf_endpoint_parse(fields, err)) != NULL;
+    if (!hf_rules_read(definition->fields, targets, &definition->on_failure, err))
+        return false;
+    for (guint i = 0; i < targets->len; i++)
+        definition->has_url |= ((hf_push_target *)targets->pdata[i])->kind == HF_TO_URL;
+    definition->every_ms = definition->target->kind == HF_TO_ORIGIN ? DEFAULT_REPLAY_EVERY_MS : 0;
+    return true;
+}
 
-    static const char *const for_urls[] = {HF_ENDPOINT_FIELDS};
-    for (size_t i = 0; i < G_N_ELEMENTS(for_urls); i++)
-        if (has(fields, for_urls[i]))
-            return hf_fail(err, HF_E_INVALID, "'%s' goes only with 'url'", for_urls[i]);
-    definition->target = replay ? HF_TO_ORIGIN : HF_TO_DESTINATION;
-    definition->every_ms = replay ? DEFAULT_REPLAY_EVERY_MS : 0;
-    return replay || hf_address_from_json(to, "to", &definition->to, err);
+static bool read_format(hf_listener_definition *definition, const hf_push_format *const *others,
+                        hf_err *err)
+{
+    hf_bytes name = hf_text(hf_native_push_format.name);
+    if (!hf_json_get_string(definition->fields, "format", &name, err))
+        return false;
+    g_autoptr(GString) known = g_string_new(NULL);
+    for (const hf_push_format *format = &hf_native_push_format; format; format = *others++) {
+        definition->format = format;
+        if (hf_equal_ignoring_case(hf_trim(name), hf_text(format->name)))
+            return true;
+        g_string_append_printf(known, "%s%s", known->len > 0 ? ", " : "", format->name);
+    }
+    return hf_fail(err, HF_E_INVALID, "'format' must be one of: %s", known->str);
 }
 
 static bool read_schedule(hf_listener_definition *definition, hf_err *err)
@@ -84,8 +83,9 @@ static bool read_schedule(hf_listener_definition *definition, hf_err *err)
 static bool read_fields(hf_listener_definition *definition, hf_err *err)
 {
     json_object *fields = definition->fields;
-    return read_address(fields, &definition->source, err) && read_selector(definition, err) &&
-           read_target(definition, err) && read_schedule(definition, err) &&
+    return hf_source_parse(fields, &definition->source, err) && read_selector(definition, err) &&
+           read_targets(definition, err) && read_schedule(definition, err) &&
+           hf_json_get_bool(fields, "exclusive", &definition->exclusive, err) &&
            hf_json_get_bool(fields, "enabled", &definition->enabled, err) &&
            hf_json_get_integer(fields, "maxConcurrency", 1, HF_MAX_RECEIVE_MESSAGES,
                                &definition->max_concurrency, err) &&
@@ -120,32 +120,27 @@ static bool check_secrets_stay(const hf_endpoint *before, const hf_endpoint *aft
     return true;
 }
 
-hf_listener_definition *hf_listener_definition_new(const hf_listener_definition *base,
-                                                   json_object *changes, hf_err *err)
+hf_listener_definition *
+hf_listener_definition_new(hf_bytes name, const hf_listener_definition *base, json_object *changes,
+                           const hf_push_format *const *formats, hf_err *err)
 {
-    static const char *const names[] = {"queue",
-                                        "store",
-                                        "url",
-                                        "to",
-                                        "replay",
-                                        "selector",
-                                        "enabled",
-                                        "schedule",
-                                        "maxConcurrency",
-                                        "ratePerSecond",
-                                        HF_ENDPOINT_FIELDS,
-                                        NULL};
+    static const char *const names[] = {
+        HF_SOURCE_FIELDS, HF_TARGET_FIELDS, "replay",   "selector",       "onFailure",     "format",
+        "exclusive",      "enabled",        "schedule", "maxConcurrency", "ratePerSecond", NULL};
     if (!hf_json_allow_only(changes, names, err))
         return NULL;
     hf_listener_definition *definition = g_new(hf_listener_definition, 1);
-    *definition = (hf_listener_definition){.fields = json_object_new_object(),
+    *definition = (hf_listener_definition){.name = g_strndup(name.data, name.size),
+                                           .fields = json_object_new_object(),
+                                           .targets = hf_targets_new(),
                                            .enabled = true,
                                            .max_concurrency = DEFAULT_CONCURRENCY};
     if (base)
         copy_members(base->fields, definition->fields);
     copy_members(changes, definition->fields);
-    if (read_fields(definition, err) &&
-        (!base || check_secrets_stay(base->endpoint, definition->endpoint, changes, err)))
+    if (read_fields(definition, err) && read_format(definition, formats, err) &&
+        (!base ||
+         check_secrets_stay(base->target->endpoint, definition->target->endpoint, changes, err)))
         return definition;
     hf_listener_definition_free(definition);
     return NULL;
@@ -155,71 +150,55 @@ void hf_listener_definition_free(hf_listener_definition *definition)
 {
     if (!definition)
         return;
-    hf_endpoint_free(definition->endpoint);
+    hf_rules_free(definition->on_failure);
+    g_ptr_array_unref(definition->targets);
     json_object_put(definition->fields);
+    g_free(definition->name);
     g_free(definition);
 }
 
-static json_object *object_of(const char *name, json_object *value)
+json_object *hf_listener_definition_show(const hf_listener_definition *definition)
 {
     json_object *object = json_object_new_object();
-    hf_json_add(object, name, value);
-    return object;
-}
-
-void hf_listener_definition_show(const hf_listener_definition *definition, json_object *object)
-{
-    const hf_address *source = &definition->source;
-    const hf_address *to = &definition->to;
-    hf_json_add(object, hf_kind_name(source->kind), json_object_new_string(source->name));
+    hf_json_add(object, "name", json_object_new_string(definition->name));
+    hf_source_show(&definition->source, object);
     if (definition->selector)
         hf_json_add(object, "selector", json_object_new_string(definition->selector));
-    if (definition->target == HF_TO_URL)
-        copy_members(definition->endpoint->shown, object);
-    else if (definition->target == HF_TO_ORIGIN)
-        hf_json_add(object, "replay", json_object_new_boolean(true));
-    else
-        hf_json_add(object, "to",
-                    object_of(hf_kind_name(to->kind), json_object_new_string(to->name)));
+    hf_target_show(definition->target, object);
+    hf_rules_show(definition->on_failure, object);
+    if (definition->format != &hf_native_push_format)
+        hf_json_add(object, "format", json_object_new_string(definition->format->name));
+    if (definition->exclusive)
+        hf_json_add(object, "exclusive", json_object_new_boolean(true));
     hf_json_add(object, "enabled", json_object_new_boolean(definition->enabled));
-    if (definition->every_ms)
-        hf_json_add(object, "schedule",
-                    object_of("everyMs", json_object_new_int64(definition->every_ms)));
+    if (definition->every_ms) {
+        json_object *schedule = json_object_new_object();
+        hf_json_add(schedule, "everyMs", json_object_new_int64(definition->every_ms));
+        hf_json_add(object, "schedule", schedule);
+    }
     hf_json_add(object, "maxConcurrency", json_object_new_int64(definition->max_concurrency));
     if (definition->rate > 0)
         hf_json_add(object, "ratePerSecond",
                     json_object_get(json_object_object_get(definition->fields, "ratePerSecond")));
+    return object;
 }
 
-/* Of a URL only the origin, since some services keep a secret in the path. */
 char *hf_listener_definition_summary(const hf_listener_definition *definition)
 {
+    g_autofree char *source = hf_source_summary(&definition->source);
     GString *text = g_string_new(NULL);
-    g_string_printf(text, "from %s '%s' to ", hf_kind_name(definition->source.kind),
-                    definition->source.name);
-    if (definition->target == HF_TO_DESTINATION)
-        g_string_append_printf(text, "%s '%s'", hf_kind_name(definition->to.kind),
-                               definition->to.name);
-    else
-        g_string_append(text, definition->endpoint ? definition->endpoint->origin : "the origin");
+    g_string_printf(text, "from %s to ", source);
+    for (guint i = 0; i < definition->targets->len; i++)
+        hf_target_summarize(definition->targets->pdata[i], g_string_append(text, i ? " or " : ""));
     g_string_append(text, definition->enabled ? "" : ", disabled");
     return g_string_free(text, false);
 }
 
-static bool check_reach(const hf_address *address, const hf_actor *actor, hf_err *err)
-{
-    return hf_actor_reaches(actor, hf_text(address->name)) ||
-           hf_fail(err, HF_E_FORBIDDEN, "%s '%s' is not among this user's destinations",
-                   hf_kind_name(address->kind), address->name);
-}
-
-bool hf_listener_definition_check_reach(const hf_listener_definition *definition,
+bool hf_listener_definition_check_reach(const hf_listener_definition *definition, hf_tenant *tenant,
                                         const hf_actor *actor, hf_err *err)
 {
-    /* No destination has the empty name, so only a user who reaches every name reaches it. */
-    if (definition->target == HF_TO_ORIGIN && !hf_actor_reaches(actor, HF_LITERAL("")))
-        return hf_fail(err, HF_E_FORBIDDEN,
-                       "a listener that replays can reach any queue, and this user cannot");
-    return check_reach(&definition->source, actor, err) &&
-           (definition->target != HF_TO_DESTINATION || check_reach(&definition->to, actor, err));
+    for (guint i = 0; i < definition->targets->len; i++)
+        if (!hf_target_check_reach(definition->targets->pdata[i], actor, err))
+            return false;
+    return hf_source_check_reach(tenant, &definition->source, actor, err);
 }

@@ -208,7 +208,6 @@ static bool read_headers(hf_endpoint *endpoint, json_object *headers, json_objec
         hide(endpoint, last_word ? last_word + 1 : "");
         show(shown, member.key, HF_MASK);
     }
-    endpoint->has_content_type = has_header(headers, "Content-Type");
     return true;
 }
 

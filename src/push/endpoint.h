@@ -22,9 +22,8 @@ typedef struct {
     int64_t timeout_ms;
     bool retried[HF_LAST_ERROR_STATUS - HF_FIRST_ERROR_STATUS + 1];
     hf_bytes ca;
-    GBytes *signing_key;   /* Or NULL. */
-    GString *headers;      /* The user's own, and Basic credentials. */
-    bool has_content_type; /* Among those. */
+    GBytes *signing_key; /* Or NULL. */
+    GString *headers;    /* The user's own, and Basic credentials. */
 
     /* The request for an OAuth token; token_url is NULL without one. */
     char *token_url;

@@ -6,11 +6,10 @@
 #include <inttypes.h>
 
 enum {
-    REST_US = 250000,    /* After an obstacle, whose end nothing announces. */
-    WAIT_MS = 10000,     /* A receive ends now and then, so that a deleted target is noticed. */
-    WAIT_IN_RUN_MS = 50, /* For a run to find that it is over. */
-    ALL_MESSAGES = 4096, /* Past these, a listener takes more only when it has none in flight. */
-    ALL_BYTES = 256 << 20,
+    REST_US = 250000,      /* After an obstacle, whose end nothing announces. */
+    WAIT_MS = 10000,       /* A receive ends now and then, so that a deleted target is noticed. */
+    WAIT_IN_RUN_MS = 50,   /* For a run to find that it is over. */
+    ALL_BYTES = 256 << 20, /* Past these, a listener takes more only when it has none in flight. */
     OWN_BYTES = 32 << 20,
     MAX_PASSED_OVER = 100, /* Their names fit in a selector, with all its other terms. */
 };
@@ -35,9 +34,10 @@ static void choose_selector(hf_listener *listener)
     const hf_listener_definition *definition = listener->definition;
     const hf_run *run = &listener->run;
     g_autoptr(GString) text = g_string_new(NULL);
-    if (definition->selector)
+    /* On a topic, its subscription has selected already. */
+    if (definition->selector && !hf_source_is_topic(&definition->source))
         g_string_printf(text, "(%s)", definition->selector);
-    if (definition->target == HF_TO_ORIGIN)
+    if (definition->target->kind == HF_TO_ORIGIN)
         g_string_append(next_term(text), HF_FIELD_ORIGIN " IS NOT NULL");
     if (run->active)
         g_string_append_printf(next_term(text), HF_FIELD_POSITION " < %" PRIu64, run->horizon);
@@ -116,9 +116,11 @@ static void receive(hf_listener *listener, hf_queue *source, const hf_plan *plan
 {
     g_autoptr(hf_selector) selector = selector_for(listener, plan->pick);
     int64_t wait_ms = listener->run.active ? WAIT_IN_RUN_MS : WAIT_MS;
+    const hf_listener_commons *all = listener->commons;
+    size_t room = all->max_messages > all->messages ? all->max_messages - all->messages : 1;
     listener->plan = *plan;
     listener->receiver = (hf_receiver){.selector = selector,
-                                       .max_messages = plan->count,
+                                       .max_messages = MIN(plan->count, room),
                                        .wait_ms = plan->patient ? wait_ms : 0,
                                        .lease_ms = HF_LEASE_HELD,
                                        .deliver = hf_delivery_take,
@@ -145,15 +147,16 @@ static bool receive_suits(const hf_listener *listener, const hf_plan *plan)
 
 /* Planning. */
 
-/* The source, unless there is an obstacle. */
+/* The source, unless there is an obstacle. A missing target is none if a rule may deal with it. */
 static hf_queue *find_source(hf_listener *listener, hf_err *obstacle)
 {
     const hf_listener_definition *definition = listener->definition;
-    const hf_address *from = &definition->source;
-    const hf_address *to = &definition->to;
-    hf_queue *source = hf_tenant_find(listener->tenant, from->kind, hf_text(from->name), obstacle);
-    if (!source || (definition->target == HF_TO_DESTINATION &&
-                    !hf_tenant_find(listener->tenant, to->kind, hf_text(to->name), obstacle)))
+    hf_tenant *tenant = listener->tenant;
+    if (!hf_listener_connect(listener, obstacle))
+        return NULL;
+    hf_queue *source = hf_source_find(tenant, &definition->source, definition->name, obstacle);
+    if (!source ||
+        (!definition->on_failure && !hf_target_check_exists(tenant, definition->target, obstacle)))
         return NULL;
     listener->policy = *hf_queue_policy(source);
     obstacle->code = listener->policy.deliver_enabled ? HF_OK : HF_E_DELIVER_DISABLED;
@@ -201,7 +204,8 @@ static bool has_room(const hf_listener *listener)
 {
     const hf_listener_commons *all = listener->commons;
     return listener->flow.in_flight == 0 ||
-           (listener->bytes < OWN_BYTES && all->bytes < ALL_BYTES && all->messages < ALL_MESSAGES);
+           (listener->bytes < OWN_BYTES && all->bytes < ALL_BYTES &&
+            all->messages < all->max_messages);
 }
 
 static void take_more(hf_listener *listener, int64_t now_us)
@@ -250,17 +254,26 @@ static void on_alarm(hf_task *task)
     hf_task_soon(listener->runtime, &listener->step);
 }
 
-hf_listener *hf_listener_new(hf_listener_commons *commons, hf_tenant *tenant, const char *name,
+static hf_sender **make_senders(hf_network *network, const GPtrArray *targets)
+{
+    hf_sender **senders = g_new0(hf_sender *, targets->len);
+    for (guint i = 0; i < targets->len; i++) {
+        const hf_endpoint *endpoint = ((hf_push_target *)targets->pdata[i])->endpoint;
+        senders[i] = endpoint ? hf_sender_new(network, endpoint) : NULL;
+    }
+    return senders;
+}
+
+hf_listener *hf_listener_new(hf_listener_commons *commons, hf_tenant *tenant,
                              hf_listener_definition *definition)
 {
-    const hf_endpoint *endpoint = definition->endpoint;
+    const hf_endpoint *endpoint = definition->target->endpoint;
     hf_listener *listener = g_new(hf_listener, 1);
     *listener = (hf_listener){.commons = commons,
                               .runtime = commons->runtime,
                               .tenant = hf_tenant_ref(tenant),
-                              .name = g_strdup(name),
                               .definition = definition,
-                              .sender = endpoint ? hf_sender_new(commons->network, endpoint) : NULL,
+                              .senders = make_senders(commons->network, definition->targets),
                               .run.passed_over = g_ptr_array_new_with_free_func(g_free),
                               .step.run = step,
                               .alarm.run = on_alarm,
@@ -268,8 +281,11 @@ hf_listener *hf_listener_new(hf_listener_commons *commons, hf_tenant *tenant, co
     hf_flow_init(&listener->flow, (size_t)definition->max_concurrency, definition->rate,
                  endpoint ? endpoint->timeout_ms : 0);
     choose_selector(listener);
-    if (definition->enabled)
+    if (definition->enabled) {
+        hf_err met_again_in_step;
+        (void)hf_listener_connect(listener, &met_again_in_step);
         hf_listener_wake(listener);
+    }
     return listener;
 }
 
@@ -277,6 +293,8 @@ void hf_listener_halt(hf_listener *listener)
 {
     listener->halted = true;
     stop_receiving(listener);
+    hf_deliveries_cut_short(listener);
+    hf_listener_disconnect(listener);
     hf_listener_wake(listener);
 }
 
@@ -288,7 +306,9 @@ bool hf_listener_is_idle(const hf_listener *listener)
 void hf_listener_free(hf_listener *listener)
 {
     hf_listener_halt(listener);
-    g_clear_pointer(&listener->sender, hf_sender_free);
+    for (guint i = 0; i < listener->definition->targets->len; i++)
+        g_clear_pointer(&listener->senders[i], hf_sender_free);
+    g_free(listener->senders);
     hf_deliveries_abandon(listener);
     hf_task_cancel(&listener->step);
     hf_task_cancel(&listener->alarm);
@@ -298,7 +318,6 @@ void hf_listener_free(hf_listener *listener)
     hf_listener_definition_free(listener->definition);
     hf_tenant_unref(listener->tenant);
     g_string_free(listener->last_error, true);
-    g_free(listener->name);
     g_free(listener);
 }
 

@@ -1,8 +1,11 @@
-/* push.h: listeners, which push from a queue or a store to a URL or to another destination, and the
- * alert webhook. Loop thread only. Changes follow the rules in core/tenant.h. */
+/* push.h: listeners, which push from a queue, a store or a topic to a URL or to another
+ * destination, and the alert webhook. Loop thread only. Changes follow the rules in core/tenant.h.
+ */
 #pragma once
 
 #include "core/broker.h"
+#include "push/agent.h"
+#include "push/definition.h"
 
 #include <uv.h>
 
@@ -15,6 +18,8 @@ typedef struct {
     uv_loop_t *loop;
     hf_broker *broker;
     const GArray *deny_list;              /* See deny.h. */
+    const hf_push_format *const *formats; /* The dialects'. Ends with NULL, or is NULL. */
+    size_t max_connections;               /* Outgoing; 0 for no limit. */
     const char *alert_url, *alert_secret; /* Either may be NULL. */
 } hf_push_conf;
 
@@ -27,16 +32,34 @@ bool hf_push_is_stopped(const hf_push *push);
 /* Before the broker closes. Puts back whatever is still in flight. */
 void hf_push_free(hf_push *push);
 
+/* For hf_inquiry_start. */
+hf_network *hf_push_network(const hf_push *push);
+
 /* Creates or replaces the listener from fields, which it checks: an unknown field, a missing source
  * or a destination beyond the actor's reach is refused. */
 bool hf_listener_put(hf_push *push, hf_tenant *tenant, hf_bytes name, json_object *fields,
                      const hf_actor *actor, bool *created, hf_err *err);
+/* What hf_listener_put would make of fields, or why it would refuse them. Changes nothing. The
+ * caller owns the result. */
+hf_listener_definition *hf_listener_rehearse(hf_push *push, hf_tenant *tenant, hf_bytes name,
+                                             json_object *fields, const hf_actor *actor,
+                                             hf_err *err);
 /* Changes only the fields that are named, so that secrets need not be given again. */
 bool hf_listener_change(hf_push *push, hf_tenant *tenant, hf_bytes name, json_object *fields,
                         const hf_actor *actor, hf_err *err);
+/* The subscription of a listener on a topic goes with it, and so do its messages. */
 bool hf_listener_delete(hf_push *push, hf_tenant *tenant, hf_bytes name, const hf_actor *actor,
                         hf_err *err);
+/* Deletes a queue or a declared topic with its messages, and the listeners within the actor's reach
+ * that take from it or from a subscription to it. If the journal refuses, some may be gone. */
+bool hf_listeners_delete_source(hf_push *push, hf_tenant *tenant, hf_queue *queue,
+                                const hf_actor *actor, hf_err *err);
 
+/* Whoever may reach it. */
+bool hf_listener_exists(hf_push *push, hf_tenant *tenant, hf_bytes name);
+/* Borrowed until a listener changes. Fails as the next does. */
+const hf_listener_definition *hf_listener_get(hf_push *push, hf_tenant *tenant, hf_bytes name,
+                                              const hf_actor *actor, hf_err *err);
 /* Its name, its settings without any secret, and its `status`. Fails with HF_E_NO_LISTENER, as it
  * does for one beyond the actor's reach. The caller owns the result. */
 json_object *hf_listener_describe(hf_push *push, hf_tenant *tenant, hf_bytes name,

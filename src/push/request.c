@@ -1,14 +1,21 @@
 #include "push/request.h"
 
-#include "base/json.h"
+#include "base/text.h"
+#include "core/value_json.h"
+#include "push/format.h"
 
 #include <gnutls/crypto.h>
-#include <math.h>
 #include <sodium.h>
 
 #define SECRET_PREFIX "whsec_"
 
-enum { MAX_DIGITS = 20, SHA256_BYTES = 32 };
+enum {
+    MAX_DIGITS = 20,
+    SHA256_BYTES = 32,
+    USUAL_HEADER_BYTES = 500,
+    MAX_TYPES_BYTES = 2048,
+    MAX_TYPED_BODY_BYTES = 256 * 1024,
+};
 
 /* The result lies in space. */
 static hf_bytes decimal(uint64_t value, char space[MAX_DIGITS])
@@ -34,6 +41,38 @@ void hf_add_header(GString *headers, hf_bytes name, hf_bytes value)
     g_string_append_c(headers, '\0');
 }
 
+static hf_bytes take_line(hf_bytes *lines)
+{
+    hf_bytes line = {lines->data, strlen(lines->data) + 1};
+    *lines = hf_after(*lines, line.size);
+    return line;
+}
+
+static hf_bytes name_of(hf_bytes line)
+{
+    return (hf_bytes){line.data, strcspn(line.data, ":;")};
+}
+
+static bool has_namesake(hf_bytes lines, hf_bytes line)
+{
+    while (lines.size > 0)
+        if (hf_equal_ignoring_case(name_of(take_line(&lines)), name_of(line)))
+            return true;
+    return false;
+}
+
+GString *hf_join_headers(hf_bytes first, hf_bytes second)
+{
+    GString *headers = g_string_sized_new(USUAL_HEADER_BYTES);
+    hf_append(headers, first);
+    while (second.size > 0) {
+        hf_bytes line = take_line(&second);
+        if (!has_namesake(first, line))
+            hf_append(headers, line);
+    }
+    return headers;
+}
+
 static void add_optional(GString *headers, const char *name, hf_bytes value)
 {
     if (value.size > 0)
@@ -57,67 +96,39 @@ const char *hf_webhook_id(const char *tenant, uint64_t id, char out[HF_WEBHOOK_I
     return g_strdelimit(out, ".", '~');
 }
 
-hf_bytes hf_push_content_type(const hf_message *message)
+/* In printable ASCII, which every HTTP server reads in the same way. */
+static void add_json(GString *headers, const char *name, const GString *json)
 {
-    if (message->content_type.size > 0)
-        return message->content_type;
-    return hf_text(message->kind == HF_BODY_TEXT ? "text/plain; charset=utf-8"
-                                                 : "application/octet-stream");
-}
-
-/* In printable ASCII, which every HTTP server reads in the same way. text is UTF-8. */
-static void add_json_string(GString *out, hf_bytes text)
-{
-    g_string_append_c(out, '"');
-    for (const char *at = text.data; at < text.data + text.size; at = g_utf8_next_char(at)) {
+    hf_append(headers, hf_text(name));
+    hf_append(headers, HF_LITERAL(": "));
+    for (const char *at = json->str; *at; at = g_utf8_next_char(at)) {
         gunichar c = g_ascii_isprint(*at) ? (gunichar)*at : g_utf8_get_char(at);
-        if (c == '"' || c == '\\')
-            g_string_append_c(out, '\\');
         if (g_ascii_isprint(*at))
-            g_string_append_c(out, *at);
+            g_string_append_c(headers, *at);
         else if (c < 0x10000)
-            g_string_append_printf(out, "\\u%04x", c);
+            g_string_append_printf(headers, "\\u%04x", c);
         else
-            g_string_append_printf(out, "\\u%04x\\u%04x", 0xd7c0 + (c >> 10), 0xdc00 + (c & 0x3ff));
+            g_string_append_printf(headers, "\\u%04x\\u%04x", 0xd7c0 + (c >> 10),
+                                   0xdc00 + (c & 0x3ff));
     }
-    g_string_append_c(out, '"');
+    g_string_append_c(headers, '\0');
 }
 
-static void add_json_value(GString *out, hf_value value)
+/* Accepts NULL. Few receivers need the types, and many would refuse a long header. */
+static void add_types(GString *headers, const char *name, const GString *types)
 {
-    if (value.type == HF_STRING) {
-        add_json_string(out, value.string);
-    } else if (hf_is_integer(value)) {
-        char space[MAX_DIGITS];
-        uint64_t bits = (uint64_t)value.integer;
-        hf_append(out, hf_text(value.integer < 0 ? "-" : ""));
-        hf_append(out, decimal(value.integer < 0 ? -bits : bits, space));
-    } else if (value.type == HF_BOOLEAN) {
-        hf_append(out, hf_text(value.boolean ? "true" : "false"));
-    } else if (value.type == HF_NULL) {
-        hf_append(out, HF_LITERAL("null"));
-    } else if (isfinite(value.real)) {
-        g_autoptr(json_object) number = hf_json_real(value.real, value.type == HF_FLOAT);
-        hf_append(out, hf_json_text(number));
-    } else {
-        const char *infinity = value.real < 0 ? "-Infinity" : "Infinity";
-        add_json_string(out, hf_text(isnan(value.real) ? "NaN" : infinity));
-    }
+    if (types && types->len <= MAX_TYPES_BYTES)
+        add_json(headers, name, types);
 }
 
 static void add_properties(GString *headers, hf_bytes properties)
 {
-    hf_bytes name;
-    hf_value value;
-    bool any = false;
-    for (; hf_properties_next(&properties, &name, &value); any = true) {
-        hf_append(headers, any ? HF_LITERAL(",") : HF_LITERAL("Holdfast-Properties: {"));
-        add_json_string(headers, name);
-        g_string_append_c(headers, ':');
-        add_json_value(headers, value);
-    }
-    if (any)
-        hf_append(headers, HF_LITERAL("}\0"));
+    if (properties.size == 0)
+        return;
+    g_autoptr(GString) values = g_string_new(NULL);
+    g_autoptr(GString) types = hf_properties_to_json(values, NULL, properties);
+    add_json(headers, "Holdfast-Properties", values);
+    add_types(headers, "Holdfast-Property-Types", types);
 }
 
 void hf_add_message_headers(GString *headers, const hf_queued *queued)
@@ -130,11 +141,59 @@ void hf_add_message_headers(GString *headers, const hf_queued *queued)
     add_optional(headers, "Holdfast-Key", message->key);
     add_optional(headers, "Holdfast-Type", message->type);
     add_optional(headers, "Holdfast-Reply-To", message->reply_to);
+    if (message->reply_to.size > 0 && message->reply_kind == HF_TOPIC)
+        add_optional(headers, "Holdfast-Reply-To-Kind", HF_LITERAL("topic"));
+    add_optional(headers, "Holdfast-Topic", message->topic);
     add_optional(headers, "Holdfast-Entry-Key", queued->entry_key);
     if (message->priority != HF_DEFAULT_PRIORITY)
         add_number(headers, "Holdfast-Priority", message->priority);
     add_properties(headers, message->properties);
 }
+
+static bool has_items(hf_body_kind kind)
+{
+    return kind == HF_BODY_MAP || kind == HF_BODY_STREAM;
+}
+
+static hf_bytes content_type_of(const hf_message *message)
+{
+    if (has_items(message->kind))
+        return HF_LITERAL("application/json");
+    if (message->content_type.size > 0)
+        return message->content_type;
+    if (message->kind == HF_BODY_OBJECT)
+        return HF_LITERAL("application/x-java-serialized-object");
+    return hf_text(message->kind == HF_BODY_TEXT ? "text/plain; charset=utf-8"
+                                                 : "application/octet-stream");
+}
+
+static void add_native_headers(GString *headers, G_GNUC_UNUSED const char *listener,
+                               const hf_queued *queued, G_GNUC_UNUSED int64_t now_ms)
+{
+    hf_body_kind kind = queued->message.kind;
+    hf_add_header(headers, HF_LITERAL("Content-Type"), content_type_of(&queued->message));
+    if (kind != HF_BODY_TEXT && kind != HF_BODY_BYTES)
+        add_optional(headers, "Holdfast-Kind", hf_text(hf_body_kind_name(kind)));
+    if (has_items(kind) && queued->message.body.size <= MAX_TYPED_BODY_BYTES) {
+        g_autoptr(GString) values = g_string_new(NULL);
+        g_autoptr(GString) types = hf_items_to_json(values, NULL, &queued->message);
+        add_types(headers, "Holdfast-Item-Types", types);
+    }
+    hf_add_message_headers(headers, queued);
+}
+
+static void add_native_body(hf_body_kind kind, hf_bytes body, GString *out)
+{
+    if (!has_items(kind)) {
+        hf_append(out, body);
+        return;
+    }
+    GString *types = hf_items_to_json(out, NULL, &(hf_message){.kind = kind, .body = body});
+    if (types)
+        g_string_free(types, true);
+}
+
+const hf_push_format hf_native_push_format = {"native", add_native_headers, add_native_body};
 
 GBytes *hf_signing_key(const char *secret, hf_err *err)
 {

@@ -6,13 +6,14 @@
 /* A control character in value goes as %XX, so that no value can end its line. */
 void hf_add_header(GString *headers, hf_bytes name, hf_bytes value);
 
+/* All of first, and those of second whose names are not among them. The caller owns the result. */
+GString *hf_join_headers(hf_bytes first, hf_bytes second);
+
 enum { HF_WEBHOOK_ID_SIZE = 80 };
 
 /* What a receiver knows a message by, through all retries, moves and replays. Returns out. */
 const char *hf_webhook_id(const char *tenant, uint64_t id, char out[HF_WEBHOOK_ID_SIZE]);
 
-/* The message's own, or else one that suits its kind. */
-hf_bytes hf_push_content_type(const hf_message *message);
 /* The Holdfast-* headers. */
 void hf_add_message_headers(GString *headers, const hf_queued *queued);
 

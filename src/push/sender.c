@@ -3,8 +3,6 @@
 #include "push/oauth.h"
 #include "push/response.h"
 
-enum { USUAL_HEADER_BYTES = 500 };
-
 struct hf_sender {
     const hf_endpoint *endpoint;
     hf_runtime *runtime;
@@ -41,6 +39,9 @@ static void on_answer(hf_fetch *fetch, const hf_answer *answer)
         hf_answer_explain(answer, sender->endpoint, hf_text(token), error = g_string_new(NULL));
         result.error = hf_bytes_of(error);
         result.retry_after_ms = hf_answer_retry_after_ms(answer, hf_now_ms(sender->runtime));
+        result.status = answer->status;
+        if (!answer->crowded)
+            result.cause = answer->status ? HF_CAUSE_STATUS : HF_CAUSE_CONNECTION;
     }
     parcel->done(parcel, &result);
 }
@@ -79,7 +80,8 @@ static void on_token(hf_oauth *oauth, char *token, hf_bytes error)
         if (token)
             start(parcel, token);
         else
-            parcel->done(parcel, &(hf_push_result){.outcome = HF_PUSH_OUTAGE, .error = error});
+            parcel->done(parcel,
+                         &(hf_push_result){HF_PUSH_OUTAGE, error, .cause = HF_CAUSE_CONNECTION});
     }
 }
 
@@ -104,13 +106,9 @@ void hf_sender_free(hf_sender *sender)
     g_free(sender);
 }
 
-GString *hf_sender_headers(const hf_sender *sender, hf_bytes content_type)
+GString *hf_sender_headers(const hf_sender *sender, hf_bytes others)
 {
-    GString *headers = g_string_sized_new(USUAL_HEADER_BYTES);
-    hf_append(headers, hf_bytes_of(sender->endpoint->headers));
-    if (!sender->endpoint->has_content_type)
-        hf_add_header(headers, HF_LITERAL("Content-Type"), content_type);
-    return headers;
+    return hf_join_headers(hf_bytes_of(sender->endpoint->headers), others);
 }
 
 void hf_sender_send(hf_sender *sender, hf_parcel *parcel)

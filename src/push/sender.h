@@ -13,7 +13,7 @@ typedef struct hf_sender hf_sender;
 typedef struct hf_parcel hf_parcel;
 struct hf_parcel {
     char id[HF_WEBHOOK_ID_SIZE];
-    GString *headers; /* Owned. From hf_sender_headers, with any more that describe the body. */
+    GString *headers; /* Owned. From hf_sender_headers. */
     hf_bytes body;    /* Borrowed. */
     /* Never called from within hf_sender_send. It may free parcel, but not the sender. */
     void (*done)(hf_parcel *parcel, const hf_push_result *result);
@@ -33,6 +33,6 @@ hf_sender *hf_sender_new(hf_network *network, const hf_endpoint *endpoint);
 /* Drops the parcels that are on their way, with no callback. */
 void hf_sender_free(hf_sender *sender);
 
-/* The first headers of a parcel. The caller owns the result. */
-GString *hf_sender_headers(const hf_sender *sender, hf_bytes content_type);
+/* The endpoint's headers, and those of others that it lacks. The caller owns the result. */
+GString *hf_sender_headers(const hf_sender *sender, hf_bytes others);
 void hf_sender_send(hf_sender *sender, hf_parcel *parcel);

@@ -14,19 +14,20 @@ static bool is_paused(const hf_listener *listener)
     return listener->obstacle.code == HF_E_DELIVER_DISABLED;
 }
 
-static bool lacks_destination(const hf_listener *listener)
+static bool is_obstructed(const hf_listener *listener)
 {
-    return listener->obstacle.code == HF_E_NO_QUEUE || listener->obstacle.code == HF_E_NO_STORE;
+    return listener->obstacle.code != HF_OK && !is_paused(listener) &&
+           listener->obstacle.code != HF_E_UNAVAILABLE;
 }
 
 static bool is_down(const hf_listener *listener)
 {
-    return listener->alerting && listener->sender && !lacks_destination(listener);
+    return listener->alerting && listener->definition->target->endpoint && !is_obstructed(listener);
 }
 
 static void set_alert(hf_listener *listener, const hf_alert *alert)
 {
-    g_autofree char *source = g_strconcat("listener/", listener->name, NULL);
+    g_autofree char *source = g_strconcat("listener/", listener->definition->name, NULL);
     hf_alerts_set(listener->tenant, source, alert, alert ? 1 : 0);
     listener->alerting = alert != NULL;
 }
@@ -39,21 +40,30 @@ void hf_listener_resolve_alert(hf_listener *listener)
 
 void hf_listener_review(hf_listener *listener, int64_t now_us)
 {
-    if (!lacks_destination(listener) && listener->run.refused_since_us == 0 &&
+    if (!is_obstructed(listener) && listener->run.refused_since_us == 0 &&
         !hf_flow_is_down(&listener->flow, now_us)) {
         hf_listener_resolve_alert(listener);
         return;
     }
-    const hf_address *source = &listener->definition->source;
+    const hf_listener_definition *definition = listener->definition;
+    const hf_address *address = &definition->source.address;
+    hf_err missing;
+    const hf_queue *queue =
+        hf_source_find(listener->tenant, &definition->source, definition->name, &missing);
+    bool by_subscription =
+        hf_source_is_topic(&definition->source) || hf_source_is_subscription(&definition->source);
+    const char *destination = by_subscription ? NULL : address->name;
+    g_autofree char *source = hf_source_summary(&definition->source);
     hf_bytes error = hf_without_excerpt(listener->last_error->str);
     g_autofree char *text = g_strdup_printf(
-        "listener '%s' cannot deliver from %s '%s'; it keeps trying, and spends no retries: %.*s",
-        listener->name, hf_kind_name(source->kind), source->name, (int)error.size, error.data);
-    set_alert(listener, &(hf_alert){.kind = HF_ALERT_RECEIVER_DOWN,
-                                    .destination_kind = source->kind,
-                                    .destination = source->name,
-                                    .subject = listener->name,
-                                    .text = text});
+        "listener '%s' cannot deliver from %s; it keeps trying, and spends no retries: %.*s",
+        definition->name, source, (int)error.size, error.data);
+    set_alert(listener,
+              &(hf_alert){.kind = HF_ALERT_RECEIVER_DOWN,
+                          .destination_kind = address->kind == HF_STORE ? HF_STORE : HF_QUEUE,
+                          .destination = queue ? hf_queue_name(queue) : destination,
+                          .subject = definition->name,
+                          .text = text});
 }
 
 static const char *state_of(const hf_listener *listener)
@@ -95,7 +105,7 @@ json_object *hf_listener_status(const hf_listener *listener)
     if (listener->last_error->len > 0)
         hf_json_add(status, "lastError", hf_json_string(hf_bytes_of(listener->last_error)));
 
-    if (lacks_destination(listener)) {
+    if (is_obstructed(listener)) {
         add_time(status, "downSince", runtime, listener->obstacle_since_us);
         add_time(status, "nextProbeAt", runtime, listener->rest_until_us);
     } else if (listener->run.refused_since_us != 0) {

@@ -124,7 +124,8 @@ hf_webhook *hf_webhook_new(hf_network *network, const char *url, const char *sec
         .runtime = hf_network_runtime(network),
         .endpoint = endpoint,
         .sender = sender,
-        .parcel = {.headers = hf_sender_headers(sender, HF_LITERAL("application/json")),
+        .parcel = {.headers =
+                       hf_sender_headers(sender, HF_LITERAL("Content-Type: application/json\0")),
                    .done = on_posted},
         .synced.done = on_synced,
         .take_next.run = take_next,

@@ -6,7 +6,7 @@
 #include <sys/resource.h>
 #include <uv.h>
 
-enum { MOST_FILES_FOR_JOURNALS = 8192 };
+enum { MOST_FILES_FOR_JOURNALS = 8192, MOST_OUTGOING_CONNECTIONS = 8192 };
 
 /* The least memory.max of this process's version 2 cgroup and of those above it. libuv looks at
  * none of them before 1.45, and since then only at the first. */
@@ -41,6 +41,13 @@ uint64_t hf_machine_memory_bytes(void)
     return least;
 }
 
+size_t hf_machine_outgoing_connections(void)
+{
+    struct rlimit files = {0};
+    (void)getrlimit(RLIMIT_NOFILE, &files);
+    return CLAMP(files.rlim_cur / 8, 1, MOST_OUTGOING_CONNECTIONS);
+}
+
 size_t hf_machine_allow_connections(size_t wanted)
 {
     struct rlimit files = {0};
@@ -48,7 +55,8 @@ size_t hf_machine_allow_connections(size_t wanted)
     if (setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max}) == 0)
         files.rlim_cur = files.rlim_max;
 
-    size_t room = files.rlim_cur - MIN(files.rlim_cur / 4, MOST_FILES_FOR_JOURNALS);
+    size_t room = files.rlim_cur - MIN(files.rlim_cur / 4, MOST_FILES_FOR_JOURNALS) -
+                  hf_machine_outgoing_connections();
     if (room >= wanted)
         return wanted;
     hf_log(HF_LOG_WARNING,

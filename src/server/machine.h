@@ -8,5 +8,7 @@
 uint64_t hf_machine_memory_bytes(void);
 
 /* Raises the limit on open files as far as it goes. Returns wanted, or with a warning the fewer
- * connections that leave room for the journals' files. */
+ * connections that leave room for the journals' files and for outgoing connections. */
 size_t hf_machine_allow_connections(size_t wanted);
+/* The room for outgoing ones. Only after that call. */
+size_t hf_machine_outgoing_connections(void);

@@ -85,6 +85,7 @@ static bool start_push(process *server, hf_err *err)
         .loop = hf_loop_uv(server->loop),
         .broker = server->broker,
         .deny_list = server->settings->push_deny,
+        .max_connections = hf_machine_outgoing_connections(),
         .alert_url = server->settings->alert_webhook,
         .alert_secret = server->settings->alert_webhook_secret,
     };

@@ -259,7 +259,8 @@ def test_forwarding_waits_for_a_full_or_missing_target(server):
 
 
 def test_a_target_in_another_form_is_told_the_right_one(server, queue):
-    invalid(Listener(server).put(queue=queue, to="other"), '{"queue": NAME} or {"store": NAME}')
+    forms = '{"queue": NAME}, {"store": NAME} or {"topic": NAME}'
+    invalid(Listener(server).put(queue=queue, to="other"), forms)
 
 
 def test_cycles_are_refused(server):

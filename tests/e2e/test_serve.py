@@ -188,7 +188,7 @@ def test_a_low_limit_on_open_files_is_raised_and_reported(tmp_path, server):
 
     flags = ("--data", server.data, "--http", "127.0.0.1:0")  # In use, so that it ends.
     said = holdfast("serve", *flags, status=1, preexec_fn=limit_files).stderr.decode()
-    assert "the limit of 400 open files leaves room for 300 connections, not 10000" in said
+    assert "the limit of 400 open files leaves room for 250 connections, not 10000" in said
 
 
 def test_a_first_start_saves_a_random_password(start_server, server):

@@ -101,8 +101,9 @@ static void test_message_headers(void)
     g_assert_cmpstr(as_lines(headers), ==,
                     "Holdfast-Id: 7\nHoldfast-Retries: 0\nHoldfast-Redelivered: false\n"
                     "Holdfast-Key: a%0D%0AEvil: 1%00x\nHoldfast-Priority: 9\n"
-                    "Holdfast-Properties: {\"s\":\"\\\"\\\\\\u000a\\u0000\\u00e9\\ud83d\\ude00\","
-                    "\"n\":-9223372036854775808,\"r\":\"NaN\"}\n");
+                    "Holdfast-Properties: {\"s\":\"\\\"\\\\\\n\\u0000\\u00e9\\ud83d\\ude00\","
+                    "\"n\":-9223372036854775808,\"r\":\"NaN\"}\n"
+                    "Holdfast-Property-Types: {\"r\":\"double\"}\n");
 
     char id[HF_WEBHOOK_ID_SIZE];
     g_assert_cmpstr(hf_webhook_id("a.b", UINT64_MAX, id), ==, "a~b-18446744073709551615");
