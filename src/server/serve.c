@@ -4,6 +4,7 @@
 #include "api/console/console.h"
 #include "api/ibm/ibm.h"
 #include "api/native/native.h"
+#include "api/oracle/listeners.h"
 #include "api/oracle/oracle.h"
 #include "api/sap/oauth.h"
 #include "api/sap/rate.h"
@@ -81,10 +82,12 @@ static size_t http_memory_budget(const hf_settings *settings)
 
 static bool start_push(process *server, hf_err *err)
 {
+    static const hf_push_format *const formats[] = {&hf_oracle_push_format, NULL};
     hf_push_conf conf = {
         .loop = hf_loop_uv(server->loop),
         .broker = server->broker,
         .deny_list = server->settings->push_deny,
+        .formats = formats,
         .max_connections = hf_machine_outgoing_connections(),
         .alert_url = server->settings->alert_webhook,
         .alert_secret = server->settings->alert_webhook_secret,

@@ -1,6 +1,7 @@
 /* destinations.c: queues and declared topics. */
 #include "api/oracle/document.h"
 #include "api/oracle/handlers.h"
+#include "api/services.h"
 #include "base/text.h"
 #include "core/topic.h"
 
@@ -44,7 +45,10 @@ bool hf_oracle_put_destination(hf_oracle_request *request)
 bool hf_oracle_delete_destination(hf_oracle_request *request)
 {
     hf_queue *queue = find_named(request);
-    return queue && hf_queue_delete(queue, true, hf_call_actor(request->call), &request->err) &&
+    hf_call *call = request->call;
+    return queue &&
+           hf_listeners_delete_source(hf_call_push(call), hf_call_tenant(call), queue,
+                                      hf_call_actor(call), &request->err) &&
            hf_oracle_reply_empty(request, 204);
 }
 

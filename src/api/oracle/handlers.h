@@ -20,6 +20,9 @@ hf_oracle_handler hf_oracle_add_temporary, hf_oracle_get_temporary, hf_oracle_li
     hf_oracle_delete_temporary;
 hf_oracle_handler hf_oracle_list_subscriptions, hf_oracle_get_subscription, hf_oracle_unsubscribe;
 
+hf_oracle_handler hf_oracle_put_listener, hf_oracle_get_listener, hf_oracle_list_listeners,
+    hf_oracle_delete_listener;
+
 hf_oracle_handler hf_oracle_list_contexts, hf_oracle_get_context, hf_oracle_get_usage,
     hf_oracle_get_version;
 

@@ -68,6 +68,11 @@ static const hf_route routes[] = {
     ROUTE(GET,    "/temporaryTopics/{name}", hf_oracle_get_temporary,    WORKER, HF_PREFERS_XML, HF_TOPIC),
     ROUTE(DELETE, "/temporaryTopics/{name}", hf_oracle_delete_temporary, WORKER, HF_NO_DOCUMENT, HF_TOPIC),
 
+    ROUTE(PUT,    "/listeners/{name}", hf_oracle_put_listener,    RECEIVER, HF_NO_DOCUMENT),
+    ROUTE(GET,    "/listeners/{name}", hf_oracle_get_listener,    READER,   HF_ONLY_XML),
+    ROUTE(DELETE, "/listeners/{name}", hf_oracle_delete_listener, RECEIVER, HF_NO_DOCUMENT),
+    ROUTE(GET,    "/listeners",        hf_oracle_list_listeners,  READER,   HF_PREFERS_XML),
+
     ROUTE(GET,    "/messagingcontexts",        hf_oracle_list_contexts, ANYONE, HF_PREFERS_JSON),
     ROUTE(GET,    "/messagingcontexts/{name}", hf_oracle_get_context,   ANYONE, HF_PREFERS_JSON),
     ROUTE(GET,    "/usage",                    hf_oracle_get_usage,     ANYONE, HF_PREFERS_JSON),
