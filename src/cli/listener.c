@@ -2,16 +2,27 @@
 
 enum { ERROR_BYTES = 80 };
 
+#define SOURCES HF_CHOICES("queue", "store", "topic", "subscription")
+
+static char *describe_place(json_object *object)
+{
+    const char *topic = hf_text_at(object, "/topic");
+    const char *subscription = hf_text_at(object, "/subscription/name");
+    if (topic || subscription)
+        return g_strconcat(topic ? "topic " : "subscription ", topic ? topic : subscription, NULL);
+    return hf_describe_address(object);
+}
+
 static char *describe_target(json_object *listener)
 {
     json_object *to = hf_value_at(listener, "/to");
     const char *url = hf_text_at(listener, "/url");
-    return to ? hf_describe_address(to) : g_strdup(url ? url : "each origin");
+    return to ? describe_place(to) : g_strdup(url ? url : "each origin");
 }
 
 static const hf_column columns[] = {
     {"NAME", .pointer = "/name"},
-    {"FROM", .describe = hf_describe_address},
+    {"FROM", .describe = describe_place},
     {"TO", .describe = describe_target},
     {"STATE", .pointer = "/status/state"},
     {"IN FLIGHT", .pointer = "/status/inFlight"},
@@ -57,15 +68,44 @@ static json_object *as_headers_variable(const char *text, hf_err *err)
     return parse_headers(hf_as_variable(text, err), err);
 }
 
+static json_object *as_topic_address(const char *text, hf_err *err)
+{
+    json_object *name = hf_as_text(text, err);
+    json_object *address = name ? json_object_new_object() : NULL;
+    if (address)
+        hf_json_add(address, "topic", name);
+    return address;
+}
+
+/* The array may hold secrets, so it can come from a file. */
+static json_object *as_rules(const char *text, hf_err *err)
+{
+    g_autoptr(json_object) given = *text == '@' ? hf_as_file(text + 1, err) : hf_as_text(text, err);
+    return given ? hf_json_parse_array(hf_json_bytes(given), err) : NULL;
+}
+
 /* clang-format off */
 static const hf_field fields[] = {
     {{"queue", "QUEUE", "Take messages from this queue"}, hf_as_text, .name = "queue"},
     {{"store", "STORE", "Or from this store"}, hf_as_text, .name = "store"},
+    {{"topic", "TOPIC", "Or from this topic, which may have wildcards"},
+     hf_as_text, .name = "topic"},
+    {{"subscription", "NAME", "Or from this durable subscription"},
+     hf_as_text, .name = "name", .parent = "subscription"},
+    {{"client-id", "ID", "The client id of that subscription"},
+     hf_as_text, .name = "clientId", .parent = "subscription"},
     {{"url", "URL", "Push them to this URL"}, hf_as_text, .name = "url"},
     {{"to", "QUEUE", "Or forward them to this queue"}, hf_as_queue_address, .name = "to"},
     {{"to-store", "STORE", "Or to this store"}, hf_as_store_address, .name = "to"},
+    {{"to-topic", "TOPIC", "Or publish them to this topic"}, as_topic_address, .name = "to"},
     {{"replay", NULL, "Or send dead letters back to their origin"}, hf_as_true, .name = "replay"},
     {{"selector", "SELECTOR", "Take only messages that match"}, hf_as_text, .name = "selector"},
+    {{"on-failure", "JSON|@FILE", "An array of rules for what to try after a failed push"},
+     as_rules, .name = "onFailure"},
+    {{"push-format", "native|oracle", "The headers and the body of each push"},
+     hf_as_text, .name = "format"},
+    {{"exclusive", "on|off", "Whether it counts as a connection, and owns its client id"},
+     hf_as_on_or_off, .name = "exclusive"},
     {{"enabled", "on|off", "Whether it runs"}, hf_as_on_or_off, .name = "enabled"},
     {{"every", "DURATION", "Run on a schedule, not continuously"},
      hf_as_duration, .name = "everyMs", .parent = "schedule"},
@@ -130,8 +170,9 @@ static void declare_set(hf_options *options, const hf_noun *noun)
 static bool read_listener(const hf_options *options, bool is_new, json_object *listener,
                           hf_err *err)
 {
-    if (!hf_check_choice(options, HF_CHOICES("queue", "store"), is_new, err) ||
-        !hf_check_choice(options, HF_CHOICES("url", "to", "to-store", "replay"), is_new, err) ||
+    if (!hf_check_choice(options, SOURCES, is_new, err) ||
+        !hf_check_choice(options, HF_CHOICES("url", "to", "to-store", "to-topic", "replay"), is_new,
+                         err) ||
         !hf_fields_read(options, fields, listener, err))
         return false;
     if (!hf_options_has(options, "store"))
@@ -183,7 +224,7 @@ static bool set_listener(const hf_invocation *call, hf_err *err)
     if (!read_listener(call->options, false, changes, err) ||
         !read_removals(call->options, changes, err))
         return false;
-    displace(changes, HF_CHOICES("queue", "store"));
+    displace(changes, SOURCES);
     displace(changes, HF_CHOICES("url", "to", "replay"));
     return hf_noun_set(call, "PATCH", changes, err);
 }
@@ -206,7 +247,7 @@ const hf_command hf_listener_commands[] = {
         .name = "listener create",
         ONE_LISTENER,
         .has_own_url = true,
-        .summary = "Push a queue's or a store's messages to a URL, or forward them",
+        .summary = "Push the messages of a queue, a store or a topic to a URL, or forward them",
         .epilogue = ABOUT_URL
         "An existing listener is replaced whole.\n"
         "\n"
@@ -241,7 +282,7 @@ const hf_command hf_listener_commands[] = {
     {
         .name = "listener delete",
         ONE_LISTENER,
-        .summary = "Delete a listener; its messages stay",
+        .summary = "Delete a listener; its messages stay, unless it took them from a topic",
         .epilogue = "Example:\n"
                     "  holdfast listener delete shop\n",
         .declare = hf_noun_declare_delete,

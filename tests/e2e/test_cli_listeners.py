@@ -126,3 +126,26 @@ def test_a_bad_listener_is_not_made(cli, create, name, options, text, cause):
     assert cause in errors
     assert "hush" not in errors
     cli("listener", "show", name, status=1)
+
+
+def test_topics_subscriptions_and_rules(server, cli, name, queue, receiver, tmp_path):
+    def shown():
+        return parsed(cli("listener", "show", name, "--json"))
+
+    topic, rules = unique_name(), [{"when": "send", "waitMs": 5, "to": {"queue": queue}}]
+    (tmp_path / "rules").write_text(json.dumps(rules, indent=2))
+    server.admin.put(f"/v1/subscriptions/{name}?clientId=shop", json={"topic": topic})
+    options = ["--to-topic", topic, "--on-failure", f"@{tmp_path / 'rules'}"]
+    cli("listener", "create", name, "--topic", f"{topic}/+", *options)
+    fields = {"topic": f"{topic}/+", "to": {"topic": topic}, "onFailure": rules}
+    assert shown().items() >= fields.items()
+    [row] = [row for row in table(cli("listener", "list")) if row["NAME"] == name]
+    assert (row["FROM"], row["TO"]) == (f"topic {topic}/+", f"topic {topic}")
+
+    options = ["--subscription", name, "--client-id", "shop", "--url", receiver.url]
+    options += ["--push-format", "oracle", "--exclusive", "on", "--on-failure", "[]"]
+    cli("listener", "set", name, *options)
+    assert (shown()["exclusive"], shown().keys() & fields.keys()) == (True, set())
+    server.admin.post(f"/v1/topics/{topic}/messages", data=b"order")
+    assert receiver.wait_for(1)[0].headers["X-OC-LISTENER-NAME"] == name
+    assert b"--on-failure" in cli("listener", "set", name, "--on-failure", "{}", status=2).stderr
