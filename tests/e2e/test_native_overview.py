@@ -48,6 +48,7 @@ def test_the_overview_adds_up_and_puts_trouble_first(server, admin):
     assert ranked(admin, sort="name") == sorted(ranked(admin))
     assert ranked(admin, sort="depth")[:2] == ["deep", "held"]
     assert ranked(admin, sort="age")[0] == "deep"
+    assert ranked(admin, sort="deadLetters")[0] == "held.DLQ"
     assert ranked(admin, search="dlq") == ["held.DLQ"]
     assert ranked(admin, kind="store") == ["archive"]
     overview = answer(admin.get("/v1/overview", params={"limit": 1}))
@@ -84,6 +85,8 @@ def test_each_group_of_errors_selects_exactly_its_messages(orders):
         group["error"]: ids_of(parked.browse(selector=group["selector"]))
         for group in listed["groups"]
     }
+    sample = answer(parked.get("/errors", sample=4))
+    assert (sample["count"], [group["count"] for group in sample["groups"]]) == (4, [3, 1])
 
 
 def test_steps_cover_once_what_the_dry_run_counted(orders):

@@ -30,6 +30,7 @@ typedef struct {
     GHashTable *by_key;
     GPtrArray *groups;
     uint64_t count;
+    int64_t sample; /* Unless 0, it stops at this count. */
 } tally;
 
 /* An HTTP status says what went wrong, so it is no gap. */
@@ -70,11 +71,14 @@ static group *find_group(tally *self, const char *origin, hf_bytes error)
     return found;
 }
 
+static bool wants_none(G_GNUC_UNUSED const hf_browser *browser, G_GNUC_UNUSED int64_t arrived_ms)
+{
+    return false;
+}
+
 static bool visit(hf_browser *browser, const hf_queued *queued)
 {
     tally *self = HF_OWNER(browser, tally, browser);
-    if (queued->attempt_count == 0 && !queued->origin)
-        return true;
     hf_attempt latest = {.at_ms = queued->arrived_ms};
     hf_bytes attempts = queued->attempts;
     for (hf_attempt attempt; hf_attempts_next(&attempts, &attempt);)
@@ -86,7 +90,7 @@ static bool visit(hf_browser *browser, const hf_queued *queued)
         found->varies |= !hf_bytes_equal(latest.error, hf_text(found->example));
         found->last_ms = MAX(found->last_ms, latest.at_ms);
     }
-    return true;
+    return self->count != (uint64_t)self->sample;
 }
 
 /* Whether text, which may be a shape itself, fits a shape with gaps. */
@@ -208,14 +212,18 @@ bool hf_native_list_errors(hf_call *call, hf_err *err)
 {
     static const hf_call_hooks hooks = {.ended = ended};
     hf_queue *queue = hf_call_queue(call, err);
-    if (!queue)
+    hf_bytes given = hf_native_query(call, "sample");
+    int64_t sample = 0;
+    if (!queue || (given.data && !hf_parse_integer(given, "'sample'", 1, INT32_MAX, &sample, err)))
         return false;
     tally *self = g_new(tally, 1);
     *self = (tally){.browser = {.details = HF_WITH_ATTEMPTS,
                                 .sequence = HF_OLDEST_FIRST,
                                 .visit = visit,
+                                .wants_arrival = wants_none,
                                 .finished = finished},
                     .call = call,
+                    .sample = sample,
                     .by_key = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_group),
                     .groups = g_ptr_array_new()};
     hf_call_attach(call, &hooks, self);

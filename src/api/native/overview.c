@@ -8,7 +8,7 @@
 
 enum { DESTINATIONS_PER_SLICE = 500 };
 
-typedef enum { BY_ATTENTION, BY_NAME, BY_DEPTH, BY_AGE } ordering;
+typedef enum { BY_ATTENTION, BY_NAME, BY_DEPTH, BY_AGE, BY_DEAD_LETTERS } ordering;
 
 /* From the most pressing. */
 typedef enum { HELD, DEAD_LETTERS, OVERDUE, PAUSED, BACKING_OFF, CALM } concern;
@@ -56,6 +56,8 @@ static uint64_t rank_of(const row *found, ordering order)
         return (uint64_t)concern_of(found) << CONCERN_SHIFT | shallowness;
     if (order == BY_AGE)
         return found->stats.depth > 0 ? (uint64_t)found->stats.oldest_ms : UINT64_MAX;
+    if (order == BY_DEAD_LETTERS)
+        return UINT64_MAX - found->stats.dead_letters;
     return order == BY_DEPTH ? shallowness : 0;
 }
 
@@ -192,7 +194,8 @@ bool hf_native_get_overview(hf_call *call, hf_err *err)
     int kind = 0;
     int order = 0;
     if (!read_choice(call, "kind", HF_NAMES("queue", "store"), &kind, err) ||
-        !read_choice(call, "sort", HF_NAMES("attention", "name", "depth", "age"), &order, err))
+        !read_choice(call, "sort", HF_NAMES("attention", "name", "depth", "age", "deadLetters"),
+                     &order, err))
         return false;
     survey *self = g_new(survey, 1);
     *self = (survey){.task.run = run_slice,
