@@ -6,7 +6,9 @@ from subprocess import CompletedProcess
 from typing import Any
 
 import pytest
+from playwright.sync_api import Browser
 
+from browser import Console, launched, opened
 from harness import Server, holdfast
 from jms import DEFAULT_PREFETCH, Jms, Jvm
 from native import Queue
@@ -101,3 +103,16 @@ def jms(jvm: Jvm, server: Server, prefetch: int) -> Iterator[Jms]:
     """Qpid JMS, as a client of the shared server. Its connections end with the test."""
     with closing(Jms(jvm, server, prefetch)) as client:
         yield client
+
+
+@pytest.fixture(scope="module")
+def chromium() -> Iterator[Browser]:
+    with launched() as browser:
+        yield browser
+
+
+@pytest.fixture
+def visit(chromium: Browser) -> Iterator[Callable[..., Console]]:
+    """Opens the console in a browser with no past: visit(user, fragment="", **context_options)."""
+    with ExitStack() as stack:
+        yield lambda *given, **options: stack.enter_context(opened(chromium, *given, **options))

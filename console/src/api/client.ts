@@ -1,0 +1,101 @@
+/** Calls to /v1. */
+import { utf8Bytes } from "../lib/bytes";
+import { setServerTime } from "../lib/format";
+import { queryString, type Query } from "../lib/router";
+import { token } from "./token";
+import type { Address, Place } from "./types";
+
+/** The tenant that an owner has picked. It is in the address, so that a link keeps it. */
+export const pickedTenant = new URLSearchParams(location.search).get("tenant");
+
+export class Refusal extends Error {
+  constructor(
+    readonly status: number,
+    detail: string,
+  ) {
+    super(detail);
+  }
+}
+
+interface Options {
+  query?: Query;
+  /** Sent as JSON, unless it is a string or a file. */
+  body?: object | string;
+  /** Those that are empty are left out. */
+  headers?: Record<string, string>;
+  signal?: AbortSignal;
+  login?: { name: string; password: string };
+}
+
+async function refusalOf(reply: Response): Promise<Refusal> {
+  const problem = (await reply.json().catch(() => ({}))) as { detail?: string };
+  return new Refusal(reply.status, problem.detail ?? `the server answered ${reply.status}`);
+}
+
+export async function request(method: string, path: string, options: Options = {}) {
+  const { query, body, signal, login } = options;
+  const bearer = token.value;
+  const headers = new Headers({
+    Authorization: login
+      ? `Basic ${btoa(utf8Bytes(`${login.name}:${login.password}`))}`
+      : `Bearer ${bearer ?? ""}`,
+  });
+  for (const [name, value] of Object.entries(options.headers ?? {}))
+    if (value) headers.set(name, utf8Bytes(value));
+  if (pickedTenant && !/^\/(me|tokens|tenants)/.test(path))
+    headers.set("Holdfast-Tenant", pickedTenant);
+
+  const reply = await fetch(`/v1${path}${queryString(query)}`, {
+    method,
+    headers,
+    signal,
+    body: typeof body === "object" && !(body instanceof File) ? JSON.stringify(body) : body,
+    credentials: "omit", // So the browser never answers a 401 with its own password dialog.
+  }).catch(() => {
+    const doubt = method === "GET" || login ? "" : ", so this may or may not have taken effect";
+    throw new Error(`the server did not answer${doubt}`);
+  });
+  setServerTime(Date.parse(reply.headers.get("Date") ?? ""));
+  if (reply.status === 401 && !login && token.value === bearer) token.set(null);
+  if (!reply.ok) throw await refusalOf(reply);
+  return reply;
+}
+
+export async function get<T>(path: string, query?: Query, signal?: AbortSignal): Promise<T> {
+  return (await (await request("GET", path, { query, signal })).json()) as T;
+}
+
+export async function post<T>(path: string, body: object | string, signal?: AbortSignal) {
+  return (await (await request("POST", path, { body, signal })).json()) as T;
+}
+
+/** For a form that makes something new, where a PUT would replace what has that name. */
+export async function create(path: string, options: Options = {}) {
+  const taken = await get(path, options.query).then(
+    () => true,
+    (error: unknown) => {
+      if (error instanceof Refusal && error.status === 404) return false;
+      throw error;
+    },
+  );
+  if (taken) throw new Error("that name is taken");
+  await request("PUT", path, options);
+}
+
+/** A name as one segment of a path. */
+export function segment(name: string): string {
+  // A browser resolves these even when they are escaped, and would call some other route.
+  if (name === "." || name === "..")
+    throw new Error(`a browser cannot address the name '${name}'; use the command line`);
+  return encodeURIComponent(name);
+}
+
+export const pathOf = (place: Place) => `/${place.kind}s/${segment(place.name)}`;
+
+export function placeOf({ queue, store }: Address): Place | undefined {
+  if (queue) return { kind: "queue", name: queue };
+  return store ? { kind: "store", name: store } : undefined;
+}
+
+/** What the API shows in place of a name beyond the user's reach. */
+export const HIDDEN = "***";

@@ -1,0 +1,45 @@
+/** Who is signed in, and what they may do. The server checks again; this only decides what to show. */
+import { Cell } from "../lib/cell";
+import { get, request } from "./client";
+import { token } from "./token";
+import type { Role, User } from "./types";
+
+const TOKEN_TTL_MS = 2 * 3600 * 1000;
+
+export const me = new Cell<User | null>(null);
+
+export async function signIn(name: string, password: string) {
+  const reply = await request("POST", "/tokens", {
+    login: { name, password },
+    body: { ttlMs: TOKEN_TTL_MS },
+  });
+  token.set(((await reply.json()) as { token: string }).token);
+}
+
+export async function signOut() {
+  try {
+    await request("DELETE", "/tokens/current");
+  } finally {
+    token.set(null);
+    location.reload(); // Leaves nothing of this user's in memory.
+  }
+}
+
+export async function loadMe(signal: AbortSignal): Promise<User> {
+  const user = await get<User>("/me", {}, signal);
+  me.set(user);
+  return user;
+}
+
+/** Whether the user has any of these roles. */
+export function can(...roles: Role[]): boolean {
+  const held = me.value?.roles ?? [];
+  const has = (role: Role) => held.includes(role) || (role !== "owner" && held.includes("admin"));
+  return held.includes("owner") || roles.some(has);
+}
+
+export const canSeeBodies = () => can("payload", "receive");
+export const canBrowse = () => can("read") || canSeeBodies();
+export const canEdit = () => can("retry") && canSeeBodies();
+/** Users and clients are not for an admin who is narrowed to some destinations. */
+export const canManage = () => can("admin") && !me.value?.destinations;
