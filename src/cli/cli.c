@@ -1,5 +1,6 @@
 #include "cli/cli.h"
 
+#include "base/log.h"
 #include "base/spelling.h"
 #include "cli/command.h"
 #include "cli/names.h"
@@ -232,6 +233,9 @@ int hf_cli_main(char **arguments)
     hf_err err;
     if (dispatch(arguments + 1, &err))
         return EXIT_OK;
-    hf_remark("%s", err.message);
+    if (hf_log_is_json())
+        hf_log(HF_LOG_ERROR, "%s", err.message);
+    else
+        hf_remark("%s", err.message);
     return exit_status(err.code);
 }

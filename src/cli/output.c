@@ -43,56 +43,15 @@ bool hf_sync_output(hf_err *err)
     return true;
 }
 
-static bool steers(gunichar character)
-{
-    bool reorders = (character >= 0x202a && character <= 0x202e) ||
-                    (character >= 0x2066 && character <= 0x2069);
-    return reorders || g_unichar_iscntrl(character);
-}
-
-typedef enum { ONE_LINE, MANY_LINES, JSON } layout;
-
-static char *escape(hf_bytes text, layout form)
-{
-    GString *escaped = g_string_sized_new(text.size);
-    while (text.size > 0) {
-        size_t plain = 0;
-        while (plain < text.size && text.data[plain] >= ' ' && text.data[plain] <= '~')
-            plain++;
-        hf_append(escaped, (hf_bytes){text.data, plain});
-        if ((text = hf_after(text, plain)).size == 0)
-            break;
-        unsigned char byte = (unsigned char)text.data[0];
-        gunichar character =
-            byte < 0x80 ? byte : g_utf8_get_char_validated(text.data, (gssize)text.size);
-        bool is_valid = g_unichar_validate(character);
-        size_t size = is_valid ? (size_t)g_unichar_to_utf8(character, NULL) : 1;
-        bool lays_out = byte == '\n' || byte == '\t' || hf_has_prefix(text, HF_LITERAL("\r\n"));
-        if (is_valid && (!steers(character) || (form == MANY_LINES && lays_out)))
-            hf_append(escaped, (hf_bytes){text.data, size});
-        else if (size > 1 || (form == JSON && is_valid))
-            g_string_append_printf(escaped, "\\u%04x", character);
-        else
-            g_string_append_printf(escaped, "\\x%02x", byte);
-        text = hf_after(text, size);
-    }
-    return g_string_free(escaped, false);
-}
-
-char *hf_printable(hf_bytes text)
-{
-    return escape(text, ONE_LINE);
-}
-
 bool hf_write_body(hf_bytes body, hf_err *err)
 {
-    g_autofree char *escaped = isatty(STDOUT_FILENO) ? escape(body, MANY_LINES) : NULL;
+    g_autofree char *escaped = isatty(STDOUT_FILENO) ? hf_printable_as(body, HF_MANY_LINES) : NULL;
     return hf_write(escaped ? hf_text(escaped) : body, err);
 }
 
 bool hf_print_json(json_object *value, hf_err *err)
 {
-    g_autofree char *line = escape(hf_json_text(value), JSON);
+    g_autofree char *line = hf_printable_as(hf_json_text(value), HF_JSON_TEXT);
     return hf_print(hf_text(line), err);
 }
 

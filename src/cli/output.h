@@ -4,6 +4,7 @@
 #pragma once
 
 #include "base/json.h"
+#include "base/printable.h"
 
 /* To standard output, as they are. */
 bool hf_write(hf_bytes bytes, hf_err *err);
@@ -19,7 +20,3 @@ bool hf_say(hf_err *err, const char *format, ...) G_GNUC_PRINTF(2, 3);
 void hf_remark(const char *format, ...) G_GNUC_PRINTF(1, 2);
 /* Makes what was written durable, if it went to a file. */
 bool hf_sync_output(hf_err *err);
-
-/* text with escapes for control characters, for those that reorder a line, and for bytes that are
- * not UTF-8. The caller frees it. */
-char *hf_printable(hf_bytes text);

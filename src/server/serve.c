@@ -303,6 +303,8 @@ static void stop_http(process *server)
 
 bool hf_serve(const hf_settings *settings, hf_err *err)
 {
+    hf_log_set_json(settings->log_as_json);
+    hf_log_set_level((hf_log_level)settings->log_level);
     process server = {.settings = settings, .loop = hf_loop_new(err)};
     if (!server.loop)
         return false;

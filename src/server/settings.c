@@ -1,5 +1,6 @@
 #include "server/settings.h"
 
+#include "base/log.h"
 #include "base/text.h"
 #include "core/policy.h"
 #include "push/deny.h"
@@ -62,6 +63,27 @@ static bool parse_chosen_address(const assignment *value, hf_err *err)
 static bool parse_switch(const assignment *value, hf_err *err)
 {
     return hf_parse_switch(value->text, value->field, err);
+}
+
+/* words ends with NULL. */
+static bool parse_choice(const assignment *value, const char *const *words, hf_err *err)
+{
+    int *choice = value->field;
+    for (*choice = 0; words[*choice]; ++*choice)
+        if (hf_equal_ignoring_case(hf_trim(hf_text(value->text)), hf_text(words[*choice])))
+            return true;
+    g_autofree char *known = g_strjoinv(", ", (char **)words);
+    return hf_fail(err, HF_E_INVALID, "'%.100s' is none of %s", value->text, known);
+}
+
+static bool parse_log_format(const assignment *value, hf_err *err)
+{
+    return parse_choice(value, (const char *const[]){"plain", "json", NULL}, err);
+}
+
+static bool parse_log_level(const assignment *value, hf_err *err)
+{
+    return parse_choice(value, hf_log_level_names, err);
 }
 
 static bool parse_memory(const assignment *value, hf_err *err)
@@ -206,6 +228,12 @@ static const setting table[] = {
     {{"idle-timeout", "DURATION", "How long a silent peer keeps its connection"},
      INTO(idle_timeout_ms, parse_duration),
      .fallback = "60s"},
+    {{"log-format", "plain|json", "The form of the log's lines"},
+     INTO(log_as_json, parse_log_format),
+     .fallback = "plain"},
+    {{"log-level", "LEVEL", "The least that is logged: info, warning or error"},
+     INTO(log_level, parse_log_level),
+     .fallback = "info"},
     {{"keep-audit", "DURATION", "How long an audit entry is kept"},
      INTO(keep_audit_ms, parse_duration),
      .fallback = "365d"},

@@ -30,6 +30,7 @@ typedef struct {
     int64_t memory_bytes;
     int64_t max_connections;
     int64_t idle_timeout_ms;
+    int log_as_json, log_level; /* A bool, and an hf_log_level. */
     int64_t keep_audit_ms, keep_history_ms;
     int64_t log_entries;
     int64_t quotas[HF_QUOTA_COUNT];

@@ -146,12 +146,12 @@ class Server:
                 stdout=log,
                 stderr=log,
             )
-        wait_until(lambda: "info: ready" in self.log()[earlier:] or process.poll() is not None)
+        wait_until(lambda: "ready: Holdfast" in self.log()[earlier:] or process.poll() is not None)
         if process.poll() is not None:
             self.process = None
             raise AssertionError(f"the server exited with {process.returncode}:\n{self.log()}")
 
-        listeners = re.findall(r"listening on (\S+)", self.log()[earlier:])
+        listeners = re.findall(r'listening on ([^\s"]+)', self.log()[earlier:])
         urls = {urlsplit(url).scheme: url for url in listeners}
         self.url, self.https_url = urls.get("http", ""), urls.get("https", "")
         self.amqp_url, self.amqps_url = urls.get("amqp", ""), urls.get("amqps", "")

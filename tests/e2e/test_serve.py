@@ -131,6 +131,8 @@ def test_a_bad_config_file_is_refused_with_its_line(refusal, tmp_path, text, cau
         (["--idle-timeout", "0"], "at least 1ms"),
         (["--max-connections", "0"], "--max-connections: the limit must be"),
         (["--ibm-api", "maybe"], "neither on nor off"),
+        (["--log-format", "xml"], "--log-format: 'xml' is none of plain, json"),
+        (["--log-level", "debug"], "is none of info, warning, error"),
         (["--allow-origin", "*"], "is not an origin"),
         (["--allow-origin", "https://a.example/app"], "is not an origin"),
         (["--tls-cert", "chain.pem"], "go together"),
