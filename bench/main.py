@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 from backlog import backlog
 from delivery import delays, moves, order, push
+from metrics import metrics
 from operations import receives, searches, sizes
 from oracle import oracle
 from sap import sap
@@ -27,6 +28,7 @@ BENCHMARKS: dict[str, Callable[[], None]] = {
         moves,
         push,
         topics,
+        metrics,
     )
 }
 

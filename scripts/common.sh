@@ -148,6 +148,20 @@ build_java() {
         -d "$java_tools/classes" "$root"/{tests/clients/java,examples}/*.java
 }
 
+# Unpacks promtool in build/prometheus. Installing its package would start a server.
+install_promtool() {
+    local place=$root/build/prometheus package=prometheus
+    if has promtool || [[ -x $place/usr/bin/promtool ]]; then return; fi
+    has apt-get || install_packages promtool # That says what to do.
+    say "Unpacking promtool in $place"
+    apt_get update || true
+    [[ -z $(apt-cache show promtool 2>/dev/null) ]] || package=promtool # In newer releases.
+    rm -rf "$place"
+    mkdir -p "$place"
+    quietly env -C "$place" apt-get download "$package"
+    dpkg-deb --fsys-tarfile "$place"/*.deb | tar -x -C "$place" ./usr/bin/promtool
+}
+
 # configure DIRECTORY [CMAKE OPTION...]
 configure() {
     local command=(cmake -S "$root" -G Ninja -B "$@")

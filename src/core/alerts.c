@@ -3,7 +3,7 @@
 #include "base/log.h"
 #include "core/state.h"
 
-enum { GROWTH_REPORT_MS = 60000 };
+enum { GROWTH_REPORT_MS = 60000, ALERTS_PER_SLICE = 200 };
 
 typedef struct {
     hf_alert alert; /* Comes first, and owns its strings. */
@@ -98,14 +98,45 @@ void hf_alerts_set(hf_tenant *tenant, const char *source, const hf_alert *alerts
         g_tree_remove(tenant->alerts, source);
 }
 
+static void list_source(GTreeNode *node, GPtrArray *list)
+{
+    GArray *of_source = g_tree_node_value(node);
+    for (guint i = 0; i < of_source->len; i++)
+        g_ptr_array_add(list, &g_array_index(of_source, raised, i).alert);
+}
+
 GPtrArray *hf_alerts_list(hf_tenant *tenant)
 {
-    hf_review_now(tenant);
+    hf_review_some(tenant, SIZE_MAX);
     GPtrArray *list = g_ptr_array_new();
-    for (GTreeNode *node = g_tree_node_first(tenant->alerts); node; node = g_tree_node_next(node)) {
-        GArray *of_source = g_tree_node_value(node);
-        for (guint i = 0; i < of_source->len; i++)
-            g_ptr_array_add(list, &g_array_index(of_source, raised, i).alert);
+    for (GTreeNode *node = g_tree_node_first(tenant->alerts); node; node = g_tree_node_next(node))
+        list_source(node, list);
+    return list;
+}
+
+GPtrArray *hf_alerts_next(hf_tenant *tenant, hf_alert_cursor *cursor)
+{
+    if (!cursor->begun || cursor->unreviewed > 0) {
+        size_t left = cursor->begun ? cursor->unreviewed : tenant->marked.length;
+        size_t now = MIN(left, (size_t)ALERTS_PER_SLICE);
+        *cursor = (hf_alert_cursor){true, .unreviewed = left - now};
+        hf_review_some(tenant, now);
+        return g_ptr_array_new();
+    }
+    GTreeNode *node = g_tree_upper_bound(tenant->alerts, cursor->source ? cursor->source : "");
+    if (!node)
+        return NULL;
+    GPtrArray *list = g_ptr_array_new();
+    for (; node && list->len < ALERTS_PER_SLICE; node = g_tree_node_next(node)) {
+        list_source(node, list);
+        g_free(cursor->source);
+        cursor->source = g_strdup(g_tree_node_key(node));
     }
     return list;
+}
+
+void hf_alert_cursor_clear(hf_alert_cursor *cursor)
+{
+    g_free(cursor->source);
+    *cursor = (hf_alert_cursor){0};
 }

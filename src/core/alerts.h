@@ -44,3 +44,15 @@ void hf_alerts_set(hf_tenant *tenant, const char *source, const hf_alert *alerts
 /* The tenant's hf_alert values, up to date. The caller owns the array; its elements are borrowed
  * until control returns to the loop. */
 GPtrArray *hf_alerts_list(hf_tenant *tenant);
+
+/* The same in slices, for a tenant with any number of queues. Starts zeroed. */
+typedef struct {
+    bool begun;
+    size_t unreviewed; /* Of the queues that had changed when it began. */
+    char *source;      /* The last that was listed. */
+} hf_alert_cursor;
+
+/* The next few, perhaps none, as from hf_alerts_list; NULL after the last. */
+GPtrArray *hf_alerts_next(hf_tenant *tenant, hf_alert_cursor *cursor);
+/* Leaves it zeroed. */
+void hf_alert_cursor_clear(hf_alert_cursor *cursor);

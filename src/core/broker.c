@@ -1,6 +1,7 @@
 #include "core/broker.h"
 
 #include "base/text.h"
+#include "core/figures.h"
 #include "core/outbox.h"
 #include "core/registry_owner.h"
 #include "core/state.h"
@@ -156,6 +157,11 @@ void hf_broker_audit(hf_broker *broker, const char *tenant, const hf_actor *acto
                      const hf_event *event)
 {
     hf_outbox_add(broker->outbox, tenant, actor, event);
+}
+
+hf_usage hf_broker_memory(const hf_broker *broker)
+{
+    return (hf_usage){broker->commons.memory.used, broker->commons.memory.budget};
 }
 
 hf_runtime *hf_broker_runtime(const hf_broker *broker)

@@ -57,6 +57,12 @@ static void begin(failed_message *failed, hf_tenant *tenant, const hf_entry *ent
     message->attempts = (hf_bytes){failed->attempts, count * HF_ATTEMPT_REFERENCE_BYTES};
 }
 
+static void put_back(failed_message *failed)
+{
+    failed->queue->traffic.retried++;
+    hf_tenant_write(failed->tenant, &failed->record);
+}
+
 static hf_queue *dead_letter_place(hf_queue *source)
 {
     const hf_address *address = &source->policy.dead_letter;
@@ -125,7 +131,7 @@ void hf_fail_attempt(hf_tenant *tenant, const hf_entry *entry, const hf_verdict 
                                                                      chance(tenant->runtime));
     if (!(verdict->first_at_once && message->retries <= 1))
         message->due_ms = hf_never_early_ms(failed.at_ms, delay_ms);
-    hf_tenant_write(tenant, &failed.record);
+    put_back(&failed);
 }
 
 void hf_fail_silently(hf_tenant *tenant, const hf_entry *entry, hf_bytes how, bool uncharged)
@@ -141,7 +147,7 @@ void hf_fail_silently(hf_tenant *tenant, const hf_entry *entry, hf_bytes how, bo
         can_dead_letter_now(tenant, entry))
         dead_letter(&failed);
     else
-        hf_tenant_write(tenant, &failed.record);
+        put_back(&failed);
 }
 
 void hf_fail_damaged(hf_tenant *tenant, const hf_entry *entry, const hf_err *cause)

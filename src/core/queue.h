@@ -28,6 +28,7 @@ const hf_policy *hf_queue_policy(const hf_queue *queue);
 /* Since the tenant began to serve. A topic has only arrivals. */
 typedef struct {
     uint64_t arrived, delivered, completed, failed;
+    uint64_t retried; /* Of those that failed, the ones that stayed. */
 } hf_traffic;
 
 typedef struct {

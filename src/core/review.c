@@ -142,22 +142,17 @@ static void review_tenant(hf_tenant *tenant)
     publish(tenant, "tenant", found);
 }
 
-static void review_marked(hf_tenant *tenant, size_t most)
+void hf_review_some(hf_tenant *tenant, size_t most)
 {
     for (; most > 0 && tenant->marked.head; most--)
         review_queue(HF_OWNER(tenant->marked.head->data, hf_queue, review));
     review_tenant(tenant);
 }
 
-void hf_review_now(hf_tenant *tenant)
-{
-    review_marked(tenant, SIZE_MAX);
-}
-
 void hf_review_run(hf_task *task)
 {
     hf_tenant *tenant = HF_OWNER(task, hf_tenant, review);
-    review_marked(tenant, QUEUES_PER_SLICE);
+    hf_review_some(tenant, QUEUES_PER_SLICE);
     if (tenant->marked.head)
         hf_task_yield(tenant->runtime, task);
     else if (!hf_journal_get_health(tenant->journal).closing)

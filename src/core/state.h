@@ -215,7 +215,8 @@ static inline void hf_review_soon(hf_queue *queue)
 }
 
 void hf_review_run(hf_task *task);
-void hf_review_now(hf_tenant *tenant);
+/* Reviews that many of the marked queues now, oldest first, and the tenant itself. */
+void hf_review_some(hf_tenant *tenant, size_t most);
 /* The tenant has been read from disk. */
 void hf_review_all(hf_tenant *tenant);
 /* The queue has been deleted. */

@@ -1,4 +1,5 @@
 /* Describing the state of a queue, and why a message is where it is. */
+#include "core/figures.h"
 #include "core/lines.h"
 #include "core/state.h"
 
@@ -65,6 +66,16 @@ hf_queue_stats hf_queue_get_stats(const hf_queue *queue)
 uint64_t hf_tenant_free_bytes(const hf_tenant *tenant)
 {
     return hf_journal_get_health(tenant->journal).free_bytes;
+}
+
+hf_journal_figures hf_tenant_journal_figures(const hf_tenant *tenant)
+{
+    return hf_journal_get_figures(tenant->journal);
+}
+
+hf_journal_health hf_tenant_journal_health(const hf_tenant *tenant)
+{
+    return hf_journal_get_health(tenant->journal);
 }
 
 static hf_reason reason_of(const hf_tenant *tenant, const hf_entry *entry, hf_queued *queued)

@@ -77,6 +77,13 @@ hf_access *hf_call_access(const hf_call *call)
     return call->service->conf.access;
 }
 
+hf_http_load hf_call_server_load(const hf_call *call)
+{
+    const hf_service *service = call->service;
+    return (hf_http_load){.connections = {service->conf.seats->taken, service->conf.seats->max},
+                          .memory = {service->bytes_in_flight, service->conf.memory_budget}};
+}
+
 void *hf_call_services(const hf_call *call)
 {
     return call->service->conf.services;

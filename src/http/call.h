@@ -98,6 +98,13 @@ hf_bytes hf_call_destination(const hf_call *call, hf_kind *kind);
 /* The destination of that name. */
 hf_queue *hf_call_queue(const hf_call *call, hf_err *err);
 
+typedef struct {
+    hf_usage connections, memory;
+} hf_http_load;
+
+/* The connections of every protocol, and the memory of all calls. */
+hf_http_load hf_call_server_load(const hf_call *call);
+
 /* Counts bytes more against the memory budget until the call ends, for what a handler holds over
  * several turns. Fails with HF_E_MEMORY_FULL. */
 bool hf_call_reserve(hf_call *call, size_t bytes, hf_err *err);

@@ -273,12 +273,15 @@ static void on_written(hf_work *work)
     hf_commit *commit = &journal->commit;
     commit->busy = false;
     hf_journal_progressed(journal);
+    hf_histogram_add(&journal->figures.syncs, commit->write_us);
     if (commit->failure.code != HF_OK) {
+        journal->figures.failed_syncs++;
         hf_journal_fail(journal, &commit->failure);
         call_waiters(commit->sealed.waiters, &journal->reason);
         return;
     }
 
+    journal->figures.written_bytes += commit->sealed.bytes->len;
     commit->synced_end = hf_batch_end(&commit->marker);
     if (commit->marker.record_bytes > 0)
         commit->confirmed_end = commit->synced_end;

@@ -171,7 +171,8 @@ struct hf_journal {
     hf_err reason; /* Why it is not serving. */
     bool closing, destroy, flushed;
     hf_task supervise;
-    GQueue stalled; /* Tasks to wake on any progress. */
+    GQueue stalled;             /* Tasks to wake on any progress. */
+    hf_journal_figures figures; /* Only the counts. */
 
     hf_segments *segments;
     uint64_t salt;

@@ -57,6 +57,17 @@ hf_journal_health hf_journal_get_health(const hf_journal *journal)
     return health;
 }
 
+hf_journal_figures hf_journal_get_figures(const hf_journal *journal)
+{
+    hf_journal_figures figures = journal->figures;
+    if (journal->state == HF_JOURNAL_SERVING) {
+        const hf_label *manifest = &journal->space.extent.manifest;
+        figures.size_bytes = manifest->limit - manifest->start;
+        figures.live_bytes = journal->spans.live_bytes;
+    }
+    return figures;
+}
+
 void hf_journal_tell_owner(hf_journal *journal)
 {
     if (journal->conf.owner->notice && !journal->closing)

@@ -12,6 +12,7 @@
  * Shutdown: what was appended is synced, and an empty batch follows to prove it. */
 #pragma once
 
+#include "base/histogram.h"
 #include "journal/disk.h"
 #include "journal/waiter.h"
 
@@ -78,6 +79,14 @@ typedef struct {
 } hf_journal_health;
 
 hf_journal_health hf_journal_get_health(const hf_journal *journal);
+
+typedef struct {
+    hf_histogram syncs; /* Of batches. These three count from hf_journal_new. */
+    uint64_t failed_syncs, written_bytes;
+    uint64_t size_bytes, live_bytes; /* 0 while the owner is suspended. */
+} hf_journal_figures;
+
+hf_journal_figures hf_journal_get_figures(const hf_journal *journal);
 
 /* As the disk fills, each is refused before the next, so that a full journal can still be emptied.
  */

@@ -1,156 +1,182 @@
-/* metrics.c: the Prometheus text format, for the user's tenant or for all of an owner's.
+/* metrics.c: a scrape of what the user may see: their tenant, or all of an owner's.
  *
- * A scrape runs in slices, one tenant after another, and awaits the sync of each. The format wants
- * the samples of a family together, so each family has a buffer of its own until the end. */
+ * It runs in slices, one tenant after another, and awaits the sync of each. Then the text is
+ * streamed. */
 #include "api/native/handlers.h"
 
+#include "api/native/measures.h"
 #include "api/native/observe.h"
+#include "api/reach.h"
+#include "api/services.h"
+#include "base/text.h"
 #include "core/queue.h"
 
-#include <inttypes.h>
-
-enum { DESTINATIONS_PER_SLICE = 200 };
-
-typedef enum { SERVING, ALERTS, MESSAGES, OLDEST_AGE, DEAD_LETTERED, EXPIRED, FAMILY_COUNT } family;
-
-/* clang-format off */
-static const struct {
-    const char *name, *type, *help;
-} families[FAMILY_COUNT] = {
-    [SERVING]       = {"holdfast_tenant_serving",      "gauge",   "1 while the tenant is serving."},
-    [ALERTS]        = {"holdfast_alerts",              "gauge",   "Active alerts."},
-    [MESSAGES]      = {"holdfast_messages",            "gauge",   "Messages in a queue or store."},
-    [OLDEST_AGE]    = {"holdfast_oldest_age_seconds",  "gauge",   "Of the oldest message; 0 if there is none."},
-    [DEAD_LETTERED] = {"holdfast_dead_lettered_total", "counter", "Messages that failed for good."},
-    [EXPIRED]       = {"holdfast_expired_total",       "counter", "Messages that expired."},
-};
-/* clang-format on */
+enum { OBJECTS_PER_SLICE = 200, LISTENERS_PER_SLICE = 50 };
 
 typedef struct {
     hf_call *call;
+    const hf_user *user;
     hf_runtime *runtime;
     hf_task task;
     hf_waiter waiter;
+    hf_exposition *out;
+    hf_reply_source source;
+
     hf_tenant *tenant; /* NULL after the last. */
-    hf_kind kind;
-    char examined[HF_MAX_NAME_LENGTH + 1]; /* The next destination is the first after this. */
-    GString *samples[FAMILY_COUNT];
+    size_t section;
+    char after[HF_MAX_NAME_LENGTH + 1], after_client_id[HF_MAX_NAME_LENGTH + 1];
+    hf_alert_cursor alert_cursor;
+    uint64_t alerts[HF_ALERT_KIND_COUNT];
 } scrape;
 
-/* Names are printable ASCII, for which C's escapes are those of the format. */
-static void add_label(GString *labels, const char *name, const char *value)
+/* Each step measures the next thing of its kind in the tenant, or returns false. */
+
+/* Temporary ones are left out: each would leave series behind that never return. */
+static bool step_destinations(scrape *self, hf_kind kind)
 {
-    g_autofree char *escaped = g_strescape(value, NULL);
-    g_string_append_printf(labels, "%s%s=\"%s\"", labels->len > 0 ? "," : "", name, escaped);
+    const hf_queue *queue = hf_tenant_next(self->tenant, kind, self->after);
+    if (!queue)
+        return false;
+    g_strlcpy(self->after, hf_queue_name(queue), sizeof self->after);
+    hf_bytes name = hf_text(self->after);
+    if (hf_user_reaches(self->user, name) && !hf_is_temporary(name))
+        hf_measure_destination(self->out, self->tenant, queue, hf_now_ms(self->runtime));
+    return true;
 }
 
-static GString *tenant_labels(const scrape *self)
+static bool step_queues(scrape *self)
 {
-    GString *labels = g_string_new(NULL);
-    add_label(labels, "tenant", hf_tenant_name(self->tenant));
-    return labels;
+    return step_destinations(self, HF_QUEUE);
 }
 
-static void add_sample(scrape *self, family which, const GString *labels, uint64_t value)
+static bool step_stores(scrape *self)
 {
-    g_string_append_printf(self->samples[which], "%s{%s} %" PRIu64 "\n", families[which].name,
-                           labels->str, value);
+    return step_destinations(self, HF_STORE);
 }
 
-/* The same with one more label. */
-static void add_sample_by(scrape *self, family which, GString *labels, const char *name,
-                          const char *text, uint64_t value)
+static bool step_topics(scrape *self)
 {
-    size_t length = labels->len;
-    add_label(labels, name, text);
-    add_sample(self, which, labels, value);
-    g_string_truncate(labels, length);
+    return step_destinations(self, HF_TOPIC);
 }
 
-static void add_destination(scrape *self, const hf_queue *queue)
+static bool step_subscriptions(scrape *self)
 {
-    g_autoptr(GString) labels = tenant_labels(self);
-    add_label(labels, "queue", hf_queue_name(queue));
-    add_label(labels, "type", hf_kind_name(self->kind));
-
-    hf_queue_stats stats = hf_queue_get_stats(queue);
-    for (hf_state state = 0; state < HF_STATE_COUNT; state++)
-        add_sample_by(self, MESSAGES, labels, "state", hf_state_name(state), stats.in_state[state]);
-    int64_t age_ms = stats.depth > 0 ? hf_now_ms(self->runtime) - stats.oldest_ms : 0;
-    add_sample(self, OLDEST_AGE, labels, (uint64_t)MAX(age_ms, 0) / 1000);
-    add_sample(self, DEAD_LETTERED, labels, stats.dead_lettered);
-    add_sample(self, EXPIRED, labels, stats.expired);
+    hf_subscription_name after = {hf_text(self->after_client_id), hf_text(self->after)};
+    const hf_subscription *next = hf_subscription_next(self->tenant, after);
+    if (!next)
+        return false;
+    hf_copy_text(self->after, sizeof self->after, next->conf.called.name);
+    hf_copy_text(self->after_client_id, sizeof self->after_client_id, next->conf.called.client_id);
+    if (hf_user_reaches(self->user, next->conf.pattern))
+        hf_measure_subscription(self->out, self->tenant, next,
+                                hf_shown_name(self->user, hf_queue_name(next->queue)));
+    return true;
 }
 
-/* Returns whether the tenant has no more. */
-static bool add_some_destinations(scrape *self)
+static bool step_listeners(scrape *self)
 {
-    for (int i = 0; i < DESTINATIONS_PER_SLICE && self->kind <= HF_STORE; i++) {
-        const hf_queue *queue = hf_tenant_next(self->tenant, self->kind, self->examined);
-        g_strlcpy(self->examined, queue ? hf_queue_name(queue) : "", sizeof self->examined);
-        if (!queue)
-            self->kind++;
-        else if (hf_user_reaches(hf_call_user(self->call), hf_text(self->examined)))
-            add_destination(self, queue);
+    const char *name = hf_listener_next(self->tenant, self->after);
+    if (!name)
+        return false;
+    g_strlcpy(self->after, name, sizeof self->after);
+    hf_err beyond_reach;
+    g_autoptr(json_object) listener =
+        hf_listener_describe(hf_call_push(self->call), self->tenant, hf_text(self->after),
+                             hf_call_actor(self->call), &beyond_reach);
+    if (listener)
+        hf_measure_listener(self->out, self->tenant, listener);
+    return true;
+}
+
+static bool step_alerts(scrape *self)
+{
+    g_autoptr(GPtrArray) alerts = hf_alerts_next(self->tenant, &self->alert_cursor);
+    for (guint i = 0; alerts && i < alerts->len; i++) {
+        const hf_alert *alert = alerts->pdata[i];
+        self->alerts[alert->kind] += hf_native_sees_alert(self->call, alert);
     }
-    return self->kind > HF_STORE;
+    return alerts != NULL;
 }
 
-static void add_tenant(scrape *self)
+static const struct {
+    bool (*step)(scrape *self);
+    int per_slice;
+} sections[] = {
+    {step_queues, OBJECTS_PER_SLICE},      {step_stores, OBJECTS_PER_SLICE},
+    {step_topics, OBJECTS_PER_SLICE},      {step_subscriptions, OBJECTS_PER_SLICE},
+    {step_listeners, LISTENERS_PER_SLICE}, {step_alerts, 1},
+};
+
+static void continue_section(scrape *self)
+{
+    for (int i = 0; i < sections[self->section].per_slice; i++) {
+        if (!sections[self->section].step(self)) {
+            self->section++;
+            self->after[0] = self->after_client_id[0] = '\0';
+            return;
+        }
+    }
+}
+
+/* What a whole tenant or the whole server takes tells of all that is in it. */
+
+static bool sees_whole_tenant(const scrape *self)
+{
+    return hf_user_reaches(self->user, (hf_bytes){0});
+}
+
+static bool sees_whole_server(const scrape *self)
+{
+    const hf_broker *broker = hf_call_broker(self->call);
+    const hf_tenant *first = hf_broker_next_tenant(broker, "");
+    bool has_several = first && hf_broker_next_tenant(broker, hf_tenant_name(first));
+    return sees_whole_tenant(self) && (!has_several || hf_user_has_role(self->user, HF_ROLE_OWNER));
+}
+
+static void finish_tenant(scrape *self)
 {
     hf_err reason;
-    bool serving = hf_tenant_check(self->tenant, &reason);
-    if (!serving && reason.code == HF_E_NO_TENANT) /* Deleted during the scrape. */
-        return;
-    uint64_t counts[HF_ALERT_KIND_COUNT] = {0};
-    g_autoptr(GPtrArray) alerts = hf_alerts_list(self->tenant);
-    for (guint i = 0; i < alerts->len; i++) {
-        const hf_alert *alert = alerts->pdata[i];
-        counts[alert->kind] += hf_native_sees_alert(self->call, alert);
-    }
-    g_autoptr(GString) labels = tenant_labels(self);
-    for (hf_alert_kind kind = 0; kind < HF_ALERT_KIND_COUNT; kind++)
-        add_sample_by(self, ALERTS, labels, "kind", hf_alert_kind_name(kind), counts[kind]);
-    add_sample(self, SERVING, labels, serving);
-}
-
-static void answer(scrape *self)
-{
-    GString *out = self->samples[0];
-    for (family which = 1; which < FAMILY_COUNT; which++)
-        hf_append(out, hf_bytes_of(self->samples[which]));
-    hf_reply(self->call, 200, "text/plain; version=0.0.4; charset=utf-8", hf_bytes_of(out));
+    if (!hf_tenant_check(self->tenant, &reason) && reason.code == HF_E_NO_TENANT)
+        return; /* Deleted during the scrape. */
+    hf_measure_health(self->out, self->tenant, self->alerts);
+    if (sees_whole_tenant(self))
+        hf_measure_resources(self->out, self->tenant);
 }
 
 /* The first, if there is none yet. */
 static hf_tenant *next_tenant(const scrape *self)
 {
-    if (!hf_user_has_role(hf_call_user(self->call), HF_ROLE_OWNER))
+    if (!hf_user_has_role(self->user, HF_ROLE_OWNER))
         return self->tenant ? NULL : hf_call_tenant(self->call);
     return hf_broker_next_tenant(hf_call_broker(self->call),
                                  self->tenant ? hf_tenant_name(self->tenant) : "");
 }
 
-static void advance(scrape *self)
+static void begin_next_tenant(scrape *self)
 {
     hf_tenant *next = next_tenant(self);
     hf_tenant_unref(self->tenant);
     self->tenant = next ? hf_tenant_ref(next) : NULL;
-    self->kind = HF_QUEUE;
+    self->section = 0;
+    hf_alert_cursor_clear(&self->alert_cursor);
+    memset(self->alerts, 0, sizeof self->alerts);
+    hf_task_yield(self->runtime, &self->task);
 }
 
 static void run_slice(hf_task *task)
 {
     scrape *self = HF_OWNER(task, scrape, task);
-    if (self->kind > HF_STORE)
-        advance(self);
-    if (!self->tenant) {
-        answer(self);
-    } else if (add_some_destinations(self)) {
-        add_tenant(self);
-        hf_native_await_if_serving(self->tenant, &self->waiter);
-    } else {
+    hf_err err;
+    if (!hf_call_reserve(self->call, hf_exposition_growth(self->out), &err)) {
+        hf_refuse(self->call, &err);
+    } else if (!self->tenant) {
+        hf_reply_stream(self->call, 200, "text/plain; version=0.0.4; charset=utf-8", &self->source);
+    } else if (self->section < G_N_ELEMENTS(sections)) {
+        continue_section(self);
         hf_task_yield(self->runtime, task);
+    } else {
+        finish_tenant(self);
+        hf_native_await_if_serving(self->tenant, &self->waiter);
     }
 }
 
@@ -160,7 +186,14 @@ static void synced(hf_waiter *waiter, const hf_err *failure)
     if (failure)
         hf_refuse(self->call, failure);
     else
-        hf_task_yield(self->runtime, &self->task);
+        begin_next_tenant(self);
+}
+
+static bool pull(hf_reply_source *source, hf_bytes *piece, G_GNUC_UNUSED hf_task *wake,
+                 G_GNUC_UNUSED hf_err *err)
+{
+    *piece = hf_exposition_read(HF_OWNER(source, scrape, source)->out);
+    return true;
 }
 
 static void ended(void *state, G_GNUC_UNUSED hf_reply_fate fate)
@@ -169,8 +202,8 @@ static void ended(void *state, G_GNUC_UNUSED hf_reply_fate fate)
     hf_task_cancel(&self->task);
     hf_waiter_cancel(&self->waiter);
     hf_tenant_unref(self->tenant);
-    for (family which = 0; which < FAMILY_COUNT; which++)
-        g_string_free(self->samples[which], TRUE);
+    hf_alert_cursor_clear(&self->alert_cursor);
+    hf_exposition_free(self->out);
     g_free(self);
 }
 
@@ -179,17 +212,15 @@ bool hf_native_get_metrics(hf_call *call, G_GNUC_UNUSED hf_err *err)
     static const hf_call_hooks hooks = {.ended = ended};
     scrape *self = g_new(scrape, 1);
     *self = (scrape){.call = call,
+                     .user = hf_call_user(call),
                      .runtime = hf_broker_runtime(hf_call_broker(call)),
                      .task.run = run_slice,
-                     .waiter.done = synced};
-    for (family which = 0; which < FAMILY_COUNT; which++) {
-        const char *name = families[which].name;
-        self->samples[which] = g_string_new(NULL);
-        g_string_printf(self->samples[which], "# HELP %s %s\n# TYPE %s %s\n", name,
-                        families[which].help, name, families[which].type);
-    }
+                     .waiter.done = synced,
+                     .out = hf_measures_new(),
+                     .source = {HF_UNKNOWN_SIZE, HF_EXPOSITION_PIECE_BYTES, pull}};
     hf_call_attach(call, &hooks, self);
-    advance(self);
-    run_slice(&self->task);
+    if (sees_whole_server(self))
+        hf_measure_server(self->out, call);
+    begin_next_tenant(self);
     return true;
 }
