@@ -12,6 +12,11 @@ bool hf_properties_from_json(json_object *values, json_object *types, GString *o
 bool hf_items_from_json(json_object *values, json_object *types, GString *out, hf_body_kind *kind,
                         hf_err *err);
 
+static inline bool hf_has_types(json_object *types)
+{
+    return types && json_object_object_length(types) > 0;
+}
+
 /* Each of these writes one value called name, as in base/json_writer.h, and returns the object of
  * its types, or NULL if there is none to tell. The caller frees that. */
 GString *hf_properties_to_json(GString *out, const char *name, hf_bytes properties);

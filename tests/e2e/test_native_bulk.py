@@ -43,6 +43,7 @@ def test_a_doubtful_selection_never_widens(server, verb):
         ({"selector": " \r\n"}, "blank"),
         ({"all": "true"}, "'all'"),
         ({"all": True, "dryRun": "yes"}, "dryRun"),
+        ({"all": True, "dryRun": None}, "dryRun"),
         ({"all": True, "dryrun": True}, "dryrun"),
     ]:
         invalid(queue.post(f"/{verb}", **fields, **target), naming)

@@ -174,12 +174,12 @@ def test_items_that_json_cannot_carry_come_encoded(orders, kind, encoded):
         ({"items": ["a"], "itemTypes": {"0": "bytes"}}, "base64"),
         ({"items": [1], "itemTypes": {"0": "string"}}, "a string"),
         ({"items": [1], "itemTypes": {"1": "int"}}, "not there"),
-        ({"body": "", "itemTypes": {}}, "goes with"),
+        ({"body": "", "itemTypes": {"0": "int"}}, "goes with"),
         ({"body": "", "properties": {"a": "b"}, "propertyTypes": {"a": "char"}}, "property 'a'"),
         ({"body": "", "properties": {"a": 1}, "propertyTypes": {"A": "int"}}, "not there"),
         ({"bodyBase64": "/w==", "kind": "map"}, "map"),
         ({"body": "", "replyToKind": "store"}, "queue or topic"),
-        ({"body": "", "dueAt": 5}, "delayed"),
+        ({"body": "", "state": "late"}, "delayed"),
         ({"body": "", "damaged": True}, "damaged"),
     ],
 )
@@ -191,7 +191,7 @@ def test_a_bad_message_refuses_its_batch(orders, fields, naming):
 def test_bad_headers_are_refused(orders):
     invalid(orders.post_raw(b"x", {"Holdfast-Kind": "none"}), "no body")
     invalid(orders.post_raw(b"[]", {"Holdfast-Kind": "map"}), "expected an object")
-    invalid(orders.post_raw(b"{}", {"Holdfast-Item-Types": "{}"}), "goes with")
+    invalid(orders.post_raw(b"{}", {"Holdfast-Item-Types": '{"a": "int"}'}), "goes with")
     invalid(orders.post_raw(b"x", {"Holdfast-Persistent": "no"}), "true or false")
     refused(orders.post_raw(b"\xff", {"Holdfast-Kind": "text"}), 415, "unsupported-charset")
     long = json.dumps([0] * 100_000).encode()

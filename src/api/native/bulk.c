@@ -163,6 +163,15 @@ static void report(hf_bulk *bulk, const hf_err *failure)
     hf_write_reply(call, 200, out);
 }
 
+/* A null from a script must not turn a count into the deed. */
+static bool read_dry_run(json_object *request, bool *dry_run, hf_err *err)
+{
+    json_object *given = NULL;
+    if (json_object_object_get_ex(request, "dryRun", &given) && !given)
+        return hf_fail(err, HF_E_INVALID, "'dryRun' must be true or false");
+    return hf_json_get_bool(request, "dryRun", dry_run, err);
+}
+
 static bool operate(hf_call *call, hf_action action, hf_err *err)
 {
     hf_queue *source = hf_call_queue(call, err);
@@ -175,8 +184,7 @@ static bool operate(hf_call *call, hf_action action, hf_err *err)
                                                  "dryRun", "limit", "cursor", of_move),
                                         err);
     return self->request && read_selection(self, err) && read_conditions(self, err) &&
-           read_step(self, err) &&
-           hf_json_get_bool(self->request, "dryRun", &self->bulk.dry_run, err) &&
+           read_step(self, err) && read_dry_run(self->request, &self->bulk.dry_run, err) &&
            (action != HF_MOVE || read_target(self, err)) && hf_bulk_start(source, &self->bulk, err);
 }
 

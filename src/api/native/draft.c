@@ -140,7 +140,7 @@ static bool read_body(hf_draft *draft, given *from, hf_err *err)
     hf_message *message = &from->out.message;
     if (!!message->body.data + !!from->base64.data + !!from->items > 1)
         return hf_fail(err, HF_E_INVALID, "give exactly one of 'body', 'bodyBase64' and 'items'");
-    if (from->item_types && !from->items)
+    if (hf_has_types(from->item_types) && !from->items)
         return hf_fail(err, HF_E_INVALID, "'itemTypes' goes with 'items'");
     message->kind = HF_BODY_TEXT;
     if (!from->base64.data && !from->items)
@@ -180,7 +180,7 @@ static bool read_kind(given *from, hf_err *err)
 static bool read_properties(hf_draft *draft, given *from, hf_err *err)
 {
     if (!from->properties)
-        return !from->property_types ||
+        return !hf_has_types(from->property_types) ||
                hf_fail(err, HF_E_INVALID, "'propertyTypes' goes with 'properties'");
     GString *list = g_string_new(NULL);
     bool valid = hf_properties_from_json(from->properties, from->property_types, list, err);
@@ -204,13 +204,11 @@ static bool read_headers(given *from, hf_err *err)
 /* The dueAt of a leased message is only the end of its lease. */
 static bool read_times(const given *from, hf_draft_note *note, hf_err *err)
 {
-    hf_state state = HF_READY;
+    hf_state state = from->state.data ? HF_READY : HF_DELAYED;
     while (from->state.data && !hf_bytes_equal(from->state, hf_text(hf_state_name(state)))) {
         if (++state == HF_STATE_COUNT)
             return hf_fail(err, HF_E_INVALID, "'state' must be ready, delayed, leased or blocked");
     }
-    if (from->due_ms != 0 && !from->state.data)
-        return hf_fail(err, HF_E_INVALID, "'dueAt' goes with \"state\": \"delayed\"");
     note->due_ms = state == HF_DELAYED && from->out.delay_ms == 0 ? from->due_ms : 0;
     note->expires_ms = from->out.ttl_ms == 0 ? from->expires_ms : 0;
     return true;

@@ -24,11 +24,21 @@ typedef struct {
     bool damaged;
 } editing;
 
+static bool gives_any(json_object *fields)
+{
+    json_object_iter member;
+    json_object_object_foreachC (fields, member) {
+        if (member.val)
+            return true;
+    }
+    return false;
+}
+
 static bool decode(hf_bytes text, hf_draft *draft, hf_err *err)
 {
     if (!(draft->json = hf_json_parse_object(text, err)))
         return false;
-    if (json_object_object_length(draft->json) == 0)
+    if (!gives_any(draft->json))
         return hf_fail(err, HF_E_INVALID, "give at least one field to change");
     hf_draft_reserve(draft, 1);
     return hf_draft_read(draft, 0, draft->json, HF_FOR_EDITING, err);

@@ -138,8 +138,7 @@ static bool has_json_items(const hf_message *message)
            !memchr(first_bytes, (uint8_t)message->body.data[0], sizeof first_bytes);
 }
 
-static bool read_items(const hf_bytes values[HEADER_COUNT], hf_message *message, GString *out,
-                       hf_err *err)
+static bool read_items(json_object *types, hf_message *message, GString *out, hf_err *err)
 {
     if (message->body.size > MAX_JSON_ITEMS_BYTES)
         return hf_fail(err, HF_E_TOO_LARGE,
@@ -148,9 +147,7 @@ static bool read_items(const hf_bytes values[HEADER_COUNT], hf_message *message,
     g_autoptr(json_object) items = message->kind == HF_BODY_MAP
                                        ? hf_json_parse_object(message->body, err)
                                        : hf_json_parse_array(message->body, err);
-    g_autoptr(json_object) types = NULL;
-    return items && read_object(values, ITEM_TYPES, &types, err) &&
-           hf_items_from_json(items, types, out, &message->kind, err);
+    return items && hf_items_from_json(items, types, out, &message->kind, err);
 }
 
 /* Encodes the properties, and a body that came as JSON, into *space. */
@@ -158,7 +155,10 @@ static bool encode(const hf_bytes values[HEADER_COUNT], hf_message *message, GSt
                    hf_err *err)
 {
     bool has_items = has_json_items(message);
-    if (!has_items && values[ITEM_TYPES].data)
+    g_autoptr(json_object) types = NULL;
+    if (!read_object(values, ITEM_TYPES, &types, err))
+        return false;
+    if (!has_items && hf_has_types(types))
         return hf_fail(err, HF_E_INVALID, "%s goes with a map or a stream that is sent as JSON",
                        header_names[ITEM_TYPES].data);
     if (!has_items && !values[PROPERTIES].data && !values[PROPERTY_TYPES].data)
@@ -167,7 +167,7 @@ static bool encode(const hf_bytes values[HEADER_COUNT], hf_message *message, GSt
     if (!read_properties(values, *space, err))
         return false;
     size_t properties_size = (*space)->len;
-    if (has_items && !read_items(values, message, *space, err))
+    if (has_items && !read_items(types, message, *space, err))
         return false;
     message->properties = (hf_bytes){(*space)->str, properties_size};
     if (has_items)
