@@ -3,17 +3,22 @@
 #include "cli/confirm.h"
 #include "cli/destination.h"
 #include "cli/output.h"
+#include "cli/progress.h"
 
 #include <inttypes.h>
 #include <unistd.h>
 
-enum { LONGEST_OPERATION_MS = 3600 * 1000 };
+enum { STEP_MESSAGES = 20000 };
 
 /* clang-format off */
 static const hf_field selection[] = {
     {{"id", "ID,...", "These messages; repeatable"}, hf_as_text, .name = "ids"},
     {{"selector", "SELECTOR", "Or those that match a JMS selector"}, hf_as_text, .name = "selector"},
     {{"all", NULL, "Or all of them"}, hf_as_true, .name = "all"},
+    {{"contains", "TEXT", "Of those, only the ones with this in the body"},
+     hf_as_text, .name = "contains"},
+    {{"state", "STATE", "Only those in a state, or in several with commas"},
+     hf_as_text, .name = "state"},
     {{"dry-run", NULL, "Only count"}, hf_as_true, .name = "dryRun"},
     {.name = NULL},
 };
@@ -45,7 +50,7 @@ static void declare_purge(hf_options *options, const hf_noun *noun)
 
 typedef struct {
     const hf_invocation *call;
-    const char *verb, *past;
+    const char *verb, *doing, *past;
     const hf_field *fields; /* Beside the selection. Optional. */
     bool asks;
     hf_source source;
@@ -58,7 +63,7 @@ static json_object *post(const operation *self, bool dry_run, hf_err *err)
     hf_request request = {.method = "POST",
                           .path = {self->source.noun->collection, self->source.name, self->verb},
                           .json = self->body,
-                          .wait_ms = LONGEST_OPERATION_MS};
+                          .wait_ms = HF_LONGEST_SCAN_MS};
     g_autoptr(json_object) outcome = hf_client_call(self->call->client, &request, err);
     return outcome && hf_reply_member(outcome, "count", json_type_int, err)
                ? g_steal_pointer(&outcome)
@@ -93,6 +98,43 @@ static bool confirm(const operation *self, hf_err *err)
                     "nothing was deleted, because the selection has grown to %" PRId64
                     "; --yes deletes however many there are",
                     now));
+}
+
+static void add_step(json_object *sum, json_object *step)
+{
+    int64_t count = hf_number_at(sum, "/count") + hf_number_at(step, "/count");
+    int64_t skipped = hf_number_at(sum, "/skipped") + hf_number_at(step, "/skipped");
+    json_object_object_add(sum, "count", json_object_new_int64(count));
+    json_object_object_add(sum, "skipped", json_object_new_int64(skipped));
+    if (hf_value_at(step, "/skipReason") && !hf_value_at(sum, "/skipReason"))
+        hf_json_add(sum, "skipReason", json_object_get(hf_value_at(step, "/skipReason")));
+}
+
+/* Each step is an entry in the audit log, so it goes in steps only for someone who watches. The
+ * cursors keep them all to the messages that were there at the first. */
+static json_object *perform(const operation *self, hf_err *err)
+{
+    g_auto(hf_progress) progress = hf_progress_begin(self->doing, 0);
+    if (!progress.is_wanted || hf_value_at(self->body, "/ids"))
+        return post(self, false, err);
+    hf_json_add(self->body, "limit", json_object_new_int(STEP_MESSAGES));
+    g_autoptr(json_object) sum = json_object_new_object();
+    for (bool is_counting = true;; is_counting = false) {
+        g_autoptr(json_object) step = post(self, is_counting, err);
+        if (!step && hf_number_at(sum, "/count") > 0)
+            hf_err_prefix(err, "%s %s, and then", self->past, hf_text_at(sum, "/count"));
+        if (!step)
+            return NULL;
+        if (is_counting)
+            progress.total = hf_number_at(step, "/count") + hf_number_at(step, "/skipped");
+        else
+            add_step(sum, step);
+        hf_progress_update(&progress, hf_number_at(sum, "/count") + hf_number_at(sum, "/skipped"));
+        json_object *cursor = hf_value_at(step, "/cursor");
+        if (!cursor && !is_counting)
+            return g_steal_pointer(&sum);
+        json_object_object_add(self->body, "cursor", json_object_get(cursor));
+    }
 }
 
 static bool report(const operation *self, json_object *outcome, bool dry_run, hf_err *err)
@@ -139,30 +181,35 @@ static bool operate(operation self, hf_err *err)
     bool dry_run = hf_options_has(options, "dry-run");
     if (self.asks && !dry_run && !confirm(&self, err))
         return false;
-    g_autoptr(json_object) outcome = post(&self, dry_run, err);
+    g_autoptr(json_object) outcome = dry_run ? post(&self, true, err) : perform(&self, err);
     return outcome && report(&self, outcome, dry_run, err) && check_ids_found(&self, outcome, err);
 }
 
 static bool retry(const hf_invocation *call, hf_err *err)
 {
-    return operate((operation){call, .verb = "retry", .past = "retried"}, err);
+    return operate((operation){call, .verb = "retry", .doing = "retrying", .past = "retried"}, err);
 }
 
 static bool move(const hf_invocation *call, hf_err *err)
 {
     return hf_check_choice(call->options, HF_CHOICES("to", "to-store"), true, err) &&
-           operate((operation){call, .verb = "move", .past = "moved", .fields = targets}, err);
+           operate((operation){call, .verb = "move", .doing = "moving", .past = "moved",
+                               .fields = targets},
+                   err);
 }
 
 static bool replay(const hf_invocation *call, hf_err *err)
 {
-    return operate((operation){call, .verb = "replay", .past = "replayed"}, err);
+    return operate((operation){call, .verb = "replay", .doing = "replaying", .past = "replayed"},
+                   err);
 }
 
 static bool purge(const hf_invocation *call, hf_err *err)
 {
     bool asks = !hf_options_has(call->options, "yes");
-    return operate((operation){call, .verb = "purge", .past = "purged", .asks = asks}, err);
+    return operate(
+        (operation){call, .verb = "purge", .doing = "purging", .past = "purged", .asks = asks},
+        err);
 }
 
 #define ONE_SOURCE HF_OPERANDS("QUEUE", 0, 1)

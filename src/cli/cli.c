@@ -16,6 +16,8 @@ static const hf_command *const groups[] = {
     hf_serve_commands,
     hf_send_commands,
     hf_receive_commands,
+    hf_status_commands,
+    hf_find_commands,
     hf_queue_commands,
     hf_message_commands,
     hf_bulk_commands,
@@ -25,9 +27,11 @@ static const hf_command *const groups[] = {
     hf_topic_commands,
     hf_subscription_commands,
     hf_listener_commands,
+    hf_connection_commands,
     hf_report_commands,
     hf_user_commands,
     hf_tenant_commands,
+    hf_bench_commands,
     hf_completion_commands,
     NULL,
 };
@@ -88,6 +92,16 @@ static char *overview(const char *word)
     GString *text = g_string_new("Holdfast is a durable message broker.\n\n"
                                  "Usage:\n  holdfast COMMAND [OPTION...]\n\nCommands:\n");
     append_commands(text, begins_commands(word) ? word : NULL);
+    if (!word || !begins_commands(word))
+        g_string_append(text,
+                        "\nOn call:\n"
+                        "  What needs attention?      holdfast status\n"
+                        "  Where is order 4711?       holdfast find 4711\n"
+                        "  Why did it fail?           holdfast message show QUEUE ID\n"
+                        "  What is stuck behind it?   The same, or message list --state blocked\n"
+                        "  Which failed like it?      holdfast message errors QUEUE\n"
+                        "  Resend just those, once    holdfast replay QUEUE --selector SELECTOR\n"
+                        "  Who touched it?            holdfast audit --message ID\n");
     g_string_append(text, "\n`holdfast COMMAND --help` has the options and examples, and "
                           "`holdfast --version` the version.\n\n"
                           "Exit status:\n"

@@ -64,13 +64,10 @@ long hf_client_status(const hf_client *client)
     return client->status;
 }
 
-/* Forgets the last request, but not its connection. Redirects are never followed. */
-static void reset(hf_client *client)
+/* Redirects are never followed. */
+static void configure(hf_client *client, CURL *curl)
 {
     const hf_target *target = client->target;
-    CURL *curl = client->curl;
-    curl_easy_reset(curl);
-    g_string_truncate(client->reply, 0);
     curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, collect);
     curl_easy_setopt(curl, CURLOPT_WRITEDATA, client->reply);
     curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, client->reason);
@@ -119,7 +116,7 @@ static bool add_headers(header_list **list, const hf_client *client, const hf_re
            add_header(list, "Holdfast-Tenant", client->target->tenant, err);
 }
 
-static bool fail_in_transit(const hf_client *client, CURLcode result, hf_err *err)
+static bool fail_in_transit(const hf_client *client, CURL *curl, CURLcode result, hf_err *err)
 {
     const char *url = client->target->url;
     const char *reason = *client->reason ? client->reason : curl_easy_strerror(result);
@@ -137,7 +134,7 @@ static bool fail_in_transit(const hf_client *client, CURLcode result, hf_err *er
         break;
     }
     long sent_bytes = 0;
-    curl_easy_getinfo(client->curl, CURLINFO_REQUEST_SIZE, &sent_bytes);
+    curl_easy_getinfo(curl, CURLINFO_REQUEST_SIZE, &sent_bytes);
     if (sent_bytes == 0 || result == CURLE_COULDNT_CONNECT)
         return hf_fail(err, HF_E_UNAVAILABLE,
                        "cannot reach %s (%s); start a server with `holdfast serve`, or say where "
@@ -185,8 +182,10 @@ static bool perform(hf_client *client, const hf_request *request, hf_err *err)
     if (!append_path(url, request, err) || !add_headers(&headers, client, request, err))
         return false;
 
-    reset(client);
     CURL *curl = client->curl;
+    curl_easy_reset(curl); /* Forgets the last request, but not its connection. */
+    g_string_truncate(client->reply, 0);
+    configure(client, curl);
     curl_easy_setopt(curl, CURLOPT_URL, url->str);
     curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, request->method);
     curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers);
@@ -201,7 +200,44 @@ static bool perform(hf_client *client, const hf_request *request, hf_err *err)
 
     CURLcode result = curl_easy_perform(curl);
     curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &client->status);
-    return result == CURLE_OK || fail_in_transit(client, result, err);
+    return result == CURLE_OK || fail_in_transit(client, curl, result, err);
+}
+
+void *hf_client_connect(hf_client *client, hf_err *err)
+{
+    CURL *curl = curl_easy_init();
+    HF_ASSERT(curl);
+    configure(client, curl);
+    curl_easy_setopt(curl, CURLOPT_URL, client->target->url);
+    curl_easy_setopt(curl, CURLOPT_CONNECT_ONLY, 1L);
+    curl_easy_setopt(curl, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);
+    curl_easy_setopt(curl, CURLOPT_HTTPPROXYTUNNEL, 1L);
+    CURLcode result = curl_easy_perform(curl);
+    if (result == CURLE_OK)
+        return curl;
+    fail_in_transit(client, curl, result, err);
+    curl_easy_cleanup(curl);
+    return NULL;
+}
+
+GString *hf_client_request_head(const hf_client *client, const hf_request *request, hf_err *err)
+{
+    const hf_target *target = client->target;
+    const char *host = strstr(target->url, "://") + strlen("://");
+    int host_size = (int)strcspn(host, "/");
+    g_autoptr(header_list) headers = NULL;
+    g_autoptr(GString) head = g_string_new(NULL);
+    g_string_printf(head, "%s %s", request->method, host + host_size);
+    if (!append_path(head, request, err) || !add_headers(&headers, client, request, err))
+        return NULL;
+    g_autofree char *pair = g_strconcat(target->user, ":", target->password, NULL);
+    g_autofree char *credentials = g_base64_encode((const guchar *)pair, strlen(pair));
+    g_string_append_printf(head, " HTTP/1.1\r\nHost: %.*s\r\nAuthorization: Basic %s\r\n",
+                           host_size, host, credentials);
+    for (const header_list *header = headers; header; header = header->next)
+        if (strstr(header->data, ": "))
+            g_string_append_printf(head, "%s\r\n", header->data);
+    return g_steal_pointer(&head);
 }
 
 static hf_code code_named(const char *name)
@@ -212,22 +248,23 @@ static hf_code code_named(const char *name)
     return HF_E_IO;
 }
 
-static void explain_refusal(const hf_client *client, hf_err *err)
+bool hf_client_refusal(const hf_client *client, long status, hf_bytes reply, hf_err *err)
 {
-    g_autoptr(json_object) problem = hf_json_parse_object(hf_bytes_of(client->reply), err);
+    g_autoptr(json_object) problem = hf_json_parse_object(reply, err);
     const hf_target *target = client->target;
     const char *detail = json_object_get_string(json_object_object_get(problem, "detail"));
     hf_code code = code_named(json_object_get_string(json_object_object_get(problem, "code")));
-    bool gateway_failed = client->status >= 502 && client->status <= 504;
+    bool gateway_failed = status >= 502 && status <= 504;
     if (!detail)
         hf_err_set(err, gateway_failed ? HF_E_UNAVAILABLE : HF_E_IO,
                    "%s answered with HTTP status %ld, and not as Holdfast would; check the URL",
-                   target->url, client->status);
+                   target->url, status);
     else if (code == HF_E_BAD_CREDENTIALS && target->password_path)
         hf_err_set(err, code, "%s (the password came from %s; HOLDFAST_PASSWORD gives another)",
                    detail, target->password_path);
     else
         hf_err_set(err, code, "%s", detail);
+    return false;
 }
 
 bool hf_client_download(hf_client *client, const hf_request *request, hf_bytes *body, hf_err *err)
@@ -235,10 +272,7 @@ bool hf_client_download(hf_client *client, const hf_request *request, hf_bytes *
     if (!perform(client, request, err))
         return false;
     *body = hf_bytes_of(client->reply);
-    if (client->status / 100 == 2)
-        return true;
-    explain_refusal(client, err);
-    return false;
+    return client->status / 100 == 2 || hf_client_refusal(client, client->status, *body, err);
 }
 
 json_object *hf_client_call(hf_client *client, const hf_request *request, hf_err *err)
@@ -249,7 +283,7 @@ json_object *hf_client_call(hf_client *client, const hf_request *request, hf_err
     json_object *reply =
         client->status == 204 ? json_object_new_object() : hf_json_parse_object(body, err);
     if (!reply)
-        explain_refusal(client, err);
+        hf_client_refusal(client, client->status, body, err);
     return reply;
 }
 

@@ -20,6 +20,8 @@ typedef struct {
 } hf_header;
 
 enum { HF_MAX_PATH_SEGMENTS = 5 };
+/* The wait_ms of a call that may go through every message. */
+enum { HF_LONGEST_SCAN_MS = 3600 * 1000 };
 
 /* Everything is borrowed, and nothing is escaped yet. */
 typedef struct {
@@ -37,6 +39,16 @@ typedef struct {
 json_object *hf_client_call(hf_client *client, const hf_request *request, hf_err *err);
 /* The same for a reply of any bytes, which are borrowed until the next call. */
 bool hf_client_download(hf_client *client, const hf_request *request, hf_bytes *body, hf_err *err);
+
+/* For wire.h, which speaks HTTP itself. The caller owns both results. */
+
+/* A libcurl handle with a new connection. */
+void *hf_client_connect(hf_client *client, hf_err *err);
+/* The first line of request and its headers, but for Content-Length. */
+GString *hf_client_request_head(const hf_client *client, const hf_request *request, hf_err *err);
+/* Fails with what a reply of that status says. */
+bool hf_client_refusal(const hf_client *client, long status, hf_bytes reply, hf_err *err);
+
 /* The server's, without a slash at its end. */
 const char *hf_client_url(const hf_client *client);
 /* The HTTP status of the last reply. */

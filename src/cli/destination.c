@@ -48,12 +48,17 @@ char *hf_describe_address(json_object *object)
     return name ? g_strconcat(queue ? "queue " : "store ", name, NULL) : NULL;
 }
 
-static char *describe_switches(json_object *destination)
+char *hf_describe_switches(json_object *policy)
 {
-    bool sends = json_object_get_boolean(hf_value_at(destination, "/policy/sendEnabled"));
-    if (json_object_get_boolean(hf_value_at(destination, "/policy/deliverEnabled")))
+    bool sends = json_object_get_boolean(hf_value_at(policy, "/sendEnabled"));
+    if (json_object_get_boolean(hf_value_at(policy, "/deliverEnabled")))
         return sends ? NULL : g_strdup("draining");
     return g_strdup(sends ? "paused" : "stopped");
+}
+
+static char *describe_switches(json_object *destination)
+{
+    return hf_describe_switches(hf_value_at(destination, "/policy"));
 }
 
 static char *describe_topic_switch(json_object *topic)

@@ -9,6 +9,9 @@ hf_field_reader hf_as_queue_address, hf_as_store_address;
 /* "queue NAME" or "store NAME", for an object with one of those members; else NULL. */
 char *hf_describe_address(json_object *object);
 
+/* "stopped", "paused" or "draining", for an object with a policy's two switches; else NULL. */
+char *hf_describe_switches(json_object *policy);
+
 /* For a command line that has named no store. */
 bool hf_check_no_flow(const hf_options *options, hf_err *err);
 

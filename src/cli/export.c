@@ -42,8 +42,10 @@ static bool write_pages(hf_client *client, const hf_source *source, json_object 
         progress.total = depth_of(client, source);
 
     const char *member = source->noun == &hf_stores ? "entries" : "messages";
-    hf_request request = {
-        .method = "GET", .path = {source->noun->collection, source->name, member}, .query = query};
+    hf_request request = {.method = "GET",
+                          .path = {source->noun->collection, source->name, member},
+                          .query = query,
+                          .wait_ms = HF_LONGEST_SCAN_MS};
     hf_json_add(query, "bodies", json_object_new_boolean(true));
     hf_json_add(query, "limit", json_object_new_int(PAGE_MESSAGES));
     for (;;) {

@@ -18,6 +18,7 @@ json_object *hf_fetch_listing(hf_client *client, const hf_listing *listing, int6
     g_autoptr(json_object) query =
         request.query ? json_object_get(request.query) : json_object_new_object();
     request.method = "GET";
+    request.wait_ms = listing->is_search ? HF_LONGEST_SCAN_MS : 0;
     request.query = listing->is_unpaged ? NULL : query;
     while (wanted > 0) {
         json_object_object_add(query, "limit", json_object_new_int64(MIN(wanted, LARGEST_PAGE)));

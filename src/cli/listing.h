@@ -10,8 +10,11 @@ typedef struct {
     const hf_column *columns;
     bool has_limit;   /* The command has declared --limit. */
     bool is_unpaged;  /* The server gives it all at once. */
+    bool is_search;   /* The server may take long to find a page. */
     const char *none; /* Optional: what to say in place of an empty table. */
 } hf_listing;
+
+extern const hf_listing hf_alert_listing;
 
 void hf_limit_declare(hf_options *options);
 /* An array of the first rows, up to that many. The caller owns it. */

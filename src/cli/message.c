@@ -1,5 +1,6 @@
 #include "core/message.h"
 #include "base/text.h"
+#include "cli/inquiry.h"
 #include "cli/outgoing.h"
 #include "cli/output.h"
 #include "cli/search.h"
@@ -58,7 +59,8 @@ static bool show_message(const hf_invocation *call, hf_err *err)
     json_object_object_del(message, "lastError");
     return attempts && hf_print_members(message, err) &&
            (json_object_array_length(attempts) == 0 ||
-            (hf_print(HF_LITERAL(""), err) && hf_print_table(attempts, timeline, err)));
+            (hf_print(HF_LITERAL(""), err) && hf_print_table(attempts, timeline, err))) &&
+           hf_print_held_up(call->client, &source, message, err);
 }
 
 static void add_body(json_object *message, hf_bytes body, bool as_text)
@@ -202,11 +204,22 @@ const hf_command hf_message_commands[] = {
     {
         .name = "message show",
         HF_OPERANDS("QUEUE ID", 0, 2),
-        .summary = "Show a message's headers, properties and failed attempts",
+        .summary = "Show a message's headers, properties and failed attempts, and what it holds up",
         .epilogue = "Example:\n"
                     "  holdfast message show orders.DLQ 1886295101931520001\n",
         .declare = hf_source_declare,
         .run = show_message,
+    },
+    {
+        .name = "message errors",
+        HF_OPERANDS("QUEUE", 0, 1),
+        .summary = "Count the failed messages by their latest error",
+        .epilogue = "Each group comes with the --selector that picks it, as for `replay`.\n"
+                    "\n"
+                    "Example:\n"
+                    "  holdfast message errors orders.DLQ\n",
+        .declare = hf_source_declare,
+        .run = hf_list_errors,
     },
     {
         .name = "message body",

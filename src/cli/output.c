@@ -34,13 +34,15 @@ bool hf_print(hf_bytes line, hf_err *err)
     return hf_write(hf_bytes_of(text), err);
 }
 
-bool hf_sync_output(hf_err *err)
+bool hf_output_is_file(void)
 {
     struct stat status;
-    if (fstat(STDOUT_FILENO, &status) != 0 ||
-        (S_ISREG(status.st_mode) && fsync(STDOUT_FILENO) != 0))
-        return fail_to_write(err);
-    return true;
+    return fstat(STDOUT_FILENO, &status) == 0 && S_ISREG(status.st_mode);
+}
+
+bool hf_sync_output(hf_err *err)
+{
+    return !hf_output_is_file() || fsync(STDOUT_FILENO) == 0 || fail_to_write(err);
 }
 
 bool hf_write_body(hf_bytes body, hf_err *err)

@@ -18,5 +18,6 @@ bool hf_print_json(json_object *value, hf_err *err);
 bool hf_say(hf_err *err, const char *format, ...) G_GNUC_PRINTF(2, 3);
 /* The same on standard error, after the program's name. */
 void hf_remark(const char *format, ...) G_GNUC_PRINTF(1, 2);
+bool hf_output_is_file(void);
 /* Makes what was written durable, if it went to a file. */
 bool hf_sync_output(hf_err *err);

@@ -1,13 +1,15 @@
-/* One message at a time: lease it, write it out, and only then acknowledge it. The write runs on a
- * thread of its own, since it lasts as long as the reader likes, while this one extends the lease.
- */
+/* Lease some messages, write them out, and only then acknowledge them. The write runs on a thread
+ * of its own, since it lasts as long as the reader likes, while this one extends the leases. */
 #include "cli/receive.h"
 
 #include "cli/noun.h"
 #include "cli/output.h"
+#include "cli/progress.h"
+#include "cli/skim.h"
 #include "cli/values.h"
 
 enum { DEFAULT_LEASE_MS = 30 * 1000, LONGEST_CALL_MS = 60 * 1000, EXTENSIONS_PER_LEASE = 3 };
+enum { BATCH_FOR_FILE = 500, LARGEST_BATCH = 1000 };
 
 static void declare(hf_options *options, G_GNUC_UNUSED const hf_noun *noun)
 {
@@ -15,6 +17,7 @@ static void declare(hf_options *options, G_GNUC_UNUSED const hf_noun *noun)
         {"wait", "DURATION", "How long to wait for each message (default: 0)"},
         {"selector", "SELECTOR", "Take only messages that match this JMS selector"},
         {"count", "N|all", "The most messages to take (default: 1)"},
+        {"batch", "N", "The most to hold at a time (default: 500 for a file, else 1)"},
         {"lease", "DURATION", "When a message comes back if this command dies (default: 30s)"},
         {0},
     };
@@ -26,28 +29,41 @@ typedef struct {
     const hf_noun *noun;
     const char *name;
     const char *selector, *key; /* Optional. */
-    int64_t count, wait_ms, lease_ms;
+    int64_t count, batch, wait_ms, lease_ms;
     bool as_json;
 } receiver;
 
-static json_object *post(const receiver *self, const char *action, json_object *body, hf_err *err)
+static hf_request request_to(const receiver *self, const char *action, json_object *body)
 {
-    hf_request request = {
-        .method = "POST",
-        .path = {self->noun->collection, self->name, action},
-        .json = body,
-        .wait_ms = json_object_get_int64(json_object_object_get(body, "waitMs")),
-    };
-    return hf_client_call(self->client, &request, err);
+    return (hf_request){.method = "POST",
+                        .path = {self->noun->collection, self->name, action},
+                        .json = body,
+                        .wait_ms = hf_number_at(body, "/waitMs")};
 }
 
-/* Leaves *message NULL if none came in time. A long wait takes several calls. */
-static bool lease_next(const receiver *self, json_object **message, hf_err *err)
+/* Each message is parsed by itself, since together they may pass the limit of one JSON text. */
+static bool read_messages(hf_bytes reply, json_object *messages, hf_err *err)
+{
+    hf_bytes array = {0};
+    if (!hf_reply_array_text(reply, "messages", &array, err))
+        return false;
+    for (hf_bytes text; hf_skim_next(&array, &text);) {
+        json_object *message = hf_json_parse_object(text, err);
+        if (!message)
+            return false;
+        json_object_array_add(messages, message);
+    }
+    return true;
+}
+
+/* Adds to the array messages, unless none came in time. A long wait takes several calls. */
+static bool lease_next(const receiver *self, int64_t most, json_object *messages, hf_err *err)
 {
     int64_t deadline_ms = g_get_monotonic_time() / 1000 + self->wait_ms;
     int64_t remaining_ms = self->wait_ms;
     do {
         g_autoptr(json_object) body = json_object_new_object();
+        hf_json_add(body, "max", json_object_new_int64(most));
         hf_json_add(body, "waitMs", json_object_new_int64(MIN(remaining_ms, LONGEST_CALL_MS)));
         hf_json_add(body, "leaseMs", json_object_new_int64(self->lease_ms));
         if (self->selector)
@@ -55,52 +71,58 @@ static bool lease_next(const receiver *self, json_object **message, hf_err *err)
         if (self->key)
             hf_json_add(body, "key", json_object_new_string(self->key));
 
-        g_autoptr(json_object) reply = post(self, "receive", body, err);
-        json_object *found =
-            reply ? hf_reply_member(reply, "messages", json_type_array, err) : NULL;
-        if (!found)
+        hf_request request = request_to(self, "receive", body);
+        hf_bytes reply = {0};
+        if (!hf_client_download(self->client, &request, &reply, err) ||
+            !read_messages(reply, messages, err))
             return false;
-        *message = json_object_get(json_object_array_get_idx(found, 0));
         remaining_ms = deadline_ms - g_get_monotonic_time() / 1000;
-    } while (!*message && remaining_ms > 0);
+    } while (json_object_array_length(messages) == 0 && remaining_ms > 0);
     return true;
 }
 
-/* The body of an ack, a nack or an extension. */
-static json_object *new_verdict(json_object *receipt)
+/* The body of an ack, a nack or an extension, for the receipts from first up to end. */
+static json_object *new_verdict(json_object *receipts, size_t first, size_t end)
 {
-    json_object *receipts = json_object_new_array();
-    json_object_array_add(receipts, json_object_get(receipt));
+    json_object *some = json_object_new_array();
+    for (size_t i = first; i < end; i++)
+        json_object_array_add(some, json_object_get(json_object_array_get_idx(receipts, i)));
     json_object *verdict = json_object_new_object();
-    hf_json_add(verdict, "receipts", receipts);
+    hf_json_add(verdict, "receipts", some);
     return verdict;
 }
 
-static bool acknowledge(const receiver *self, json_object *receipt, hf_err *err)
+static json_object *settle(const receiver *self, const char *action, json_object *verdict,
+                           hf_err *err)
 {
-    g_autoptr(json_object) verdict = new_verdict(receipt);
-    g_autoptr(json_object) reply = post(self, "ack", verdict, err);
-    if (!reply)
-        return false;
-    return json_object_get_int(json_object_object_get(reply, "count")) == 1 ||
-           hf_fail(err, HF_E_CONFLICT, "its lease had ended");
+    hf_request request = request_to(self, action, verdict);
+    return hf_client_call(self->client, &request, err);
 }
 
-/* A failure here only shortens the lease, and the acknowledgement reports that. */
-static void extend(const receiver *self, json_object *receipt)
+static bool acknowledge(const receiver *self, json_object *receipts, size_t count, hf_err *err)
 {
-    g_autoptr(json_object) verdict = new_verdict(receipt);
+    g_autoptr(json_object) verdict = new_verdict(receipts, 0, count);
+    g_autoptr(json_object) reply = settle(self, "ack", verdict, err);
+    return reply && (hf_number_at(reply, "/count") == (int64_t)count ||
+                     hf_fail(err, HF_E_CONFLICT, "its lease had ended"));
+}
+
+/* A failure here only shortens the leases, and the acknowledgement reports that. */
+static void extend(const receiver *self, json_object *receipts)
+{
+    g_autoptr(json_object) verdict = new_verdict(receipts, 0, json_object_array_length(receipts));
     hf_json_add(verdict, "leaseMs", json_object_new_int64(self->lease_ms));
-    json_object_put(post(self, "extend", verdict, &(hf_err){0}));
+    json_object_put(settle(self, "extend", verdict, &(hf_err){0}));
 }
 
-/* If this fails too, the message comes back when its lease ends. */
-static void give_back(const receiver *self, json_object *receipt, const hf_err *why)
+/* If this fails too, the messages come back when their leases end. */
+static void give_back(const receiver *self, json_object *receipts, size_t first, const hf_err *why)
 {
-    g_autoptr(json_object) verdict = new_verdict(receipt);
+    g_autoptr(json_object) verdict =
+        new_verdict(receipts, first, json_object_array_length(receipts));
     hf_json_add(verdict, "error", json_object_new_string(why->message));
     hf_json_add(verdict, "delayMs", json_object_new_int(0));
-    json_object_put(post(self, "nack", verdict, &(hf_err){0}));
+    json_object_put(settle(self, "nack", verdict, &(hf_err){0}));
 }
 
 static bool write_body(json_object *message, hf_err *err)
@@ -123,46 +145,62 @@ static bool write_body(json_object *message, hf_err *err)
 }
 
 typedef struct {
-    json_object *message;
+    json_object *messages;
     bool as_json;
     GAsyncQueue *finished;
-    bool written;
-    hf_err failure;
+    size_t written;
+    hf_err failure; /* If that is not all of them. */
 } writing;
 
-static void *write_message(void *context)
+static void *write_messages(void *context)
 {
     writing *job = context;
-    job->written = (job->as_json ? hf_print_json(job->message, &job->failure)
-                                 : write_body(job->message, &job->failure)) &&
-                   hf_sync_output(&job->failure);
+    for (; job->written < json_object_array_length(job->messages); job->written++) {
+        json_object *message = json_object_array_get_idx(job->messages, job->written);
+        if (!(job->as_json ? hf_print_json : write_body)(message, &job->failure))
+            break;
+    }
+    if (job->written > 0 && !hf_sync_output(&job->failure))
+        job->written = 0;
     g_async_queue_push(job->finished, job);
     return NULL;
 }
 
-static bool deliver(const receiver *self, json_object *message, hf_err *err)
+/* Out of the messages, since a receipt is stale by the time anyone reads it. */
+static json_object *take_receipts(json_object *messages, hf_err *err)
 {
-    g_autoptr(json_object) receipt =
-        json_object_get(hf_reply_member(message, "receipt", json_type_string, err));
-    if (!receipt)
-        return false;
-    json_object_object_del(message, "receipt"); /* It is stale by the time anyone reads it. */
+    g_autoptr(json_object) receipts = json_object_new_array();
+    for (size_t i = 0; i < json_object_array_length(messages); i++) {
+        json_object *message = json_object_array_get_idx(messages, i);
+        json_object *receipt = hf_reply_member(message, "receipt", json_type_string, err);
+        if (!receipt)
+            return NULL;
+        json_object_array_add(receipts, json_object_get(receipt));
+        json_object_object_del(message, "receipt");
+    }
+    return g_steal_pointer(&receipts);
+}
 
+static bool deliver(const receiver *self, json_object *messages, hf_err *err)
+{
+    g_autoptr(json_object) receipts = take_receipts(messages, err);
+    if (!receipts)
+        return false;
     g_autoptr(GAsyncQueue) finished = g_async_queue_new();
-    writing job = {.message = message, .as_json = self->as_json, .finished = finished};
-    GThread *writer = g_thread_new("output", write_message, &job);
+    writing job = {.messages = messages, .as_json = self->as_json, .finished = finished};
+    GThread *writer = g_thread_new("output", write_messages, &job);
     while (
         !g_async_queue_timeout_pop(finished, (guint64)self->lease_ms * 1000 / EXTENSIONS_PER_LEASE))
-        extend(self, receipt);
+        extend(self, receipts);
     g_thread_join(writer);
 
-    if (!job.written) {
-        give_back(self, receipt, &job.failure);
-        return hf_fail(err, job.failure.code, "%s; the message was not acknowledged",
-                       job.failure.message);
-    }
-    return acknowledge(self, receipt, err) ||
-           hf_wrap(err, "the message was written, but may be delivered again");
+    bool is_whole = job.written == json_object_array_length(messages);
+    if (!is_whole)
+        give_back(self, receipts, job.written, &job.failure);
+    if (job.written > 0 && !acknowledge(self, receipts, job.written, err))
+        return hf_wrap(err, "a message was written, but may be delivered again");
+    return is_whole || hf_fail(err, job.failure.code, "%s; the message was not acknowledged",
+                               job.failure.message);
 }
 
 static receiver new_receiver(const hf_invocation *call, const hf_noun *noun, const char *name)
@@ -171,6 +209,7 @@ static receiver new_receiver(const hf_invocation *call, const hf_noun *noun, con
                       .noun = noun,
                       .name = name,
                       .count = 1,
+                      .batch = hf_output_is_file() ? BATCH_FOR_FILE : 1,
                       .lease_ms = DEFAULT_LEASE_MS,
                       .as_json = call->as_json};
 }
@@ -179,13 +218,14 @@ bool hf_take_entry(const hf_invocation *call, const char *store, const char *key
 {
     receiver self = new_receiver(call, &hf_stores, store);
     self.key = key;
-    g_autoptr(json_object) entry = NULL;
-    if (!lease_next(&self, &entry, err))
+    g_autoptr(json_object) found = json_object_new_array();
+    if (!lease_next(&self, 1, found, err))
         return false;
-    return entry ? deliver(&self, entry, err)
-                 : hf_fail(err, HF_E_NO_MESSAGE,
-                           "store '%s' has no key '%.100s', or its entry is leased or delayed",
-                           store, key);
+    return json_object_array_length(found) > 0
+               ? deliver(&self, found, err)
+               : hf_fail(err, HF_E_NO_MESSAGE,
+                         "store '%s' has no key '%.100s', or its entry is leased or delayed", store,
+                         key);
 }
 
 static bool receive_messages(const hf_invocation *call, hf_err *err)
@@ -194,19 +234,25 @@ static bool receive_messages(const hf_invocation *call, hf_err *err)
     self.selector = hf_options_get(call->options, "selector");
     if (!hf_queues.check_name(self.name, err) ||
         !hf_option_count(call->options, "count", &self.count, err) ||
+        !hf_option_count(call->options, "batch", &self.batch, err) ||
         !hf_option_duration(call->options, "wait", &self.wait_ms, err) ||
         !hf_option_duration(call->options, "lease", &self.lease_ms, err))
         return false;
 
-    for (int64_t taken = 0; taken < self.count; taken++) {
-        g_autoptr(json_object) message = NULL;
-        if (!lease_next(&self, &message, err))
+    g_auto(hf_progress) progress =
+        hf_progress_begin("receiving", self.count == HF_ALL ? 0 : self.count);
+    progress.is_wanted = progress.is_wanted && hf_output_is_file() && self.count > 1;
+    for (int64_t taken = 0; taken < self.count;) {
+        g_autoptr(json_object) messages = json_object_new_array();
+        int64_t most = MIN(self.batch, LARGEST_BATCH);
+        if (!lease_next(&self, MIN(most, self.count - taken), messages, err))
             return false;
-        if (!message)
+        if (json_object_array_length(messages) == 0)
             return taken > 0 || hf_fail(err, HF_E_NO_MESSAGE, "no %smessage is ready in %s",
                                         self.selector ? "matching " : "", self.name);
-        if (!deliver(&self, message, err))
+        if (!deliver(&self, messages, err))
             return false;
+        hf_progress_update(&progress, taken += (int64_t)json_object_array_length(messages));
     }
     return true;
 }

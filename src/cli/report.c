@@ -8,6 +8,7 @@ static const hf_field audit_filters[] = {
     {{"action", "ACTION", "Such as purge, edit or download"}, hf_as_text, .name = "action"},
     {{"destination", "NAME", "The queue, store, listener, user or tenant"},
      hf_as_text, .name = "destination"},
+    {{"message", "ID", "The message that it concerned"}, hf_as_text, .name = "message"},
     {{"since", "TIME", "At this time or later"}, hf_as_time, .name = "since"},
     {{"until", "TIME", "Before this time"}, hf_as_time, .name = "until"},
     {{"selector", "SELECTOR", "Over user, via, peer, action, destination, count and detail"},
@@ -58,14 +59,15 @@ static bool list_audit(const hf_invocation *call, hf_err *err)
     return hf_print_listing(call, &listing, err);
 }
 
+const hf_listing hf_alert_listing = {.request = {.path = {"alerts"}},
+                                     .member = "alerts",
+                                     .columns = alert_columns,
+                                     .is_unpaged = true,
+                                     .none = "no alerts"};
+
 static bool list_alerts(const hf_invocation *call, hf_err *err)
 {
-    hf_listing listing = {.request = {.path = {"alerts"}},
-                          .member = "alerts",
-                          .columns = alert_columns,
-                          .is_unpaged = true,
-                          .none = "no alerts"};
-    return hf_print_listing(call, &listing, err);
+    return hf_print_listing(call, &hf_alert_listing, err);
 }
 
 const hf_command hf_report_commands[] = {
@@ -78,6 +80,7 @@ const hf_command hf_report_commands[] = {
             "\n"
             "Examples:\n"
             "  holdfast audit --destination orders --since 2h\n"
+            "  holdfast audit --message 1886295101931520001\n"
             "  holdfast audit --by ana --action purge --since '2027-03-04 09:00'\n",
         .declare = declare_audit,
         .run = list_audit,

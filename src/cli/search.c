@@ -68,7 +68,7 @@ static char *describe_group(json_object *message)
     return g_strdup(hf_text_at(message, is_entry ? "/groupKey" : "/key"));
 }
 
-static const hf_column live_columns[] = {
+const hf_column hf_live_columns[] = {
     {"ID", .pointer = "/id"},
     {"IN", .describe = hf_describe_address, .is_optional = true},
     {"ENTRY", .pointer = "/entryKey", .is_optional = true},
@@ -82,7 +82,7 @@ static const hf_column live_columns[] = {
     {0},
 };
 
-static const hf_column history_columns[] = {
+const hf_column hf_history_columns[] = {
     {"ID", .pointer = "/id"},
     {"FROM", .pointer = "/queue"},
     {"KEY", .pointer = "/key", .is_optional = true, .limit = KEY_BYTES},
@@ -189,8 +189,9 @@ bool hf_search_messages(const hf_invocation *call, const hf_source *source, hf_e
     g_autoptr(json_object) query = json_object_new_object();
     hf_listing listing = {.request = {.path = {"messages"}},
                           .member = source->noun == &hf_stores ? "entries" : "messages",
-                          .columns = live_columns,
-                          .has_limit = true};
+                          .columns = hf_live_columns,
+                          .has_limit = true,
+                          .is_search = true};
     if (source->name)
         listing.request =
             (hf_request){.path = {source->noun->collection, source->name, listing.member}};
@@ -205,7 +206,8 @@ bool hf_history_list(const hf_invocation *call, hf_err *err)
         hf_json_add(query, "queue", json_object_new_string(hf_operand(call, 0)));
     hf_listing listing = {.request = {.path = {"history"}, .query = query},
                           .member = "messages",
-                          .columns = history_columns,
-                          .has_limit = true};
+                          .columns = hf_history_columns,
+                          .has_limit = true,
+                          .is_search = true};
     return read_filters(call->options, query, err) && hf_print_listing(call, &listing, err);
 }

@@ -3,6 +3,8 @@
 
 #include "cli/destination.h"
 
+extern const hf_column hf_live_columns[], hf_history_columns[];
+
 /* The filters for live messages, and the query that they make. */
 void hf_filters_declare(hf_options *options);
 bool hf_filters_read(const hf_options *options, json_object *query, hf_err *err);

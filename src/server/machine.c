@@ -48,20 +48,25 @@ size_t hf_machine_outgoing_connections(void)
     return CLAMP(files.rlim_cur / 8, 1, MOST_OUTGOING_CONNECTIONS);
 }
 
-size_t hf_machine_allow_connections(size_t wanted)
+size_t hf_machine_raise_file_limit(void)
 {
     struct rlimit files = {0};
     (void)getrlimit(RLIMIT_NOFILE, &files);
     if (setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max}) == 0)
         files.rlim_cur = files.rlim_max;
+    return files.rlim_cur;
+}
 
-    size_t room = files.rlim_cur - MIN(files.rlim_cur / 4, MOST_FILES_FOR_JOURNALS) -
-                  hf_machine_outgoing_connections();
+size_t hf_machine_allow_connections(size_t wanted)
+{
+    size_t files = hf_machine_raise_file_limit();
+    size_t room =
+        files - MIN(files / 4, MOST_FILES_FOR_JOURNALS) - hf_machine_outgoing_connections();
     if (room >= wanted)
         return wanted;
     hf_log(HF_LOG_WARNING,
            "the limit of %zu open files leaves room for %zu connections, not %zu; "
            "raise it (ulimit -Hn, or LimitNOFILE under systemd) or lower max-connections",
-           (size_t)files.rlim_cur, room, wanted);
+           files, room, wanted);
     return room;
 }

@@ -7,7 +7,9 @@
 /* The RAM, or the cgroup's limit if that is less. */
 uint64_t hf_machine_memory_bytes(void);
 
-/* Raises the limit on open files as far as it goes. Returns wanted, or with a warning the fewer
+/* Raises the limit on open files as far as it goes, and returns it. */
+size_t hf_machine_raise_file_limit(void);
+/* Does that too. Returns wanted, or with a warning the fewer
  * connections that leave room for the journals' files and for outgoing connections. */
 size_t hf_machine_allow_connections(size_t wanted);
 /* The room for outgoing ones. Only after that call. */

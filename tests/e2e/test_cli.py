@@ -4,6 +4,7 @@ import json
 import os
 import random
 import re
+import resource
 import socket
 import subprocess
 import threading
@@ -15,13 +16,14 @@ import pytest
 from harness import BINARY, ROOT, environment, holdfast, unique_name, wait_until
 
 GROUPS = {
-    "": "send receive retry move replay purge export import audit alerts",
+    "": "status find send receive retry move replay purge export import audit alerts bench",
     "queue": "list create show set stop pause start delete",
-    "message": "list show body edit history",
+    "message": "list show errors body edit history",
     "store": "list create show set delete write get entries remove",
     "topic": "list create show set delete",
     "subscription": "list create show delete",
     "listener": "list create show set delete",
+    "connection": "list end",
     "user": "list create show set delete",
     "tenant": "list create delete",
 }
@@ -174,6 +176,23 @@ def test_receive_selects_and_counts(cli, server, queue):
     lines = cli("receive", queue, "--count", "all", "--json").stdout.splitlines()
     assert [json.loads(line)["body"] for line in lines] == ["2", "3"]
     assert b"no message" in cli("receive", queue, "--count", "all", status=3).stderr
+
+
+def test_receive_into_a_file_that_fills_up_loses_nothing(cli, server, queue, state, tmp_path):
+    messages = [{"body": f"{n:09}\n"} for n in range(1200)]
+    server.admin.post(f"/v1/queues/{queue}/batch", json={"messages": messages}).raise_for_status()
+
+    def limit_files():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (7000, 7000))
+
+    with (tmp_path / "out").open("wb") as out:
+        cli("receive", queue, "--count", 3, stdout=out)
+        assert (state()["depth"], state()["leased"]) == (1197, 0)
+        cli("receive", queue, "--count", "all", stdout=out, preexec_fn=limit_files, status=1)
+        assert (state()["depth"], state()["leased"]) == (500, 0)
+    wait_until(lambda: state()["ready"] == 500)
+    rest = cli("receive", queue, "--count", "all", "--batch", 99).stdout
+    assert (tmp_path / "out").read_bytes() + rest == "".join(m["body"] for m in messages).encode()
 
 
 def test_receive_waits_longer_than_one_call_may(cli, queue, state):

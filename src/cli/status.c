@@ -1,0 +1,140 @@
+/* status.c: how a tenant is doing, on one screen, with what needs a person first. */
+#include "base/text.h"
+#include "cli/destination.h"
+#include "cli/listing.h"
+#include "cli/output.h"
+#include "cli/values.h"
+
+#include <inttypes.h>
+
+enum { SHOWN_ROWS = 10 };
+
+static const hf_column destination_columns[] = {
+    {"DEPTH", .pointer = "/depth"},
+    {"READY", .pointer = "/ready"},
+    {"DELAYED", .pointer = "/delayed"},
+    {"LEASED", .pointer = "/leased"},
+    {"BLOCKED", .pointer = "/blocked"},
+    {"DEAD", .pointer = "/deadLetters"},
+    {"OLDEST", .pointer = "/oldestAt"},
+    {"STATE", .describe = hf_describe_switches, .is_optional = true},
+    {0},
+};
+
+static bool fetch_overview(hf_client *client, const hf_noun *noun, json_object *status, hf_err *err)
+{
+    g_autoptr(json_object) query = json_object_new_object();
+    hf_json_add(query, "kind", json_object_new_string(noun->word));
+    hf_json_add(query, "limit", json_object_new_int(SHOWN_ROWS));
+    hf_request request = {.method = "GET", .path = {"overview"}, .query = query};
+    json_object *overview = hf_client_call(client, &request, err);
+    if (overview)
+        hf_json_add(status, noun->collection, overview);
+    return overview;
+}
+
+static bool fetch_alerts(hf_client *client, json_object *status, hf_err *err)
+{
+    json_object *alerts = hf_fetch_listing(client, &hf_alert_listing, HF_ALL, err);
+    if (alerts)
+        hf_json_add(status, "alerts", alerts);
+    return alerts;
+}
+
+static bool print_totals(json_object *overview, const hf_noun *noun, hf_err *err)
+{
+    static const char *const parts[][2] = {
+        {"/ready", "ready"},     {"/delayed", "delayed"}, {"/leased", "leased"},
+        {"/blocked", "blocked"}, {"/overdue", "overdue"}, {"/deadLetters", "dead"},
+    };
+    json_object *totals = hf_value_at(overview, "/totals");
+    int64_t count = hf_number_at(overview, "/count");
+    int64_t depth = hf_number_at(totals, "/depth");
+    g_autoptr(GString) detail = g_string_new(NULL);
+    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
+        if (hf_number_at(totals, parts[i][0]) > 0)
+            g_string_append_printf(detail, "%s%s %s", detail->len > 0 ? ", " : ": ",
+                                   hf_text_at(totals, parts[i][0]), parts[i][1]);
+    return hf_say(err, "%" PRId64 " %s%s with %" PRId64 " message%s%s", count, noun->word,
+                  hf_plural(count), depth, hf_plural(depth), detail->str);
+}
+
+static bool print_section(json_object *rows, const hf_column *columns, hf_err *err)
+{
+    return json_object_array_length(rows) == 0 ||
+           (hf_print(HF_LITERAL(""), err) && hf_print_table(rows, columns, err));
+}
+
+/* One that is empty and working is left out. */
+static bool print_destinations(json_object *overview, const char *heading, hf_err *err)
+{
+    json_object *all = hf_reply_member(overview, "destinations", json_type_array, err);
+    g_autoptr(json_object) rows = json_object_new_array();
+    for (size_t i = 0; all && i < json_object_array_length(all); i++) {
+        json_object *row = json_object_array_get_idx(all, i);
+        g_autofree char *state = hf_describe_switches(row);
+        if (state || hf_number_at(row, "/depth") + hf_number_at(row, "/held") > 0)
+            json_object_array_add(rows, json_object_get(row));
+    }
+    hf_column columns[1 + G_N_ELEMENTS(destination_columns)] = {{heading, .pointer = "/name"}};
+    memcpy(columns + 1, destination_columns, sizeof destination_columns);
+    return all && print_section(rows, columns, err);
+}
+
+static bool print_status(json_object *status, hf_err *err)
+{
+    json_object *queues = hf_value_at(status, "/queues");
+    json_object *stores = hf_value_at(status, "/stores");
+    json_object *alerts = hf_value_at(status, "/alerts");
+    size_t count = json_object_array_length(alerts);
+    if (count > SHOWN_ROWS)
+        json_object_array_del_idx(alerts, SHOWN_ROWS, count - SHOWN_ROWS);
+    if (!hf_say(err, "tenant %s at %s is %sserving", hf_text_at(status, "/tenant"),
+                hf_text_at(status, "/server"), stores ? "" : "not ") ||
+        (stores &&
+         !(print_totals(queues, &hf_queues, err) && print_totals(stores, &hf_stores, err))))
+        return false;
+    return hf_say(err, "%zu alert%s%s", count, hf_plural(count),
+                  count > SHOWN_ROWS ? "; `holdfast alerts` lists them all" : "") &&
+           print_section(alerts, hf_alert_listing.columns, err) &&
+           (!stores ||
+            (print_destinations(queues, "QUEUE", err) && print_destinations(stores, "STORE", err)));
+}
+
+/* The alerts of a tenant that is not serving say why, so they are printed before that fails. */
+static bool show_status(const hf_invocation *call, hf_err *err)
+{
+    hf_client *client = call->client;
+    g_autoptr(json_object) me =
+        hf_client_call(client, &(hf_request){.method = "GET", .path = {"me"}}, err);
+    if (!me)
+        return false;
+    const char *chosen = hf_options_get_or_variable(call->options, "tenant");
+    g_autoptr(json_object) status = json_object_new_object();
+    hf_json_add(status, "server", json_object_new_string(hf_client_url(client)));
+    hf_json_add(status, "tenant",
+                hf_json_string(hf_text(chosen ? chosen : hf_text_at(me, "/tenant"))));
+    if (!fetch_alerts(client, status, err))
+        return false;
+    bool serves = fetch_overview(client, &hf_queues, status, err) &&
+                  fetch_overview(client, &hf_stores, status, err);
+    if (!serves && err->code != HF_E_UNAVAILABLE)
+        return false;
+    hf_json_add(status, "serving", json_object_new_boolean(serves));
+    return (call->as_json ? hf_print_json(status, err) : print_status(status, err)) && serves;
+}
+
+const hf_command hf_status_commands[] = {
+    {
+        .name = "status",
+        .summary =
+            "Show whether the server is serving, its alerts, and the queues that need a look",
+        .epilogue = "The exit status is 0 if the tenant is serving, and 4 if not.\n"
+                    "\n"
+                    "Examples:\n"
+                    "  holdfast status\n"
+                    "  holdfast status --json | jq .queues.totals.deadLetters\n",
+        .run = show_status,
+    },
+    {0},
+};
