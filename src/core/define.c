@@ -35,6 +35,8 @@ static hf_queue *change(hf_queue *queue, const hf_policy *policy, const hf_actor
     if (!hf_tenant_reserve(queue->tenant, HF_CLAIM_DRAIN, HF_QUEUE_RECORD_BYTES + HF_AUDIT_BYTES,
                            err))
         return NULL;
+    if (hf_is_rehearsing(queue->tenant))
+        return hf_rehearse_policy(queue, policy);
     hf_queue_write_policy(queue, queue->name, policy);
     audit(queue, actor, "change", 1, hf_json_text(changed));
     hf_err refusal;

@@ -27,7 +27,8 @@ size_t hf_definition_bytes(const char *key, json_object *value)
 void hf_definition_write(hf_tenant *tenant, const char *key, json_object *value)
 {
     hf_record record = record_of(key, value);
-    hf_tenant_write(tenant, &record);
+    if (!hf_is_rehearsing(tenant))
+        hf_tenant_write(tenant, &record);
 }
 
 bool hf_definition_put(hf_tenant *tenant, const char *key, json_object *value,

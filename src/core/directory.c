@@ -48,7 +48,7 @@ hf_queue *hf_tenant_listed(const hf_tenant *tenant, uint64_t id)
 
 bool hf_tenant_check_room(const hf_tenant *tenant, hf_err *err)
 {
-    return g_hash_table_size(tenant->queues_by_id) < HF_MAX_QUEUES ||
+    return g_hash_table_size(tenant->queues_by_id) + tenant->rehearsal.stand_ins < HF_MAX_QUEUES ||
            hf_fail(err, HF_E_CONFLICT,
                    "tenant '%s' has %d destinations, which is the limit; delete some", tenant->name,
                    HF_MAX_QUEUES);

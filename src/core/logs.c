@@ -82,7 +82,8 @@ static void write_entry(hf_tenant *tenant, const hf_actor *actor, const hf_event
 void hf_audit_write(hf_tenant *tenant, const hf_actor *actor, const hf_event *event, int64_t at_ms,
                     uint64_t *entry_id)
 {
-    write_entry(tenant, actor, event, (hf_bytes){0}, at_ms, entry_id);
+    if (!hf_is_rehearsing(tenant))
+        write_entry(tenant, actor, event, (hf_bytes){0}, at_ms, entry_id);
 }
 
 void hf_audit_write_bulk(hf_tenant *tenant, const hf_actor *actor, const hf_event *event,

@@ -129,6 +129,10 @@ void hf_queue_withdraw(hf_queue *queue)
 
 void hf_queue_write_removal(hf_queue *queue)
 {
+    if (hf_is_rehearsing(queue->tenant)) {
+        hf_rehearse_removal(queue);
+        return;
+    }
     hf_queue_withdraw(queue);
     hf_tenant_write(queue->tenant,
                     &(hf_record){.kind = HF_RECORD_QUEUE_REMOVAL, .queue.id = queue->id});
@@ -158,6 +162,8 @@ void hf_queue_write_policy(hf_queue *queue, const char *name, const hf_policy *p
 hf_queue *hf_queue_ensure(hf_tenant *tenant, const char *name, const hf_policy *policy)
 {
     hf_queue *queue = g_tree_lookup(tenant->named[policy->kind], name);
+    if (!queue && hf_is_rehearsing(tenant))
+        return hf_rehearse_creation(tenant, name, policy);
     if (!queue) {
         queue = hf_queue_with_id(tenant, hf_journal_next_id(tenant->journal));
         hf_queue_write_policy(queue, name, policy);

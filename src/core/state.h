@@ -87,6 +87,14 @@ typedef struct {
     GTree *client_ids;
 } hf_connections;
 
+/* See rehearsal.h. Zeroed while there is none. */
+typedef struct {
+    GArray *steps; /* To undo. */
+    size_t stand_ins;
+    hf_claim claim; /* What the changes have asked to reserve. */
+    size_t bytes;
+} hf_rehearsal;
+
 struct hf_tenant {
     hf_journal_owner owner;
     hf_journal *journal;
@@ -125,7 +133,24 @@ struct hf_tenant {
     GQueue marked; /* The review tasks of queues that have changed. */
     hf_task review;
     hf_workspace workspace;
+    hf_rehearsal rehearsal;
+    bool is_reserved_ahead; /* For all that this callback goes on to change. */
 };
+
+/* rehearsal.c */
+
+static inline bool hf_is_rehearsing(const hf_tenant *tenant)
+{
+    return tenant->rehearsal.steps != NULL;
+}
+
+/* Has undo called with subject when the rehearsal ends, latest first. */
+void hf_rehearsal_note(hf_tenant *tenant, GDestroyNotify undo, void *subject);
+/* These stand for the reserving and the writing. */
+void hf_rehearsal_reserve(hf_tenant *tenant, hf_claim claim, size_t bytes);
+hf_queue *hf_rehearse_creation(hf_tenant *tenant, const char *name, const hf_policy *policy);
+hf_queue *hf_rehearse_policy(hf_queue *queue, const hf_policy *policy);
+void hf_rehearse_removal(hf_queue *queue);
 
 /* tenant.c */
 

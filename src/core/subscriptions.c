@@ -86,6 +86,17 @@ static bool has_own_durable_queue(const hf_subscriber *subscriber)
     return subscriber->shown.durable && subscriber->shown.conf.feeds.size == 0;
 }
 
+static void file(hf_subscriber *self)
+{
+    hf_subscription *shown = &self->shown;
+    hf_subscriptions *table = shown->queue->tenant->subscriptions;
+    if (shown->conf.called.name.size > 0)
+        g_tree_insert(table->named[shown->durable], &shown->conf.called, self);
+    hf_patterns_add(table->patterns, shown->conf.pattern, &self->filed);
+    g_queue_push_tail_link(&shown->queue->subscribers, &self->filling);
+    table->own_queues += has_own_durable_queue(self);
+}
+
 hf_subscriber *hf_subscriptions_add(hf_queue *queue, const hf_subscription_conf *conf,
                                     hf_selector *selector, bool durable)
 {
@@ -101,23 +112,25 @@ hf_subscriber *hf_subscriptions_add(hf_queue *queue, const hf_subscription_conf 
         texts[i]->data = g_memdup2(texts[i]->data, texts[i]->size);
 
     g_hash_table_add(table->all, self);
-    if (conf->called.name.size > 0)
-        g_tree_insert(table->named[durable], &self->shown.conf.called, self);
-    hf_patterns_add(table->patterns, conf->pattern, &self->filed);
-    g_queue_push_tail_link(&queue->subscribers, &self->filling);
-    table->own_queues += has_own_durable_queue(self);
+    file(self);
+    if (hf_is_rehearsing(queue->tenant))
+        hf_rehearsal_note(queue->tenant, (GDestroyNotify)hf_subscriptions_remove, self);
     return self;
 }
 
 void hf_subscriptions_remove(hf_subscriber *subscriber)
 {
     const hf_subscription *shown = &subscriber->shown;
-    hf_subscriptions *table = shown->queue->tenant->subscriptions;
+    hf_tenant *tenant = shown->queue->tenant;
+    hf_subscriptions *table = tenant->subscriptions;
     table->own_queues -= has_own_durable_queue(subscriber);
     g_queue_unlink(&shown->queue->subscribers, &subscriber->filling);
     hf_patterns_remove(table->patterns, shown->conf.pattern, &subscriber->filed);
     g_tree_remove(table->named[shown->durable], &shown->conf.called);
-    g_hash_table_remove(table->all, subscriber);
+    if (hf_is_rehearsing(tenant))
+        hf_rehearsal_note(tenant, (GDestroyNotify)file, subscriber);
+    else
+        g_hash_table_remove(table->all, subscriber);
 }
 
 hf_subscriber *hf_subscriptions_find(const hf_tenant *tenant, hf_subscription_name called,

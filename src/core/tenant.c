@@ -227,6 +227,10 @@ bool hf_tenant_reserve(hf_tenant *tenant, hf_claim claim, size_t bytes, hf_err *
 {
     if (!hf_tenant_check(tenant, err))
         return false;
+    if (hf_is_rehearsing(tenant))
+        hf_rehearsal_reserve(tenant, claim, bytes);
+    if (hf_is_rehearsing(tenant) || tenant->is_reserved_ahead)
+        return true;
     if (claim == HF_CLAIM_GROW && tenant->commons->memory.used >= tenant->commons->memory.budget)
         return hf_fail(err, HF_E_MEMORY_FULL,
                        "the index of waiting messages has used up its %zu MiB of memory; "

@@ -1,4 +1,5 @@
 /* Creating, changing, deleting and finding listeners. */
+#include "base/text.h"
 #include "core/definitions.h"
 #include "core/queue.h"
 #include "push/cycles.h"
@@ -73,16 +74,21 @@ static bool check_destinations(hf_tenant *tenant, const hf_listener_definition *
     return true;
 }
 
+/* plan may be NULL. */
 static bool check_fits(const hf_push *push, hf_tenant *tenant, const hf_listener *old,
-                       const hf_listener_definition *definition, const hf_actor *actor, hf_err *err)
+                       const hf_listener_definition *definition, const hf_actor *actor, GTree *plan,
+                       hf_err *err)
 {
     if (!hf_listener_definition_check_reach(definition, tenant, actor, err) ||
         !check_destinations(tenant, old ? hf_listener_definition_of(old) : NULL, definition, err))
         return false;
     g_autoptr(GPtrArray) others = g_ptr_array_new();
     for (GTreeNode *node = hf_roster_first(push, tenant); node; node = g_tree_node_next(node))
-        if (g_tree_node_value(node) != old)
+        if (g_tree_node_value(node) != old && !(plan && g_tree_lookup(plan, g_tree_node_key(node))))
             g_ptr_array_add(others, (void *)definition_at(node));
+    for (GTreeNode *node = plan ? g_tree_node_first(plan) : NULL; node;
+         node = g_tree_node_next(node))
+        g_ptr_array_add(others, g_tree_node_value(node));
     if (others->len >= HF_MAX_LISTENERS)
         return hf_fail(err, HF_E_CONFLICT, "tenant '%s' has %d listeners, which is the limit",
                        hf_tenant_name(tenant), HF_MAX_LISTENERS);
@@ -90,9 +96,9 @@ static bool check_fits(const hf_push *push, hf_tenant *tenant, const hf_listener
            hf_listener_check_connection(tenant, definition, old, err);
 }
 
-hf_listener_definition *hf_listener_rehearse(hf_push *push, hf_tenant *tenant, hf_bytes name,
-                                             json_object *fields, const hf_actor *actor,
-                                             hf_err *err)
+static hf_listener_definition *prepare(hf_push *push, hf_tenant *tenant, hf_bytes name,
+                                       json_object *fields, const hf_actor *actor, GTree *plan,
+                                       hf_err *err)
 {
     if (!hf_tenant_check(tenant, err) || !hf_check_name(name, "a listener's name", err))
         return NULL;
@@ -105,9 +111,16 @@ hf_listener_definition *hf_listener_rehearse(hf_push *push, hf_tenant *tenant, h
     }
     g_autoptr(hf_listener_definition) definition =
         hf_listener_definition_new(name, NULL, fields, push->formats, err);
-    return definition && check_fits(push, tenant, old, definition, actor, err)
+    return definition && check_fits(push, tenant, old, definition, actor, plan, err)
                ? g_steal_pointer(&definition)
                : NULL;
+}
+
+hf_listener_definition *hf_listener_rehearse(hf_push *push, hf_tenant *tenant, hf_bytes name,
+                                             json_object *fields, const hf_actor *actor,
+                                             hf_err *err)
+{
+    return prepare(push, tenant, name, fields, actor, NULL, err);
 }
 
 /* Changes. */
@@ -163,6 +176,41 @@ bool hf_listener_put(hf_push *push, hf_tenant *tenant, hf_bytes name, json_objec
     return definition && replace(push, tenant, old, definition, actor, err);
 }
 
+GTree *hf_listener_plan_new(hf_push *push)
+{
+    hf_roster_catch_up(push); /* That may write, which a rehearsal cannot. */
+    return hf_name_tree_new(NULL, (GDestroyNotify)hf_listener_definition_free);
+}
+
+const hf_listener_definition *hf_listener_plan(hf_push *push, hf_tenant *tenant, hf_bytes name,
+                                               json_object *fields, const hf_actor *actor,
+                                               GTree *plan, hf_err *err)
+{
+    const hf_listener_definition *old = hf_listener_get(push, tenant, name, actor, err);
+    if (old && json_object_equal(old->fields, fields))
+        return old;
+    g_autoptr(hf_listener_definition) definition =
+        prepare(push, tenant, name, fields, actor, plan, err);
+    if (!definition || !subscribe(tenant, definition, err) ||
+        !store(tenant, definition, false, actor, err))
+        return NULL;
+    g_tree_insert(plan, definition->name, definition);
+    return g_steal_pointer(&definition);
+}
+
+bool hf_listeners_put_planned(hf_push *push, hf_tenant *tenant, GTree *plan, const hf_actor *actor,
+                              hf_err *err)
+{
+    for (GTreeNode *node; (node = g_tree_node_first(plan));) {
+        hf_listener_definition *definition = g_tree_node_value(node);
+        g_tree_steal(plan, definition->name);
+        hf_listener *old = hf_roster_look_up(push, tenant, hf_text(definition->name));
+        if (!replace(push, tenant, old, definition, actor, err))
+            return false;
+    }
+    return true;
+}
+
 bool hf_listener_change(hf_push *push, hf_tenant *tenant, hf_bytes name, json_object *fields,
                         const hf_actor *actor, hf_err *err)
 {
@@ -171,7 +219,7 @@ bool hf_listener_change(hf_push *push, hf_tenant *tenant, hf_bytes name, json_ob
         return false;
     g_autoptr(hf_listener_definition) definition = hf_listener_definition_new(
         name, hf_listener_definition_of(old), fields, push->formats, err);
-    return definition && check_fits(push, tenant, old, definition, actor, err) &&
+    return definition && check_fits(push, tenant, old, definition, actor, NULL, err) &&
            replace(push, tenant, old, g_steal_pointer(&definition), actor, err);
 }
 

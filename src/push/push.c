@@ -116,9 +116,14 @@ static void catch_up(hf_task *task)
         restart_listeners(push, tenant);
 }
 
-hf_listener *hf_roster_look_up(hf_push *push, const hf_tenant *tenant, hf_bytes name)
+void hf_roster_catch_up(hf_push *push)
 {
     catch_up(&push->catch_up);
+}
+
+hf_listener *hf_roster_look_up(hf_push *push, const hf_tenant *tenant, hf_bytes name)
+{
+    hf_roster_catch_up(push);
     char text[HF_MAX_NAME_LENGTH + 1];
     GTree *listeners = listeners_of(push, tenant);
     return listeners && hf_copy_text(text, sizeof text, name) ? g_tree_lookup(listeners, text)

@@ -44,6 +44,18 @@ bool hf_listener_put(hf_push *push, hf_tenant *tenant, hf_bytes name, json_objec
 hf_listener_definition *hf_listener_rehearse(hf_push *push, hf_tenant *tenant, hf_bytes name,
                                              json_object *fields, const hf_actor *actor,
                                              hf_err *err);
+/* Several listeners as part of hf_change_together. A plan is a tree of definitions by name, which
+ * is made before the rehearsal and which the caller owns. */
+GTree *hf_listener_plan_new(hf_push *push);
+/* In the rehearsal: checks the listener as if those in plan were put, and adds it unless it is that
+ * way already. The result is borrowed. */
+const hf_listener_definition *hf_listener_plan(hf_push *push, hf_tenant *tenant, hf_bytes name,
+                                               json_object *fields, const hf_actor *actor,
+                                               GTree *plan, hf_err *err);
+/* In earnest. Empties plan. */
+bool hf_listeners_put_planned(hf_push *push, hf_tenant *tenant, GTree *plan, const hf_actor *actor,
+                              hf_err *err);
+
 /* Changes only the fields that are named, so that secrets need not be given again. */
 bool hf_listener_change(hf_push *push, hf_tenant *tenant, hf_bytes name, json_object *fields,
                         const hf_actor *actor, hf_err *err);

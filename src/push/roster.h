@@ -27,6 +27,8 @@ static inline char *hf_listener_key(hf_bytes name)
     return g_strdup_printf(HF_LISTENER_KEY_PREFIX "%.*s", (int)name.size, name.data);
 }
 
+/* With the tenants that have ceased or begun to serve. */
+void hf_roster_catch_up(hf_push *push);
 /* The node of the tenant's first listener, or NULL. */
 GTreeNode *hf_roster_first(const hf_push *push, const hf_tenant *tenant);
 /* The listener of that name, whoever may reach it; or NULL. */
