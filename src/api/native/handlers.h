@@ -14,6 +14,8 @@ hf_handler hf_native_list_subscriptions, hf_native_get_subscription, hf_native_p
 hf_handler hf_native_list_connections, hf_native_end_connection;
 /* send.c and batch.c */
 hf_handler hf_native_send, hf_native_put_entry, hf_native_add_entry, hf_native_send_batch;
+/* apply.c */
+hf_handler hf_native_apply;
 /* import.c */
 hf_handler hf_native_import;
 /* receive.c and settle.c */

@@ -109,6 +109,8 @@ static const hf_route routes[] = {
     {HF_PATCH,  "/listeners/{name}", hf_native_patch_listener,  .needs = HF_ROLE_ADMIN},
     {HF_DELETE, "/listeners/{name}", hf_native_delete_listener, .needs = HF_ROLE_ADMIN},
 
+    {HF_POST,   "/apply",            hf_native_apply,           .needs = HF_ROLE_ADMIN},
+
     {HF_GET,    "/users",          hf_native_list_users,    .serverwide = true, .needs = HF_ROLE_ADMIN,
      .data = HF_NAMES(PAGING)},
     {HF_GET,    "/users/{name}",   hf_native_get_user,      .serverwide = true, .needs = HF_ROLE_ADMIN},

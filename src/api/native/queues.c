@@ -1,6 +1,7 @@
 /* queues.c: defining, describing, listing and deleting queues, and stores and topics alike. */
 #include "api/native/handlers.h"
 
+#include "api/native/declared.h"
 #include "api/native/listing.h"
 #include "api/native/request.h"
 #include "api/native/subscriptions.h"
@@ -10,16 +11,20 @@
 
 enum { MAX_SHOWN_SUBSCRIPTIONS = 1000, MAX_LISTED_SUBSCRIPTIONS = 10 };
 
+json_object *hf_native_shown_policy(const hf_user *user, const hf_policy *policy)
+{
+    hf_policy shown = *policy;
+    if (shown.kind == HF_QUEUE)
+        g_strlcpy(shown.dead_letter.name, hf_shown_name(user, policy->dead_letter.name),
+                  sizeof shown.dead_letter.name);
+    return hf_policy_to_json(&shown);
+}
+
 static void write_policy(GString *out, const hf_user *user, const hf_queue *queue)
 {
-    hf_policy shown = *hf_queue_policy(queue);
-    if (shown.kind == HF_QUEUE)
-        g_strlcpy(shown.dead_letter.name,
-                  hf_shown_name(user, hf_queue_policy(queue)->dead_letter.name),
-                  sizeof shown.dead_letter.name);
-    g_autoptr(json_object) policy = hf_policy_to_json(&shown);
+    g_autoptr(json_object) policy = hf_native_shown_policy(user, hf_queue_policy(queue));
     hf_write_raw(out, "policy", hf_json_text(policy));
-    if (shown.kind != HF_STORE && hf_is_temporary(hf_text(hf_queue_name(queue))))
+    if (hf_queue_policy(queue)->kind != HF_STORE && hf_is_temporary(hf_text(hf_queue_name(queue))))
         hf_write_bool(out, "temporary", true);
 }
 
@@ -120,15 +125,21 @@ static bool define(hf_call *call, const hf_policy *policy, hf_err *err)
     return true;
 }
 
-static bool define_with_changes(hf_call *call, hf_policy policy, json_object *changes, hf_err *err)
+bool hf_native_update_policy(const hf_call *call, hf_policy *policy, json_object *changes,
+                             hf_err *err)
 {
-    if (!hf_policy_update(&policy, changes, err))
+    if (!hf_policy_update(policy, changes, err))
         return false;
     /* Otherwise dead letters would be a way to write to any queue. */
     json_object *dead_letter = json_object_object_get(changes, "deadLetter");
-    if (dead_letter && !hf_user_may(hf_call_user(call), 0, hf_text(policy.dead_letter.name), err))
+    if (dead_letter && !hf_user_may(hf_call_user(call), 0, hf_text(policy->dead_letter.name), err))
         return hf_wrap(err, "deadLetter");
-    return define(call, &policy, err);
+    return true;
+}
+
+static bool define_with_changes(hf_call *call, hf_policy policy, json_object *changes, hf_err *err)
+{
+    return hf_native_update_policy(call, &policy, changes, err) && define(call, &policy, err);
 }
 
 bool hf_native_put_queue(hf_call *call, hf_err *err)

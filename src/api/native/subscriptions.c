@@ -1,6 +1,7 @@
 /* subscriptions.c: making, describing, listing and deleting durable subscriptions. */
 #include "api/native/subscriptions.h"
 
+#include "api/native/declared.h"
 #include "api/native/handlers.h"
 #include "api/native/listing.h"
 #include "api/native/request.h"
@@ -66,21 +67,27 @@ bool hf_native_get_subscription(hf_call *call, hf_err *err)
     return subscription && reply_subscription(call, 200, subscription);
 }
 
+bool hf_native_read_subscription(json_object *fields, hf_subscription_conf *conf, hf_err *err)
+{
+    if (!hf_json_allow_only(fields, HF_NAMES("topic", "selector", "queue", "noLocal"), err) ||
+        !hf_json_get_string(fields, "topic", &conf->pattern, err) ||
+        !hf_json_get_string(fields, "selector", &conf->selector, err) ||
+        !hf_json_get_string(fields, "queue", &conf->feeds, err) ||
+        !hf_json_get_bool(fields, "noLocal", &conf->no_local, err) ||
+        (conf->feeds.data && !hf_check_name(conf->feeds, "'queue'", err)))
+        return false;
+    if (!conf->pattern.data)
+        return hf_fail(err, HF_E_INVALID, "give 'topic': a topic, or a pattern with + or #");
+    conf->selector = hf_trim(conf->selector);
+    return true;
+}
+
 bool hf_native_put_subscription(hf_call *call, hf_err *err)
 {
     hf_subscription_conf conf = {.called = name_of(call)};
-    g_autoptr(json_object) fields =
-        hf_native_read_body(call, HF_NAMES("topic", "selector", "queue", "noLocal"), err);
-    if (!fields || !hf_json_get_string(fields, "topic", &conf.pattern, err) ||
-        !hf_json_get_string(fields, "selector", &conf.selector, err) ||
-        !hf_json_get_string(fields, "queue", &conf.feeds, err) ||
-        !hf_json_get_bool(fields, "noLocal", &conf.no_local, err) ||
-        (conf.feeds.data && !hf_check_name(conf.feeds, "'queue'", err)))
+    g_autoptr(json_object) fields = hf_native_read_body(call, NULL, err);
+    if (!fields || !hf_native_read_subscription(fields, &conf, err))
         return false;
-    if (!conf.pattern.data)
-        return hf_fail(err, HF_E_INVALID, "give 'topic': a topic, or a pattern with + or #");
-    conf.selector = hf_trim(conf.selector);
-
     bool created = false;
     const hf_subscription *subscription =
         hf_subscribe(hf_call_tenant(call), &conf, hf_call_actor(call), &created, err);
