@@ -27,6 +27,7 @@ static const hf_command *const groups[] = {
     hf_topic_commands,
     hf_subscription_commands,
     hf_listener_commands,
+    hf_apply_commands,
     hf_connection_commands,
     hf_report_commands,
     hf_user_commands,

@@ -287,6 +287,15 @@ json_object *hf_client_call(hf_client *client, const hf_request *request, hf_err
     return reply;
 }
 
+char *hf_cut_position(const hf_err *refusal, const char *pattern, size_t *position)
+{
+    g_auto(GStrv) parts = g_regex_split_simple(pattern, refusal->message, 0, 0);
+    if (g_strv_length(parts) != 3)
+        return NULL;
+    *position = g_ascii_strtoull(parts[1], NULL, 10);
+    return g_strdup(parts[2]);
+}
+
 static bool fail_as_lacking(json_type type, const char *name, hf_err *err)
 {
     return hf_fail(err, HF_E_IO, "the server's reply lacks the %s '%s'; check the URL",

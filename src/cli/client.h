@@ -54,6 +54,9 @@ const char *hf_client_url(const hf_client *client);
 /* The HTTP status of the last reply. */
 long hf_client_status(const hf_client *client);
 
+/* For a refusal that begins by saying which part of the request was at fault, as the one group of
+ * pattern captures: gives that number, and the rest, which the caller frees. Else NULL. */
+char *hf_cut_position(const hf_err *refusal, const char *pattern, size_t *position);
 /* The text of an array that a reply's text must have, for skim.h. */
 bool hf_reply_array_text(hf_bytes reply, const char *name, hf_bytes *array, hf_err *err);
 /* A member that a reply must have. Borrowed from object. */

@@ -48,6 +48,7 @@ extern const hf_command hf_send_commands[];
 extern const hf_command hf_receive_commands[];
 extern const hf_command hf_status_commands[];
 extern const hf_command hf_find_commands[];
+extern const hf_command hf_apply_commands[];
 extern const hf_command hf_connection_commands[];
 extern const hf_command hf_queue_commands[];
 extern const hf_command hf_message_commands[];

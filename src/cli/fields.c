@@ -130,8 +130,7 @@ static json_object *read_list(const hf_field *field, const char *const *texts, h
     return NULL;
 }
 
-static bool set_field(const hf_options *options, const hf_field *field, json_object *object,
-                      hf_err *err)
+bool hf_field_set(const hf_field *field, const char *const *texts, json_object *object, hf_err *err)
 {
     json_object *holder = field->parent ? NULL : object;
     if (field->parent && !hf_json_get_object(object, field->parent, &holder, err))
@@ -142,16 +141,20 @@ static bool set_field(const hf_options *options, const hf_field *field, json_obj
     }
 
     const char *form = field->option.argument ? field->option.argument : "";
-    const char *text = hf_options_get(options, field->option.name);
+    const char *text = texts[0] ? texts[g_strv_length((char **)texts) - 1] : NULL;
     json_object *value = NULL;
     if (!g_str_has_suffix(form, "|none") || g_ascii_strcasecmp(text, "none") != 0) {
-        value = is_list(field) ? read_list(field, hf_options_all(options, field->option.name), err)
-                               : field->read(text, err);
+        value = is_list(field) ? read_list(field, texts, err) : field->read(text, err);
         if (!value)
             return false;
     }
     json_object_object_add(holder, field->name, value);
     return true;
+}
+
+bool hf_fields_clash(const hf_field *a, const hf_field *b)
+{
+    return g_str_equal(a->name, b->name) && g_strcmp0(a->parent, b->parent) == 0;
 }
 
 /* If the last of two values won, a second --selector would widen a purge that it was meant to
@@ -162,7 +165,7 @@ static bool check_once(const hf_options *options, const hf_field *field, hf_err 
     if (!is_list(field) && texts[0] && texts[1])
         return hf_fail(err, HF_E_INVALID, "--%s is given twice", field->option.name);
     for (const hf_field *other = field + 1; other->name; other++)
-        if (g_str_equal(other->name, field->name) && g_strcmp0(other->parent, field->parent) == 0 &&
+        if (hf_fields_clash(other, field) &&
             !hf_check_choice(options, HF_CHOICES(field->option.name, other->option.name), false,
                              err))
             return false;
@@ -177,7 +180,7 @@ bool hf_fields_read(const hf_options *options, const hf_field *fields, json_obje
             continue;
         if (!check_once(options, fields, err))
             return false;
-        if (!set_field(options, fields, object, err))
+        if (!hf_field_set(fields, hf_options_all(options, fields->option.name), object, err))
             return hf_wrap(err, "--%s", fields->option.name);
     }
     return true;

@@ -30,6 +30,12 @@ void hf_fields_declare(hf_options *options, const hf_field *fields);
 bool hf_fields_read(const hf_options *options, const hf_field *fields, json_object *object,
                     hf_err *err);
 
+/* Sets one member, from the texts that its option was given, which end with NULL. */
+bool hf_field_set(const hf_field *field, const char *const *texts, json_object *object,
+                  hf_err *err);
+/* Whether they set the same member. */
+bool hf_fields_clash(const hf_field *a, const hf_field *b);
+
 /* Fails if more than one of those options, which end with NULL, was given; or none, if needed. */
 bool hf_check_choice(const hf_options *options, const char *const *names, bool needed, hf_err *err);
 #define HF_CHOICES(...) ((const char *const[]){__VA_ARGS__, NULL})

@@ -89,12 +89,12 @@ static bool read_part(hf_line_file *file, part *next, hf_err *err)
 /* The server counts lines within the part. */
 static bool locate_fault(const import *self, const part *sent, hf_err *err)
 {
-    g_auto(GStrv) halves = g_regex_split_simple("^line ([0-9]+): ", err->message, 0, 0);
-    uint64_t line = g_strv_length(halves) == 3 ? g_ascii_strtoull(halves[1], NULL, 10) : 0;
+    size_t line = 0;
+    g_autofree char *cause = hf_cut_position(err, "^line ([0-9]+): ", &line);
     if (line == 0 || line > sent->count)
         return false;
     return hf_fail(err, err->code, "%s:%zu: %s", hf_line_file_name(self->file),
-                   sent->line_numbers[line - 1], halves[2]);
+                   sent->line_numbers[line - 1], cause);
 }
 
 static bool send_part(const import *self, const part *next, bool dry_run, tally *sum, hf_err *err)

@@ -1,6 +1,7 @@
 #include "cli/lines.h"
 
 #include "base/text.h"
+#include "server/files.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -63,7 +64,7 @@ hf_line_file *hf_line_file_open(const char *path, size_t longest_line, hf_err *e
 {
     bool is_named = path && !g_str_equal(path, "-");
     g_autoptr(hf_line_file) file = g_new(hf_line_file, 1);
-    *file = (hf_line_file){.name = g_strdup(is_named ? path : "standard input"),
+    *file = (hf_line_file){.name = g_strdup(hf_describe_file(is_named ? path : NULL)),
                            .longest_line = longest_line,
                            .buffer = g_string_new(NULL)};
     file->descriptor = is_named ? open(path, O_RDONLY | O_CLOEXEC) : dup(STDIN_FILENO);

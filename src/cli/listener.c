@@ -33,9 +33,6 @@ static const hf_column columns[] = {
     {0},
 };
 
-static const hf_noun listeners = {
-    .word = "listener", .collection = "listeners", .columns = columns};
-
 /* Takes text, which has "Name: value" on each line. An error quotes none of it. */
 static json_object *parse_headers(json_object *text, hf_err *err)
 {
@@ -90,7 +87,7 @@ static const hf_field fields[] = {
     {{"store", "STORE", "Or from this store"}, hf_as_text, .name = "store"},
     {{"topic", "TOPIC", "Or from this topic, which may have wildcards"},
      hf_as_text, .name = "topic"},
-    {{"subscription", "NAME", "Or from this durable subscription"},
+    {{"subscription", "SUBSCRIPTION", "Or from this durable subscription"},
      hf_as_text, .name = "name", .parent = "subscription"},
     {{"client-id", "ID", "The client id of that subscription"},
      hf_as_text, .name = "clientId", .parent = "subscription"},
@@ -154,6 +151,11 @@ static const hf_field removals[] = {
     {.name = NULL},
 };
 /* clang-format on */
+
+const hf_noun hf_listeners = {.word = "listener",
+                              .collection = "listeners",
+                              .columns = columns,
+                              .settings = (const hf_field *const[]){fields, NULL}};
 
 static void declare_create(hf_options *options, G_GNUC_UNUSED const hf_noun *noun)
 {
@@ -229,13 +231,13 @@ static bool set_listener(const hf_invocation *call, hf_err *err)
     return hf_noun_set(call, "PATCH", changes, err);
 }
 
-#define ONE_LISTENER HF_OPERANDS("LISTENER", 1, 1), .noun = &listeners
+#define ONE_LISTENER HF_OPERANDS("LISTENER", 1, 1), .noun = &hf_listeners
 #define ABOUT_URL "Here --url is the receiver; --server or HOLDFAST_URL names Holdfast itself.\n"
 
 const hf_command hf_listener_commands[] = {
     {
         .name = "listener list",
-        .noun = &listeners,
+        .noun = &hf_listeners,
         .summary = "List the listeners, and whether their receivers are up",
         .epilogue = "The state `down` means that the breaker is open: pushes wait for a probe.\n"
                     "\n"

@@ -10,14 +10,15 @@ struct hf_noun {
     const char *word;       /* "queue" */
     const char *collection; /* "queues": its path under /v1, and the array in its listing. */
     const hf_column *columns;
-    const hf_field *filters;    /* Of its listing. Optional. */
-    const hf_field *qualifiers; /* Query parameters that name one, with its name. Optional. */
+    const hf_field *filters;         /* Of its listing. Optional. */
+    const hf_field *qualifiers;      /* Query parameters that name one, with its name. Optional. */
+    const hf_field *const *settings; /* Of one that `apply` declares: tables, ending with NULL. */
     bool is_unpaged;
     bool has_flow; /* Each of its commands that takes a name has declared --flow. */
     bool (*check_name)(const char *name, hf_err *err); /* Optional. */
 };
 
-extern const hf_noun hf_queues, hf_stores, hf_topics, hf_subscriptions;
+extern const hf_noun hf_queues, hf_stores, hf_topics, hf_subscriptions, hf_listeners;
 
 /* The name that was given, checked, and joined with --flow if that applies. The caller frees it. */
 char *hf_noun_name(const hf_noun *noun, const hf_options *options, const char *given, hf_err *err);

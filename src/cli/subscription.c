@@ -40,6 +40,7 @@ const hf_noun hf_subscriptions = {
         },
     .filters = owner,
     .qualifiers = owner,
+    .settings = (const hf_field *const[]){settings, NULL},
     .check_name = check_name,
 };
 

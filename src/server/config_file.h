@@ -4,8 +4,14 @@
 
 #include "base/error.h"
 
-/* key is in lower case, with hyphens for underscores. */
-typedef bool hf_config_entry(void *context, const char *key, const char *value, hf_err *err);
+/* Each is given the number of its line. */
+typedef struct {
+    /* key is in lower case, with hyphens for underscores. */
+    bool (*entry)(void *context, const char *key, const char *value, size_t line, hf_err *err);
+    /* For a line `[title]`. If this is NULL, the only such line is `[holdfast]`, and is skipped. */
+    bool (*section)(void *context, const char *title, size_t line, hf_err *err);
+    void *context;
+} hf_config_reader;
 
-/* Passes each entry on, and stops at the first failure, which gains the path and the line. */
-bool hf_config_file_read(const char *path, hf_config_entry *entry, void *context, hf_err *err);
+/* Stops at the first failure, which gains the path and the line. A NULL path is standard input. */
+bool hf_config_file_read(const char *path, const hf_config_reader *reader, hf_err *err);

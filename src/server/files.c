@@ -20,7 +20,7 @@ char *hf_resolve_path(const char *path, const char *directory)
     return g_build_filename(directory ? directory : working, path, NULL);
 }
 
-static const char *describe(const char *path)
+const char *hf_describe_file(const char *path)
 {
     return path ? path : "standard input";
 }
@@ -47,7 +47,7 @@ GString *hf_read_file(const char *path, size_t limit, hf_err *err)
     }
     g_autoptr(GString) contents = g_string_new(NULL);
     bool whole = read_to_end(descriptor, limit, contents, err) ||
-                 hf_wrap(err, "cannot read %s", describe(path));
+                 hf_wrap(err, "cannot read %s", hf_describe_file(path));
     if (path)
         close(descriptor);
     return whole ? g_steal_pointer(&contents) : NULL;
@@ -59,8 +59,13 @@ GString *hf_read_text_file(const char *path, size_t limit, hf_err *err)
     g_autoptr(GString) text = hf_read_file(path, limit, err);
     if (!text)
         return NULL;
-    if (!g_utf8_validate_len(text->str, text->len, NULL)) {
-        hf_err_set(err, HF_E_INVALID, "%s is not UTF-8 text; save it as UTF-8", describe(path));
+    const char *fault = NULL;
+    if (!g_utf8_validate_len(text->str, text->len, &fault)) {
+        size_t line = 1;
+        for (const char *at = text->str; at < fault; at++)
+            line += *at == '\n';
+        hf_err_set(err, HF_E_INVALID, "%s is not UTF-8 text, from line %zu; save it as UTF-8",
+                   hf_describe_file(path), line);
         return NULL;
     }
     if (g_str_has_prefix(text->str, byte_order_mark))

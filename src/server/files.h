@@ -8,6 +8,9 @@
 #define HF_SELF_SIGNED_CERTIFICATE_FILE "self-signed.crt"
 #define HF_SELF_SIGNED_KEY_FILE "self-signed.key"
 
+/* path, or "standard input" if it is NULL. */
+const char *hf_describe_file(const char *path);
+
 /* The caller frees each result. */
 
 char *hf_default_data_directory(void);

@@ -311,7 +311,8 @@ typedef struct {
     bool seen[G_N_ELEMENTS(table)];
 } config_reading;
 
-static bool read_config_entry(void *context, const char *key, const char *text, hf_err *err)
+static bool read_config_entry(void *context, const char *key, const char *text,
+                              G_GNUC_UNUSED size_t line, hf_err *err)
 {
     config_reading *reading = context;
     const setting *row = table;
@@ -343,7 +344,8 @@ static bool read_all_sources(hf_settings *settings, const hf_options *flags, hf_
     if (settings->config) {
         g_autofree char *directory = g_path_get_dirname(settings->config);
         config_reading reading = {.settings = settings, .directory = directory};
-        if (!hf_config_file_read(settings->config, read_config_entry, &reading, err))
+        if (!hf_config_file_read(settings->config,
+                                 &(hf_config_reader){read_config_entry, .context = &reading}, err))
             return false;
     }
 

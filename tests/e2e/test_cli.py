@@ -16,7 +16,7 @@ import pytest
 from harness import BINARY, ROOT, environment, holdfast, unique_name, wait_until
 
 GROUPS = {
-    "": "status find send receive retry move replay purge export import audit alerts bench",
+    "": "status find send receive retry move replay purge export import apply audit alerts bench",
     "queue": "list create show set stop pause start delete",
     "message": "list show errors body edit history",
     "store": "list create show set delete write get entries remove",
