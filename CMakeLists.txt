@@ -67,6 +67,10 @@ endif()
 add_executable(floor EXCLUDE_FROM_ALL bench/floor.c)
 target_link_libraries(floor PRIVATE llhttp PkgConfig::uv warnings)
 
+file(GLOB load_sources CONFIGURE_DEPENDS bench/load/*.c)
+add_executable(load EXCLUDE_FROM_ALL ${load_sources})
+target_link_libraries(load PRIVATE base warnings)
+
 if(HOLDFAST_TESTS)
     enable_testing()
     add_subdirectory(tests)

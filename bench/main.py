@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable
 
+from amqp import amqp
 from backlog import backlog
 from delivery import delays, moves, order, push
 from metrics import metrics
@@ -16,6 +17,7 @@ BENCHMARKS: dict[str, Callable[[], None]] = {
     benchmark.__name__: benchmark
     for benchmark in (
         sends,
+        amqp,
         waiters,
         backlog,
         sizes,
