@@ -110,6 +110,7 @@ static void on_closed(hf_stream *stream)
     connection->server->streams--;
     pn_connection_driver_destroy(&connection->engine);
     drop_backlog(connection);
+    g_hash_table_unref(connection->numbers);
     g_hash_table_unref(connection->transactions);
     g_array_unref(connection->handovers);
     hf_tenant_unref(connection->tenant);
@@ -350,6 +351,7 @@ void hf_amqp_connection_start(hf_amqp_server *server, int socket, const char *pe
     g_queue_push_tail_link(&server->strangers, &connection->stranger);
     g_strlcpy(connection->peer, peer, sizeof connection->peer);
     connection->heard_ms = now_ms(connection);
+    connection->numbers = g_hash_table_new(g_int64_hash, g_int64_equal);
     connection->transactions = g_hash_table_new(g_int64_hash, g_int64_equal);
     connection->handovers = g_array_new(false, false, sizeof(hf_amqp_handover));
     hf_amqp_output_init(&connection->output, server->runtime, &connection->advance);

@@ -10,6 +10,7 @@
 #pragma once
 
 #include "api/amqp/amqp.h"
+#include "api/amqp/frame.h"
 #include "api/amqp/message.h"
 #include "api/amqp/output.h"
 #include "core/connection.h"
@@ -71,9 +72,9 @@ typedef struct {
     hf_tenant *tenant;
     hf_connection *core; /* While it is open. */
 
-    GString *backlog; /* Input that the engine has not had yet, or NULL. */
-    hf_task retry;    /* Is scheduled while an event waits out HF_E_AGAIN. */
-    bool in_transfer; /* The frame whose events are being handled is one. */
+    GString *backlog;    /* Input that the engine has not had yet, or NULL. */
+    hf_task retry;       /* Input is held up while it is scheduled, as it is for HF_E_AGAIN. */
+    hf_amqp_frame frame; /* The one whose events are being handled. */
     size_t stranger_bytes;
 
     hf_amqp_output output;
@@ -81,7 +82,9 @@ typedef struct {
     int64_t spoke_ms;      /* The last pulse that found more of it, or made a heartbeat. */
 
     GQueue sessions;
-    size_t link_count;
+    size_t link_count, link_weight;
+    /* Of uint64_t: the peer's channels and handles. The engine would let it use one twice. */
+    GHashTable *numbers;
     GHashTable *transactions; /* By id. */
     uint64_t last_transaction_id;
 

@@ -9,14 +9,21 @@ static void begin_session(hf_amqp_connection *connection, pn_session_t *engine)
                      "a begin frame answers one that the broker did not send");
         return;
     }
+    uint64_t channel = connection->frame.channel;
+    if (g_hash_table_contains(connection->numbers, &channel)) {
+        hf_amqp_fail(connection, HF_VANISHED, HF_AMQP_ILLEGAL_STATE,
+                     "channel %d has a session already", connection->frame.channel);
+        return;
+    }
     hf_session *core = hf_session_open(connection->core, HF_ACK_EACH, &err);
     if (!core) {
         hf_amqp_fail(connection, HF_DISMISSED, hf_amqp_condition_of(err.code), "%s", err.message);
         return;
     }
     hf_amqp_session *session = g_new(hf_amqp_session, 1);
-    *session =
-        (hf_amqp_session){connection, .member.data = session, .engine = engine, .core = core};
+    *session = (hf_amqp_session){connection, .member.data = session, .number = channel,
+                                 .engine = engine, .core = core};
+    g_hash_table_add(connection->numbers, &session->number);
     g_queue_push_tail_link(&connection->sessions, &session->member);
     pn_session_set_context(engine, session);
     pn_session_open(engine);
@@ -33,6 +40,7 @@ static void free_session(hf_amqp_session *session)
     }
     g_array_set_size(handovers, kept);
     pn_session_set_context(session->engine, NULL);
+    g_hash_table_remove(session->connection->numbers, &session->number);
     g_queue_unlink(&session->connection->sessions, &session->member);
     g_free(session);
 }
@@ -68,7 +76,7 @@ static bool take_delivery(hf_amqp_connection *connection, pn_delivery_t *deliver
     hf_amqp_link *link = pn_link_get_context(engine);
     if (pn_link_is_receiver(engine))
         return !link || delivery != pn_link_current(engine) || hf_amqp_take_transfer(link);
-    if (connection->in_transfer)
+    if (connection->frame.performative == HF_AMQP_TRANSFER)
         hf_amqp_fail(connection, HF_VANISHED, HF_AMQP_ILLEGAL_STATE,
                      "a transfer came on a link on which the client is the receiver");
     else if (link)

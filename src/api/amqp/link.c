@@ -3,9 +3,10 @@
 #include "api/amqp/terminus.h"
 
 enum {
-    MAX_LINKS = 10000,      /* Of a connection. */
-    MAX_REFUSED = 100,      /* Links over the limit that the peer has yet to detach. */
-    LATE_OUTCOME_MS = 2000, /* Qpid JMS releases its prefetch only after the detach. */
+    MAX_LINKS = 10000,                  /* Of a connection. */
+    MAX_REFUSED = 100,                  /* Links over the limit that the peer has yet to detach. */
+    MAX_LINK_WEIGHT = 64 * 1024 * 1024, /* Of them all. A usual one has a few KiB. */
+    LATE_OUTCOME_MS = 2000,             /* Qpid JMS releases its prefetch only after the detach. */
 };
 
 void hf_amqp_link_set_node(hf_amqp_link *link, hf_destination destination)
@@ -51,6 +52,9 @@ void hf_amqp_link_discard(hf_amqp_link *link)
     hf_task_cancel(&link->expiry);
     connection->unsettled_bytes -= link->out.unsettled_bytes;
     connection->link_count--;
+    connection->link_weight -= link->weight;
+    if (!link->detached)
+        g_hash_table_remove(connection->numbers, &link->number);
     pn_link_set_context(link->engine, NULL);
     g_queue_unlink(&link->session->links, &link->member);
     g_free((char *)link->node.name.data);
@@ -90,13 +94,48 @@ void hf_amqp_link_fail(hf_amqp_link *link, const hf_amqp_error *error)
     hf_amqp_flush(link->connection);
 }
 
+/* Unlike that of any other link, or of a session. */
+static uint64_t number_of(const hf_amqp_frame *attach)
+{
+    return ((uint64_t)attach->handle + 1) << 16 | attach->channel;
+}
+
+/* For what no refusal of the link alone could mend. */
+static bool check_attach(hf_amqp_connection *connection, pn_link_t *engine, hf_amqp_error *error)
+{
+    uint64_t number = number_of(&connection->frame);
+    if (!(pn_link_state(engine) & PN_LOCAL_UNINIT))
+        return hf_amqp_refuse(error, HF_AMQP_ILLEGAL_STATE,
+                              "the session already has a link of that name");
+    if (g_hash_table_contains(connection->numbers, &number))
+        return hf_amqp_refuse(error, "amqp:session:handle-in-use", "handle %u has a link already",
+                              connection->frame.handle);
+    if (connection->link_count > MAX_LINKS + MAX_REFUSED)
+        return hf_amqp_refuse(error, HF_AMQP_LIMIT_EXCEEDED,
+                              "the connection keeps attaching links past the limit of %d",
+                              MAX_LINKS);
+    return connection->link_weight + connection->frame.weight <= MAX_LINK_WEIGHT ||
+           hf_amqp_refuse(error, HF_AMQP_LIMIT_EXCEEDED,
+                          "the names, filters and properties of the connection's links can take "
+                          "%zu MiB together",
+                          MAX_LINK_WEIGHT / HF_MIB);
+}
+
 static hf_amqp_link *add_link(hf_amqp_session *session, pn_link_t *engine)
 {
+    hf_amqp_connection *connection = session->connection;
     hf_amqp_link *link = g_new(hf_amqp_link, 1);
-    *link = (hf_amqp_link){session->connection, session, .member.data = link, .engine = engine,
+    *link = (hf_amqp_link){.connection = connection,
+                           .session = session,
+                           .member.data = link,
+                           .number = number_of(&connection->frame),
+                           .weight = connection->frame.weight,
+                           .engine = engine,
                            .expiry.run = on_expiry};
     g_queue_push_tail_link(&session->links, &link->member);
-    session->connection->link_count++;
+    g_hash_table_add(connection->numbers, &link->number);
+    connection->link_count++;
+    connection->link_weight += link->weight;
     pn_link_set_context(engine, link);
     pn_terminus_copy(pn_link_source(engine), pn_link_remote_source(engine));
     pn_terminus_copy(pn_link_target(engine), pn_link_remote_target(engine));
@@ -115,20 +154,15 @@ static bool open_link(hf_amqp_link *link, hf_amqp_error *error)
 bool hf_amqp_attach(hf_amqp_session *session, pn_link_t *engine)
 {
     hf_amqp_connection *connection = session->connection;
-    if (!(pn_link_state(engine) & PN_LOCAL_UNINIT)) {
-        hf_amqp_fail(connection, HF_VANISHED, HF_AMQP_ILLEGAL_STATE,
-                     "the session already has a link of that name");
-        return true;
-    }
-    if (connection->link_count > MAX_LINKS + MAX_REFUSED) {
-        hf_amqp_fail(connection, HF_DISMISSED, HF_AMQP_LIMIT_EXCEEDED,
-                     "the connection keeps attaching links past the limit of %d", MAX_LINKS);
-        return true;
-    }
     hf_amqp_link *link = pn_link_get_context(engine);
-    if (!link)
-        link = add_link(session, engine);
     hf_amqp_error error = {0};
+    bool is_retry = link && (pn_link_state(engine) & PN_LOCAL_UNINIT);
+    if (!is_retry && !check_attach(connection, engine, &error)) {
+        hf_amqp_fail(connection, HF_VANISHED, error.condition, "%s", error.err.message);
+        return true;
+    }
+    if (!is_retry)
+        link = add_link(session, engine);
     bool opened = open_link(link, &error);
     if (!opened && error.err.code == HF_E_AGAIN)
         return false;
@@ -155,6 +189,7 @@ bool hf_amqp_detach(hf_amqp_link *link, bool closing)
         hf_amqp_link_fail(link, &error);
     }
     link->detached = true;
+    g_hash_table_remove(link->connection->numbers, &link->number);
     if (!closing && !link->failure)
         pn_link_detach(engine);
     pn_link_close(engine);

@@ -12,6 +12,7 @@
 typedef struct {
     hf_amqp_connection *connection;
     GList member;
+    uint64_t number; /* Its channel. */
     pn_session_t *engine;
     hf_session *core;
     GQueue links;
@@ -46,6 +47,8 @@ typedef struct {
     hf_amqp_connection *connection;
     hf_amqp_session *session;
     GList member;
+    uint64_t number; /* Its handle and its channel, until the peer detaches. */
+    size_t weight;   /* Of its attach frame. */
     pn_link_t *engine;
     hf_destination node;    /* The name is owned. A relay and a coordinator have none. */
     bool owns_node;         /* It is a temporary one, which ends with the link. */
