@@ -8,8 +8,9 @@ from typing import Any
 import pytest
 from playwright.sync_api import Browser
 
+from amqp_peer import Peer
 from browser import Console, launched, opened
-from harness import Server, holdfast
+from harness import Client, Server, holdfast
 from jms import DEFAULT_PREFETCH, Jms, Jvm
 from native import Queue
 from oracle import Oracle
@@ -116,3 +117,22 @@ def visit(chromium: Browser) -> Iterator[Callable[..., Console]]:
     """Opens the console in a browser with no past: visit(user, fragment="", **context_options)."""
     with ExitStack() as stack:
         yield lambda *given, **options: stack.enter_context(opened(chromium, *given, **options))
+
+
+@pytest.fixture
+def dial() -> Iterator[Callable[..., Peer]]:
+    """Connects to an AMQP port: dial(client, tls=False). All hang up when the test ends."""
+    with ExitStack() as sockets:
+
+        def connect(client: Client, tls: bool = False) -> Peer:
+            made = Peer(client, tls)
+            sockets.enter_context(made.socket)
+            return made
+
+        yield connect
+
+
+@pytest.fixture
+def peer(dial: Callable[..., Peer], server: Server) -> Peer:
+    """Admin's open AMQP connection to the shared server."""
+    return dial(server.admin).open()

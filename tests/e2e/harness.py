@@ -214,6 +214,6 @@ class Server:
         assert reply.status_code == 201, reply.text
         return name
 
-    def connect(self) -> socket.socket:
-        """A raw connection to the HTTP port."""
-        return socket.create_connection(("127.0.0.1", self.port), timeout=PATIENCE_SECONDS)
+    def connect(self, port: int | None = None) -> socket.socket:
+        """A raw connection, by default to the HTTP port."""
+        return socket.create_connection(("127.0.0.1", port or self.port), timeout=PATIENCE_SECONDS)
