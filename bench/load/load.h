@@ -56,7 +56,7 @@ extern const protocol amqp_protocol, http_protocol, resp_protocol;
 
 /* run.c */
 
-tally run_load(const plan *plan);
+tally run_load(const plan *chosen);
 /* Counts the client's send of that number, which starts from 0. */
 void count_confirmed(client *self, uint32_t number);
 

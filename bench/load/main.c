@@ -68,7 +68,8 @@ static double percentile_ms(const GArray *sorted_us, size_t percent)
 {
     if (sorted_us->len == 0)
         return 0;
-    return g_array_index(sorted_us, uint32_t, sorted_us->len * percent / 100) / 1000.0;
+    size_t rank = sorted_us->len * percent / 100;
+    return g_array_index(sorted_us, uint32_t, rank) / 1000.0;
 }
 
 int main(int count, char **words)

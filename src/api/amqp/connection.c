@@ -337,7 +337,7 @@ void hf_amqp_connection_start(hf_amqp_server *server, int socket, const char *pe
     *connection = (hf_amqp_connection){.server = server,
                                        .member.data = connection,
                                        .stranger.data = connection,
-                                       .stream = {&events, &server->space},
+                                       .stream = {.events = &events, .space = &server->space},
                                        .advance.run = advance,
                                        .pulse.run = on_pulse,
                                        .broken.run = on_broken,

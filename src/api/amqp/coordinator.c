@@ -21,8 +21,9 @@ static void forget(hf_amqp_transaction *transaction)
 
 void hf_amqp_coordinator_close(hf_amqp_link *link, bool roll_back)
 {
-    while (link->in.transactions.head) {
-        hf_amqp_transaction *transaction = link->in.transactions.head->data;
+    for (GList *next = link->in.transactions.head; next;) {
+        hf_amqp_transaction *transaction = next->data;
+        next = next->next;
         if (roll_back)
             hf_transaction_free(transaction->core);
         forget(transaction);

@@ -70,7 +70,9 @@ bool hf_amqp_server_listen(hf_amqp_server *server, const struct sockaddr *addres
                            const hf_tls_files *tls, struct sockaddr_storage *bound, hf_err *err)
 {
     listener *self = g_new(listener, 1);
-    *self = (listener){.acceptor = {server->runtime, on_accepted, on_listener_closed},
+    *self = (listener){.acceptor = {.runtime = server->runtime,
+                                    .accepted = on_accepted,
+                                    .closed = on_listener_closed},
                        .server = server};
     if ((tls && !(self->tls = hf_tls_load(tls, "amqp", err))) ||
         !hf_acceptor_open(&self->acceptor, server->conf.loop, address, bound, err)) {
