@@ -4,7 +4,7 @@
 #include "cli/output.h"
 #include "cli/times.h"
 
-enum { INDENT = 2, GAP = 2, VALUE_COLUMN = 22 };
+enum { INDENT = 2, GAP = 2, VALUE_COLUMN = 22, WRITE_BYTES = 64 * 1024 };
 
 json_object *hf_value_at(json_object *object, const char *pointer)
 {
@@ -82,42 +82,100 @@ static char *show_cell(json_object *row, const hf_column *column, bool *is_numbe
     return value ? show(name, value, column->limit) : NULL;
 }
 
-/* lines has the heading and then one for each row. */
-static void append_column(GPtrArray *lines, json_object *rows, const hf_column *column)
+typedef struct {
+    int width;
+    bool is_number, is_wanted;
+} layout;
+
+struct hf_table {
+    const hf_column *columns;
+    size_t column_count;
+    layout *layouts;
+    GString *cells; /* Row by row, from the headings. Each ends with a NUL. */
+};
+
+static void add_cell(hf_table *table, size_t column, const char *text)
 {
-    g_autoptr(GPtrArray) cells = g_ptr_array_new_with_free_func(g_free);
-    g_ptr_array_add(cells, g_strdup(column->heading));
-    int width = width_of(column->heading);
-    bool is_number = false;
-    bool is_wanted = !column->is_optional;
-    for (size_t i = 0; i < json_object_array_length(rows); i++) {
-        char *cell = show_cell(json_object_array_get_idx(rows, i), column, &is_number);
-        is_wanted = is_wanted || cell;
-        g_ptr_array_add(cells, cell ? cell : g_strdup("-"));
-        width = MAX(width, width_of(cells->pdata[i + 1]));
+    hf_append(table->cells, (hf_bytes){text, strlen(text) + 1});
+    table->layouts[column].width = MAX(table->layouts[column].width, width_of(text));
+}
+
+hf_table *hf_table_new(const hf_column *columns)
+{
+    hf_table *table = g_new(hf_table, 1);
+    *table = (hf_table){columns, .cells = g_string_new(NULL)};
+    while (columns[table->column_count].heading)
+        table->column_count++;
+    table->layouts = g_new0(layout, table->column_count);
+    for (size_t i = 0; i < table->column_count; i++) {
+        table->layouts[i].is_wanted = !columns[i].is_optional;
+        add_cell(table, i, columns[i].heading);
     }
-    for (size_t i = 0; is_wanted && i < cells->len; i++) {
-        const char *cell = cells->pdata[i];
-        int padding = width - width_of(cell);
-        g_string_append_printf(lines->pdata[i], "%*s%s%*s", is_number ? padding : 0, "", cell,
-                               GAP + (is_number ? 0 : padding), "");
+    return table;
+}
+
+void hf_table_free(hf_table *table)
+{
+    g_string_free(table->cells, true);
+    g_free(table->layouts);
+    g_free(table);
+}
+
+void hf_table_add(hf_table *table, json_object *row)
+{
+    for (size_t i = 0; i < table->column_count; i++) {
+        g_autofree char *cell = show_cell(row, &table->columns[i], &table->layouts[i].is_number);
+        table->layouts[i].is_wanted |= cell != NULL;
+        add_cell(table, i, cell ? cell : "-");
     }
+}
+
+static void append_blanks(GString *text, int count)
+{
+    for (; count > 0; count--)
+        g_string_append_c(text, ' ');
+}
+
+/* Returns the next row's first cell. */
+static const char *append_row(GString *text, const hf_table *table, const char *cell)
+{
+    int owed = 0; /* So that no line ends with blanks. */
+    for (size_t i = 0; i < table->column_count; i++, cell += strlen(cell) + 1) {
+        const layout *column = &table->layouts[i];
+        int padding = column->width - width_of(cell);
+        if (!column->is_wanted)
+            continue;
+        owed += column->is_number ? padding : 0;
+        if (*cell) {
+            append_blanks(text, owed);
+            g_string_append(text, cell);
+            owed = 0;
+        }
+        owed += GAP + (column->is_number ? 0 : padding);
+    }
+    g_string_append_c(text, '\n');
+    return cell;
+}
+
+bool hf_table_print(const hf_table *table, hf_err *err)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    const char *end = table->cells->str + table->cells->len;
+    for (const char *cell = table->cells->str; cell < end; g_string_truncate(text, 0)) {
+        while (cell < end && text->len < WRITE_BYTES)
+            cell = append_row(text, table, cell);
+        if (!hf_write(hf_bytes_of(text), err))
+            return false;
+    }
+    return true;
 }
 
 bool hf_print_table(json_object *rows, const hf_column *columns, hf_err *err)
 {
-    g_autoptr(GPtrArray) lines = g_ptr_array_new();
-    for (size_t i = 0; i <= json_object_array_length(rows); i++)
-        g_ptr_array_add(lines, g_string_new(NULL));
-    for (; columns->heading; columns++)
-        append_column(lines, rows, columns);
-
-    g_autoptr(GString) text = g_string_new(NULL);
-    for (size_t i = 0; i < lines->len; i++) {
-        g_autofree char *line = g_string_free(lines->pdata[i], false);
-        g_string_append_printf(text, "%s\n", g_strchomp(line));
-    }
-    return hf_write(hf_bytes_of(text), err);
+    g_autoptr(hf_table) table = hf_table_new(columns);
+    for (size_t i = 0; i < json_object_array_length(rows); i++)
+        hf_table_add(table, json_object_array_get_idx(rows, i));
+    return hf_table_print(table, err);
 }
 
 /* The names in a message's properties are its sender's, and say nothing about their values. */

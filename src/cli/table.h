@@ -14,7 +14,17 @@ typedef struct {
     size_t limit;     /* Unless 0, a text is cut at this many bytes. */
 } hf_column;
 
-/* A line for each object in the array rows. Numbers are aligned right. */
+/* Keeps only the text of its cells, which takes a tenth of the memory of their JSON. */
+typedef struct hf_table hf_table;
+
+hf_table *hf_table_new(const hf_column *columns);
+void hf_table_free(hf_table *table);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(hf_table, hf_table_free)
+void hf_table_add(hf_table *table, json_object *row);
+/* Numbers are aligned right. */
+bool hf_table_print(const hf_table *table, hf_err *err);
+
+/* All that, for the objects in the array rows. */
 bool hf_print_table(json_object *rows, const hf_column *columns, hf_err *err);
 /* A line for each value in object, with those of the objects within it indented. */
 bool hf_print_members(json_object *object, hf_err *err);
