@@ -31,7 +31,7 @@ BEYOND_SCHEMAS = re.compile(
             "a type is given for .* that is not there|Types'? goes with",
             "(item|property) '.*'(: its type)? must be",
             "a message of the kind none has no body|an owner reaches every destination",
-            "cannot be its own dead-letter",
+            "cannot be its own dead-letter|it is declared twice",
             # It concerns Unicode's classes, or the JSON of a field that is ignored.
             "of printable text|a number that is not a 64-bit integer|a NUL in a name",
             # A body must be of its kind.
@@ -121,4 +121,6 @@ def filter_failure(context: HookContext, failure: Exception, case: Case, respons
         return True
     # Most of a listener's fields go only with certain others, or have a syntax of their own.
     is_listener = case.path == "/v1/listeners/{name}" and case.method in ("PUT", "PATCH")
+    if faulty := re.match(r"declarations\[(\d+)]", response.json()["detail"]):
+        is_listener = case.body["declarations"][int(faulty[1])]["kind"] == "listener"
     return not is_listener and not BEYOND_SCHEMAS.search(response.json()["detail"])

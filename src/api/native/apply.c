@@ -193,14 +193,15 @@ static bool define_all(void *context, bool is_rehearsal, hf_err *err)
                                     self->listeners, hf_call_actor(self->call), err);
 }
 
-static bool read_kind(hf_bytes kind, declaration *declared, hf_err *err)
+static bool read_kind(json_object *given, hf_bytes kind, declaration *declared, hf_err *err)
 {
+    bool has_client = json_object_object_get_ex(given, "clientId", NULL);
     if (hf_bytes_equal(kind, HF_LITERAL("subscription"))) {
         declared->stage = json_object_object_get(declared->fields, "queue") ? FEEDING_SUBSCRIPTION
                                                                             : OWNING_SUBSCRIPTION;
-        return true;
+        return !has_client || hf_check_free_name(declared->client_id, "'clientId'", err);
     }
-    if (declared->client_id.size > 0)
+    if (has_client)
         return hf_fail(err, HF_E_INVALID, "only a subscription has a 'clientId'");
     declared->stage = hf_bytes_equal(kind, HF_LITERAL("listener")) ? LISTENER : DESTINATION;
     for (declared->kind = 0; declared->kind < HF_KIND_COUNT; declared->kind++)
@@ -217,15 +218,18 @@ static bool read_declaration(json_object *given, declaration *declared, GHashTab
     hf_bytes kind = {0};
     if (!json_object_is_type(given, json_type_object))
         return hf_fail(err, HF_E_INVALID, "a declaration must be an object");
-    if (!json_object_object_get(given, "fields"))
+    if (!json_object_object_get_ex(given, "fields", NULL))
         json_object_object_add(given, "fields", json_object_new_object());
     if (!hf_json_allow_only(given, HF_NAMES("kind", "name", "clientId", "fields"), err) ||
         !hf_json_get_string(given, "kind", &kind, err) ||
         !hf_json_get_string(given, "name", &declared->name, err) ||
         !hf_json_get_string(given, "clientId", &declared->client_id, err) ||
         !hf_json_get_object(given, "fields", &declared->fields, err) ||
-        !read_kind(kind, declared, err) || !hf_check_free_name(declared->name, "'name'", err))
+        !read_kind(given, kind, declared, err) ||
+        !hf_check_free_name(declared->name, "'name'", err))
         return false;
+    if (!declared->fields)
+        return hf_fail(err, HF_E_INVALID, "'fields' must be an object");
     hf_json_add(declared->outcome, "kind", hf_json_string(kind));
     hf_json_add(declared->outcome, "name", hf_json_string(declared->name));
     if (declared->client_id.size > 0)
