@@ -1,6 +1,7 @@
 #include "server/settings.h"
 
 #include "base/log.h"
+#include "base/spelling.h"
 #include "base/text.h"
 #include "core/policy.h"
 #include "push/deny.h"
@@ -311,6 +312,16 @@ typedef struct {
     bool seen[G_N_ELEMENTS(table)];
 } config_reading;
 
+static bool fail_as_unknown(const char *key, hf_err *err)
+{
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+    for (const setting *row = table; row < table_end; row++)
+        g_ptr_array_add(names, (char *)row->option.name);
+    hf_err_set(err, HF_E_INVALID, "unknown setting '%.100s'", key);
+    hf_suggest(key, names, err);
+    return hf_fail(err, HF_E_INVALID, "%s; `holdfast serve --help` lists them", err->message);
+}
+
 static bool read_config_entry(void *context, const char *key, const char *text,
                               G_GNUC_UNUSED size_t line, hf_err *err)
 {
@@ -319,8 +330,7 @@ static bool read_config_entry(void *context, const char *key, const char *text,
     while (row < table_end && !g_str_equal(row->option.name, key))
         row++;
     if (row == table_end)
-        return hf_fail(err, HF_E_INVALID,
-                       "unknown setting '%.100s'; `holdfast serve --help` lists them", key);
+        return fail_as_unknown(key, err);
     if (row == config_row)
         return hf_fail(err, HF_E_INVALID, "one config file cannot name another");
 

@@ -137,3 +137,9 @@ def test_fish(shell_env, tmp_path):
     )
     words = [line.split("\t")[0] for line in offered.decode().splitlines()]
     assert words == ["list", "invoices", "letter.txt", "parked"]
+
+
+def test_a_mistyped_setting_gets_a_suggestion(cli, tmp_path):
+    (tmp_path / "holdfast.conf").write_bytes(b"\r\nmemroy = 1GiB\r\n")
+    error = cli("serve", "--config", tmp_path / "holdfast.conf", status=2).stderr
+    assert b"holdfast.conf:2: unknown setting 'memroy' (did you mean 'memory'?)" in error
