@@ -1,9 +1,9 @@
 /* bulk.c: an operator's verbs. Each is one selection and one action. */
 #include "base/text.h"
 #include "cli/confirm.h"
-#include "cli/destination.h"
 #include "cli/output.h"
 #include "cli/progress.h"
+#include "cli/search.h"
 
 #include <inttypes.h>
 #include <unistd.h>
@@ -33,6 +33,7 @@ static const hf_field targets[] = {
 static void declare(hf_options *options, const hf_noun *noun)
 {
     hf_fields_declare(options, selection);
+    hf_conditions_declare(options);
     hf_source_declare(options, noun);
 }
 
@@ -165,14 +166,25 @@ static bool check_ids_found(const operation *self, json_object *outcome, hf_err 
                    self->source.noun->word, self->source.name, missing);
 }
 
+static bool read_selection(const hf_options *options, json_object *body, hf_err *err)
+{
+    if (!hf_check_choice(options, HF_CHOICES("id", "selector", "all"), true, err) ||
+        !hf_fields_read(options, selection, body, err) || !hf_conditions_read(options, body, err))
+        return false;
+    if (hf_value_at(body, "/selector"))
+        json_object_object_del(body, "all");
+    bool is_narrowed = hf_value_at(body, "/selector") || hf_value_at(body, "/contains") ||
+                       hf_value_at(body, "/state");
+    return !is_narrowed || !hf_value_at(body, "/ids") ||
+           hf_fail(err, HF_E_INVALID, "--id names messages exactly, so nothing can narrow it");
+}
+
 static bool operate(operation self, hf_err *err)
 {
     const hf_options *options = self.call->options;
     g_auto(hf_source) source = {0};
     g_autoptr(json_object) body = json_object_new_object();
-    if (!hf_source_read(self.call, 0, 0, &source, err) ||
-        !hf_check_choice(options, HF_CHOICES("id", "selector", "all"), true, err) ||
-        !hf_fields_read(options, selection, body, err) ||
+    if (!hf_source_read(self.call, 0, 0, &source, err) || !read_selection(options, body, err) ||
         !hf_fields_read(options, self.fields, body, err))
         return false;
     self.source = source;

@@ -186,6 +186,16 @@ bool hf_fields_read(const hf_options *options, const hf_field *fields, json_obje
     return true;
 }
 
+bool hf_check_period(json_object *object, hf_err *err)
+{
+    json_object *since = json_object_object_get(object, "since");
+    json_object *until = json_object_object_get(object, "until");
+    return !until || json_object_get_int64(since) < json_object_get_int64(until) ||
+           hf_fail(err, HF_E_INVALID,
+                   "--since must be earlier than --until; a date alone is the start of that day, "
+                   "and a duration is that long ago");
+}
+
 bool hf_check_choice(const hf_options *options, const char *const *names, bool needed, hf_err *err)
 {
     size_t given = 0;

@@ -36,6 +36,8 @@ bool hf_field_set(const hf_field *field, const char *const *texts, json_object *
 /* Whether they set the same member. */
 bool hf_fields_clash(const hf_field *a, const hf_field *b);
 
+/* Fails if the members since and until leave no time between them. */
+bool hf_check_period(json_object *object, hf_err *err);
 /* Fails if more than one of those options, which end with NULL, was given; or none, if needed. */
 bool hf_check_choice(const hf_options *options, const char *const *names, bool needed, hf_err *err);
 #define HF_CHOICES(...) ((const char *const[]){__VA_ARGS__, NULL})

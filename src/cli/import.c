@@ -172,7 +172,7 @@ import self = {.call = call, .to = & to, .file = file };
     if (!dry_run && sum.count > 0 && !send_all(&self, false, &sum, err))
         return hf_wrap(err,
                        "stopped after %" PRId64 " of %" PRId64
-                       " messages, and the same command imports the rest",
+                       " messages, and a rerun with the same file imports the rest",
                        sum.count + sum.duplicates, self.total);
     return report(&self, sum, dry_run, err);
 }

@@ -48,15 +48,8 @@ static bool list_audit(const hf_invocation *call, hf_err *err)
                           .member = "entries",
                           .columns = audit_columns,
                           .has_limit = true};
-    if (!hf_fields_read(call->options, audit_filters, query, err))
-        return false;
-    json_object *until = hf_value_at(query, "/until");
-    if (until &&
-        json_object_get_int64(hf_value_at(query, "/since")) >= json_object_get_int64(until))
-        return hf_fail(err, HF_E_INVALID,
-                       "--since must be earlier than --until; a date alone is "
-                       "the start of that day, and a duration is that long ago");
-    return hf_print_listing(call, &listing, err);
+    return hf_fields_read(call->options, audit_filters, query, err) &&
+           hf_check_period(query, err) && hf_print_listing(call, &listing, err);
 }
 
 const hf_listing hf_alert_listing = {.request = {.path = {"alerts"}},

@@ -24,6 +24,12 @@ static const hf_field live_filters[] = {
     {.name = NULL},
 };
 
+static const hf_field period[] = {
+    {{"since", "TIME", "Sent at this time or later"}, hf_as_time, .name = "since"},
+    {{"until", "TIME", "Sent before this time"}, hf_as_time, .name = "until"},
+    {.name = NULL},
+};
+
 /* Each text is followed by the value at its pointer, if the message has one. */
 static const struct {
     const char *reason, *text, *joint, *pointer;
@@ -94,11 +100,17 @@ const hf_column hf_history_columns[] = {
     {0},
 };
 
+void hf_conditions_declare(hf_options *options)
+{
+    hf_options_declare(
+        options, &(hf_option){"property", "NAME=VALUE", "A property that it has; repeatable"});
+    hf_fields_declare(options, period);
+}
+
 static void declare_filters(hf_options *options, const hf_field *further)
 {
     hf_fields_declare(options, filters);
-    hf_options_declare(
-        options, &(hf_option){"property", "NAME=VALUE", "A property that it has; repeatable"});
+    hf_conditions_declare(options);
     hf_fields_declare(options, further);
 }
 
@@ -156,13 +168,21 @@ static void append_property(GString *selector, const char *name, json_object *va
     g_string_append_c(selector, ')');
 }
 
-static bool read_filters(const hf_options *options, json_object *query, hf_err *err)
+static void append_bound(GString *selector, const char *comparison, const char *time)
+{
+    if (time)
+        g_string_append_printf(selector, "%sJMSTimestamp %s %s", selector->len > 0 ? " AND " : "",
+                               comparison, time);
+}
+
+bool hf_conditions_read(const hf_options *options, json_object *query, hf_err *err)
 {
     g_autoptr(json_object) properties = json_object_new_object();
-    if (!hf_fields_read(options, filters, query, err) ||
-        !hf_read_properties(options, properties, err))
+    g_autoptr(json_object) times = json_object_new_object();
+    if (!hf_read_properties(options, properties, err) ||
+        !hf_fields_read(options, period, times, err) || !hf_check_period(times, err))
         return false;
-    if (json_object_object_length(properties) == 0)
+    if (json_object_object_length(properties) + json_object_object_length(times) == 0)
         return true;
 
     /* Checked by itself, so that an error's position is in the text that was typed. */
@@ -175,8 +195,15 @@ static bool read_filters(const hf_options *options, json_object *query, hf_err *
     json_object_iter property;
     json_object_object_foreachC (properties, property)
         append_property(selector, property.key, property.val);
+    append_bound(selector, ">=", hf_text_at(times, "/since"));
+    append_bound(selector, "<", hf_text_at(times, "/until"));
     json_object_object_add(query, "selector", json_object_new_string(selector->str));
     return true;
+}
+
+static bool read_filters(const hf_options *options, json_object *query, hf_err *err)
+{
+    return hf_fields_read(options, filters, query, err) && hf_conditions_read(options, query, err);
 }
 
 bool hf_filters_read(const hf_options *options, json_object *query, hf_err *err)

@@ -5,6 +5,10 @@
 
 extern const hf_column hf_live_columns[], hf_history_columns[];
 
+/* --property, --since and --until, which are joined to the member `selector`, or become it. */
+void hf_conditions_declare(hf_options *options);
+bool hf_conditions_read(const hf_options *options, json_object *query, hf_err *err);
+
 /* The filters for live messages, and the query that they make. */
 void hf_filters_declare(hf_options *options);
 bool hf_filters_read(const hf_options *options, json_object *query, hf_err *err);

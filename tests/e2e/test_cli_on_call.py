@@ -68,6 +68,17 @@ def test_the_head_of_a_strict_queue_holds_up_all(cli, server):
     assert "holds up" not in said(cli("message", "show", queue, behind))
 
 
+def test_messages_are_picked_by_when_they_were_sent(cli, server, queue):
+    midnight, hour = 1_767_225_600_000, 3_600_000  # 2026-01-01 in UTC.
+    times = (midnight - 1, midnight, midnight + hour - 1, midnight + hour)
+    ids = send(server, queue, *({"timestamp": at, "properties": {"n": at % 2}} for at in times))
+    period = ("--since", "2026-01-01T00:00Z", "--until", midnight + hour)
+    assert [row["ID"] for row in table(cli("message", "list", queue, *period))] == ids[1:3]
+    assert b"nothing can narrow" in cli("retry", queue, "--id", ids[0], *period, status=2).stderr
+    cli("purge", queue, "--all", "--property", "n=1", *period, "--yes")
+    assert [m["id"] for m in parsed(cli("message", "list", queue, "--json"))] == ids[:2] + ids[3:]
+
+
 def test_a_long_move_shows_its_progress(cli, local, server, queue):
     for count in (10_000, 10_000, 1):
         send(server, queue, *[{"body": "x"}] * count)
@@ -77,6 +88,7 @@ def test_a_long_move_shows_its_progress(cli, local, server, queue):
     assert "moving: 0 of 20001 (0%)" in shown
     assert shown.endswith("\r\x1b[Kmoved 20001 messages\r\n")
     assert (depth(server, queue), depth(server, target)) == (1, 20_001)
+    assert len(parsed(cli("message", "list", target, "--limit", 4000, "--json"))) == 4000
 
 
 def test_status_of_a_tenant_that_is_not_serving(start_server):
