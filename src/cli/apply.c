@@ -230,6 +230,8 @@ static bool apply(const hf_invocation *call, hf_err *err)
     hf_json_add(body, "dryRun", json_object_new_boolean(dry_run));
     if (!hf_config_file_read(path, &(hf_config_reader){read_entry, read_heading, &self}, err))
         return hf_wrap(err, "nothing was applied");
+    if (lines->len == 0) /* More often than not, whatever was to write it has failed. */
+        return hf_fail(err, HF_E_INVALID, "%s declares nothing", self.name);
 
     hf_request request = {.method = "POST", .path = {"apply"}, .json = body};
     g_autoptr(json_object) reply = hf_client_call(call->client, &request, err);

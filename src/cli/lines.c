@@ -29,7 +29,7 @@ static bool fail_to_read(const hf_line_file *file, hf_err *err)
 static bool spool(hf_line_file *file, hf_err *err)
 {
     g_autofree char *path = g_build_filename(g_get_tmp_dir(), "holdfast-XXXXXX", NULL);
-    g_autofree char *chunk = g_malloc(CHUNK_BYTES);
+    char chunk[CHUNK_BYTES];
     int copy = g_mkstemp(path);
     bool is_written = copy >= 0 && unlink(path) == 0;
     ssize_t count = 0;
@@ -63,12 +63,15 @@ static bool prepare(hf_line_file *file, hf_err *err)
 hf_line_file *hf_line_file_open(const char *path, size_t longest_line, hf_err *err)
 {
     bool is_named = path && !g_str_equal(path, "-");
-    g_autoptr(hf_line_file) file = g_new(hf_line_file, 1);
+    hf_line_file *file = g_new(hf_line_file, 1);
     *file = (hf_line_file){.name = g_strdup(hf_describe_file(is_named ? path : NULL)),
                            .longest_line = longest_line,
                            .buffer = g_string_new(NULL)};
     file->descriptor = is_named ? open(path, O_RDONLY | O_CLOEXEC) : dup(STDIN_FILENO);
-    return prepare(file, err) ? g_steal_pointer(&file) : NULL;
+    if (prepare(file, err))
+        return file;
+    hf_line_file_close(file);
+    return NULL;
 }
 
 void hf_line_file_close(hf_line_file *file)

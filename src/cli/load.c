@@ -240,7 +240,7 @@ bool hf_load_run(hf_client *client, const hf_load *load, hf_load_result *result,
     int poller = epoll_create1(EPOLL_CLOEXEC);
     if (poller < 0)
         return hf_fail(err, HF_E_IO, "cannot watch connections: %s", g_strerror(errno));
-    g_autofree channel *channels = g_new(channel, load->senders + load->consumers);
+    channel *channels = g_new(channel, load->senders + load->consumers);
     g_autoptr(GString) scratch = g_string_new(NULL);
     generator self = {load, result, poller, channels, .scratch = scratch};
     bool succeeded = connect_all(&self, client, err) && generate(&self, err);
@@ -250,6 +250,7 @@ bool hf_load_run(hf_client *client, const hf_load *load, hf_load_result *result,
     }
     if (self.receive_head)
         g_string_free(self.receive_head, true);
+    g_free(channels);
     close(poller);
     return succeeded;
 }

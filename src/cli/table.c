@@ -172,10 +172,12 @@ bool hf_table_print(const hf_table *table, hf_err *err)
 
 bool hf_print_table(json_object *rows, const hf_column *columns, hf_err *err)
 {
-    g_autoptr(hf_table) table = hf_table_new(columns);
+    hf_table *table = hf_table_new(columns);
     for (size_t i = 0; i < json_object_array_length(rows); i++)
         hf_table_add(table, json_object_array_get_idx(rows, i));
-    return hf_table_print(table, err);
+    bool printed = hf_table_print(table, err);
+    hf_table_free(table);
+    return printed;
 }
 
 /* The names in a message's properties are its sender's, and say nothing about their values. */

@@ -178,7 +178,8 @@ def test_a_refused_file_leaves_the_subscriptions_working(tenant):
     tenant.cli("receive", "sub.s")
 
 
-def test_text_that_is_not_utf_8_is_refused_with_its_line(tenant):
+def test_a_file_that_is_empty_or_not_utf_8_is_refused(tenant):
+    assert b"declares nothing" in tenant.apply("# Nothing\n", status=2).stderr
     text = "[queue a]\ndescription = Grüße\n"
     assert b"from line 2; save it" in tenant.apply(text.encode("cp1252"), status=2).stderr
 

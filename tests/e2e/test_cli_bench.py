@@ -1,4 +1,4 @@
-"""holdfast bench. Its figures are checked against the server's own counts, never against a speed."""
+"""holdfast bench. Its figures are checked against the server's counts, never against a speed."""
 
 import json
 import signal

@@ -265,10 +265,11 @@ bool hf_native_apply(hf_call *call, hf_err *err)
                        MAX_DECLARATIONS);
 
     size_t count = json_object_array_length(given);
-    g_autofree declaration *declarations = g_new0(declaration, count);
+    g_autoptr(GArray) declarations = g_array_new(false, true, sizeof(declaration));
+    g_array_set_size(declarations, (guint)count);
     g_autoptr(GTree) listeners = hf_listener_plan_new(hf_call_push(call));
     g_autoptr(json_object) outcomes = json_object_new_array();
-    application self = {call, declarations, count, listeners};
+    application self = {call, (declaration *)(void *)declarations->data, count, listeners};
     if (!read_declarations(given, &self, outcomes, err) ||
         !hf_change_together(hf_call_tenant(call), define_all, &self, dry_run, err))
         return false;

@@ -54,16 +54,16 @@ typedef struct {
 static bool store(importing *self, hf_draft *draft, hf_err *err)
 {
     hf_import_part *part = &self->part;
-    g_autofree hf_bytes *keys = g_new(hf_bytes, draft->count);
+    g_autoptr(GArray) keys = g_array_new(false, false, sizeof(hf_bytes));
     for (size_t i = 0; i < draft->count; i++) {
-        keys[i] = draft->notes[i].entry_key;
-        if (part->to.kind == HF_STORE && !keys[i].data) {
+        g_array_append_val(keys, draft->notes[i].entry_key);
+        if (part->to.kind == HF_STORE && !draft->notes[i].entry_key.data) {
             hf_err_set(err, HF_E_INVALID, "an entry of a store needs an 'entryKey'");
             return fail_at_line(draft->notes[i].line, err);
         }
     }
     part->messages = draft->messages;
-    part->entry_keys = keys;
+    part->entry_keys = (const hf_bytes *)(void *)keys->data;
     part->count = draft->count;
     hf_draft_count_from(draft, hf_now_ms(hf_broker_runtime(hf_call_broker(self->call))));
     if (!hf_import(hf_call_tenant(self->call), part, err))
