@@ -2,6 +2,8 @@
  * of 8 bytes: the lowest, the highest, and then each one if they were few enough. */
 #include "core/audit.h"
 
+#include "journal/journal.h"
+
 #include <inttypes.h>
 
 enum { ID_BYTES = sizeof(uint64_t), RANGE_IDS = 2 };
@@ -45,15 +47,20 @@ static bool body_covers(hf_bytes body, uint64_t id)
     return count == RANGE_IDS && id_at(body, 0) <= id && id <= id_at(body, 1);
 }
 
-/* Ids are too long to turn up in a text by chance. */
+static bool has_word(hf_bytes text, const char *word)
+{
+    g_autofree char *copy = g_strndup(text.data, text.size);
+    g_auto(GStrv) words = copy ? g_strsplit_set(copy, " ,", -1) : NULL;
+    return words && g_strv_contains((const char *const *)words, word);
+}
+
 static bool detail_names(hf_bytes properties, uint64_t id)
 {
-    char digits[sizeof "18446744073709551615"];
-    size_t length = (size_t)g_snprintf(digits, sizeof digits, "%" PRIu64, id);
+    g_autofree char *digits = g_strdup_printf("%" PRIu64, id);
     hf_bytes name;
     for (hf_value value; hf_properties_next(&properties, &name, &value);)
         if (hf_bytes_equal(name, HF_LITERAL("detail")))
-            return memmem(value.string.data, value.string.size, digits, length) != NULL;
+            return has_word(value.string, digits);
     return false;
 }
 
@@ -61,4 +68,9 @@ bool hf_audit_concerns(const hf_queued *entry, uint64_t id)
 {
     hf_bytes body = entry->message.body;
     return body.size > 0 ? body_covers(body, id) : detail_names(entry->message.properties, id);
+}
+
+int64_t hf_audit_earliest_ms(uint64_t id)
+{
+    return hf_id_time_ms(id);
 }

@@ -25,6 +25,8 @@ void hf_touched_encode(const hf_touched *touched, GString *out);
 
 /* Whether an entry, read with its body, names that message or has it in its range. */
 bool hf_audit_concerns(const hf_queued *entry, uint64_t id);
+/* No entry that concerns that message arrived before this. */
+int64_t hf_audit_earliest_ms(uint64_t id);
 
 typedef struct {
     const char *action;   /* Such as "purge" or "put-user". */

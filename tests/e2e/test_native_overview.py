@@ -153,4 +153,5 @@ def test_the_audit_log_tells_who_touched_one_message(admin):
     assert actions(0) == ["move", "download"]
     assert actions(1) == actions(599) == ["purge"]
     assert actions(2)[0] == "edit"
+    assert audit(admin, message=ids[0][:5]) == []
     invalid(admin.get("/v1/audit?message=first"), "must be an id")

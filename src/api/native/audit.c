@@ -108,6 +108,7 @@ bool hf_native_list_audit(hf_call *call, hf_err *err)
     if (message.data && !hf_native_parse_id(call, message, &id))
         return hf_fail(err, HF_E_INVALID, "'message' must be an id, not '%.*s'", HF_SHOW(message));
     form.details = message.data ? HF_WITH_BODY : 0;
+    form.earliest_ms = hf_audit_earliest_ms(id);
     bool sees_all =
         hf_user_may_manage(hf_call_user(call), hf_tenant_name(hf_call_tenant(call)), err);
     form.admits = sees_all ? concerns_message : admits_narrowed;

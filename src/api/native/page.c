@@ -20,6 +20,11 @@ static bool is_full(const page *self)
     return self->room == 0 || self->reply->len >= HF_PAGE_FULL_BYTES;
 }
 
+static bool is_recent(const hf_browser *browser, int64_t arrived_ms)
+{
+    return arrived_ms >= HF_OWNER(browser, page, browser)->form.earliest_ms;
+}
+
 /* Goes on to one match past a full page, so that the last page is known to be the last. */
 static bool visit(hf_browser *browser, const hf_queued *queued)
 {
@@ -71,6 +76,7 @@ static hf_browser *prepare(hf_call *call, hf_page_form form, hf_err *err)
                                .sequence = form.sequence,
                                .actor = hf_call_actor(call),
                                .visit = visit,
+                               .wants_arrival = form.earliest_ms ? is_recent : NULL,
                                .finished = finished},
                    .call = call,
                    .form = form,

@@ -8,8 +8,9 @@ typedef struct hf_page_form hf_page_form;
 struct hf_page_form {
     const char *name; /* Of the array. */
     hf_sequence sequence;
-    unsigned details; /* hf_detail bits: what to read. */
-    unsigned parts;   /* For hf_native_write_message. */
+    unsigned details;    /* hf_detail bits: what to read. */
+    unsigned parts;      /* For hf_native_write_message. */
+    int64_t earliest_ms; /* Unless 0: what arrived before this, and never failed, is not read. */
     /* Optional: whether the user may see this one. */
     bool (*admits)(const hf_call *call, const hf_queued *queued);
     /* Optional: in place of hf_native_write_message. */
