@@ -9,10 +9,15 @@ from typing import Any
 
 from playwright.sync_api import Browser, Locator, Page, expect, sync_playwright
 
-from harness import PATIENCE_SECONDS, ROOT, Client, Server
+from harness import PATIENCE_SECONDS, ROOT, Client, Server, wait_until
 
 PHONE = {"width": 375, "height": 740}
 DESKTOP = {"width": 1280, "height": 800}
+
+# A notice soon goes, and on a busy machine a test could miss it.
+KEEP_NOTICE = """new MutationObserver(() => {
+  window.notice = document.querySelector(".notice")?.textContent ?? window.notice;
+}).observe(document, { subtree: true, childList: true, characterData: true })"""
 
 expect.set_options(timeout=PATIENCE_SECONDS * 1000)
 
@@ -29,6 +34,7 @@ class Console:
         self.page, self.server = page, server
         self.main, self.dialog = page.get_by_role("main"), page.get_by_role("dialog")
         self.faults: list[str] = []
+        page.add_init_script(KEEP_NOTICE)
         page.on("pageerror", lambda error: self.faults.append(str(error)))
         page.on("dialog", lambda dialog: (self.faults.append(dialog.message), dialog.dismiss()))
         page.on("console", self._note_message)
@@ -93,9 +99,13 @@ class Console:
     def confirm(self, button: str, notice: str) -> None:
         """Submits the dialog, and expects it to close with that notice."""
         self.press(button, self.dialog)
-        expect(self.page.locator(".notice")).to_have_text(notice)
         expect(self.dialog).to_have_count(0)
+        assert self.notice() == notice
         self.settle()
+
+    def notice(self) -> str:
+        """The latest. Waits for the first."""
+        return wait_until(lambda: self.page.evaluate("window.notice"))
 
     def barriers(self) -> list[str]:
         """What axe rates serious or critical."""

@@ -76,6 +76,9 @@ def test_every_page_is_accessible_and_fits(visit, shop, look):
 def test_empty_pages_and_dialogs_are_accessible(server, visit, shop):
     console = visit(server.client(None))
     assert_accessible(console)
+    console.page.evaluate("document.querySelector('label').remove()")
+    assert console.barriers(), "axe must notice a field with no label"
+
     console = visit(new_admin(server))
     for fragment in SECTIONS.keys() - {"users", "audit"}:
         console.go(fragment)
@@ -292,6 +295,13 @@ def test_an_admin_makes_changes_and_deletes_things(server, visit):
         assert answer(admin.get("/v1/listeners/l"))["maxConcurrency"] == 2
         console.press("Delete")
         console.confirm("Delete", "Deleted l")
+        fields = {"Name": "t", "Or from the topic": "news/#", "Push to the URL": receiver.url}
+        create("listeners", "listener", "Save", "Saved t", fields)
+        console.press("Disable")
+        expect(console.row("topic news/#")).to_contain_text("Disabled")
+        Topic(admin, "news/today").send()
+        console.press("Delete")
+        console.confirm("Delete it and 1 message", "Deleted t")
     console.go("queues/a%2Fb")
     console.press("Delete queue")
     console.confirm("Delete it and 1 message", "Deleted a/b")

@@ -6,6 +6,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
+from harness import wait_until
 from native import LONG_MS, Queue, Store, answer, ids_of
 from shop import BAD_CURRENCY, NO_CUSTOMER, fail_all, new_admin, order, stock_orders
 
@@ -123,10 +124,9 @@ def test_a_long_action_shows_its_progress_and_can_be_stopped(visit, admin):
     console.press("Delete 21,000 messages")
     expect(console.dialog).to_contain_text("0 of 21,000")
     console.press("Stop")
-    steps.pop().continue_()
-    expect(console.page.locator(".notice")).to_have_text(
-        "Deleted 20,000 messages, and then stopped"
-    )
+    [first] = wait_until(lambda: console.page.wait_for_timeout(1) or steps)
+    first.continue_()
+    assert console.notice() == "Deleted 20,000 messages, and then stopped"
     assert queue.info()["depth"] == 1000
 
 
@@ -180,7 +180,7 @@ def test_the_policy_editor_previews_the_schedule(visit, admin):
     expect(schedule).to_contain_text("parked after 6 attempts, about 3m 40s after the first")
     expect(schedule.get_by_role("row")).to_contain_text(["110s10s", "230s40s", "3 to 51m3m 40s"])
     console.press("Save the policy")
-    expect(console.page.locator(".notice")).to_have_text("Saved the policy")
+    assert console.notice() == "Saved the policy"
     policy = queue.info()["policy"]
     changed = {"intervalMs": 10_000, "multiplier": 3, "maxIntervalMs": 60_000, "maxRetries": 5}
     assert policy["retry"].items() >= changed.items()

@@ -65,20 +65,20 @@ export async function get<T>(path: string, query?: Query, signal?: AbortSignal):
   return (await (await request("GET", path, { query, signal })).json()) as T;
 }
 
+/** Undefined if there is no such thing. */
+export const find = <T>(path: string, query?: Query, signal?: AbortSignal) =>
+  get<T>(path, query, signal).catch((error: unknown) => {
+    if (error instanceof Refusal && error.status === 404) return undefined;
+    throw error;
+  });
+
 export async function post<T>(path: string, body: object | string, signal?: AbortSignal) {
   return (await (await request("POST", path, { body, signal })).json()) as T;
 }
 
 /** For a form that makes something new, where a PUT would replace what has that name. */
 export async function create(path: string, options: Options = {}) {
-  const taken = await get(path, options.query).then(
-    () => true,
-    (error: unknown) => {
-      if (error instanceof Refusal && error.status === 404) return false;
-      throw error;
-    },
-  );
-  if (taken) throw new Error("that name is taken");
+  if (await find(path, options.query)) throw new Error("that name is taken");
   await request("PUT", path, options);
 }
 

@@ -179,7 +179,9 @@ export interface AuditEntry {
 export interface Listener extends Address {
   name: string;
   url?: string;
-  to?: Address;
+  topic?: string;
+  subscription?: { name: string };
+  to?: Address & { topic?: string };
   selector?: string;
   enabled: boolean;
   maxConcurrency: number;

@@ -1,11 +1,12 @@
-import { create, placeOf, request, segment } from "../api/client";
-import type { Listener } from "../api/types";
+import { create, find, placeOf, request, segment } from "../api/client";
+import type { Listener, Subscription } from "../api/types";
+import { plural } from "../lib/format";
 import { parseTyped } from "../lib/json";
-import { LIVE } from "../lib/resource";
+import { LIVE, useResource } from "../lib/resource";
 import { Dialog, Opens, perform } from "../ui/dialog";
 import { Input, REQUIRED, TextArea, type Values } from "../ui/fields";
 import { Badge, Card, Count, Heading, PlaceLink, Time, type Tone } from "../ui/parts";
-import { Empty } from "../ui/states";
+import { Empty, Loaded } from "../ui/states";
 import { actionsColumn, Listing } from "../ui/Table";
 
 const STATES = {
@@ -22,7 +23,14 @@ const listenerPath = (name: string) => `/listeners/${segment(name)}`;
 /** Only what was changed, since the API shows no secret and takes none of its masks back. */
 function changesOf(values: Values, old?: Listener): object {
   const changes: Record<string, unknown> = {};
-  for (const name of ["queue", "url", "selector", "maxConcurrency", "ratePerSecond"] as const) {
+  for (const name of [
+    "queue",
+    "topic",
+    "url",
+    "selector",
+    "maxConcurrency",
+    "ratePerSecond",
+  ] as const) {
     const text = values.text(name);
     const isNumber = name === "maxConcurrency" || name === "ratePerSecond";
     if (text !== String(old?.[name] ?? "")) changes[name] = text ? (isNumber ? +text : text) : null;
@@ -43,10 +51,11 @@ function ListenerDialog({ old }: { old?: Listener }) {
   const amount = { type: "number", min: 0, step: "any" } as const;
   return (
     <Dialog title={old ? `Edit ${old.name}` : "New listener"} verb="Save" wide submit={submit}>
-      {!old && <Input label="Name" name="name" input={REQUIRED} />}
       <div class="grid">
-        <Input label="Take from the queue" name="queue" initial={old?.queue} />
+        {!old && <Input label="Name" name="name" input={REQUIRED} />}
         <Input label="Push to the URL" name="url" initial={old?.url} />
+        <Input label="Take from the queue" name="queue" initial={old?.queue} />
+        <Input label="Or from the topic" name="topic" initial={old?.topic} />
         <Input label="Selector" name="selector" initial={old?.selector} />
         <Input
           label={old ? "New signing secret" : "Signing secret"}
@@ -75,6 +84,39 @@ function ListenerDialog({ old }: { old?: Listener }) {
   );
 }
 
+/** A listener on a topic has a subscription of its own, which is deleted with it. */
+async function countLost({ name, topic }: Listener, signal: AbortSignal): Promise<number> {
+  if (!topic) return 0;
+  const own = { clientId: "holdfast-listeners" };
+  return (await find<Subscription>(`/subscriptions/${segment(name)}`, own, signal))?.depth ?? 0;
+}
+
+function DeleteDialog(listener: Listener) {
+  const { name, topic } = listener;
+  const lost = useResource([], (signal) => countLost(listener, signal), LIVE);
+  const submit = () => request("DELETE", listenerPath(name)).then(() => `Deleted ${name}`);
+  const verb = lost.data ? `Delete it and ${plural(lost.data, "message")}` : "Delete";
+  return (
+    <Dialog
+      title={`Delete ${name}?`}
+      verb={verb}
+      danger
+      disabled={lost.data === undefined}
+      submit={submit}
+    >
+      <Loaded from={lost}>
+        {(count) => (
+          <p>
+            {topic
+              ? `This also deletes its subscription and ${plural(count, "message")}. It cannot be undone.`
+              : "No message is deleted. They stay where they are, and are no longer pushed."}
+          </p>
+        )}
+      </Loaded>
+    </Dialog>
+  );
+}
+
 function Actions({ listener }: { listener: Listener }) {
   const { name, enabled } = listener;
   const toggle = () =>
@@ -82,17 +124,11 @@ function Actions({ listener }: { listener: Listener }) {
       () => request("PATCH", listenerPath(name), { body: { enabled: !enabled } }),
       `${enabled ? "Disabled" : "Enabled"} ${name}`,
     );
-  const remove = () => request("DELETE", listenerPath(name)).then(() => `Deleted ${name}`);
-  const confirmation = (
-    <Dialog title={`Delete ${name}?`} verb="Delete" danger submit={remove}>
-      <p>No message is deleted. They stay where they are, and are no longer pushed.</p>
-    </Dialog>
-  );
   return (
     <>
       <button onClick={toggle}>{enabled ? "Disable" : "Enable"}</button>
       <Opens dialog={<ListenerDialog old={listener} />}>Edit</Opens>
-      <Opens dialog={confirmation}>Delete</Opens>
+      <Opens dialog={<DeleteDialog {...listener} />}>Delete</Opens>
     </>
   );
 }
@@ -115,14 +151,18 @@ function State({ status }: Listener) {
   );
 }
 
+function End(end: Pick<Listener, "queue" | "store" | "topic" | "subscription">) {
+  if (end.subscription) return <>subscription {end.subscription.name}</>;
+  return end.topic ? <>topic {end.topic}</> : <PlaceLink place={placeOf(end)} />;
+}
+
 function Route(listener: Listener) {
   const { name, url, to, status } = listener;
   return (
     <>
       <b>{name}</b>
       <div>
-        <PlaceLink place={placeOf(listener)} /> →{" "}
-        {url ?? (to ? <PlaceLink place={placeOf(to)} /> : "where each one failed")}
+        <End {...listener} /> → {url ?? (to ? <End {...to} /> : "where each one failed")}
       </div>
       {status.lastError && (
         <small class="clamp">
