@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 from amqp import amqp
 from backlog import backlog
+from console import console
 from delivery import delays, moves, order, push
 from metrics import metrics
 from operations import receives, searches, sizes
@@ -31,6 +32,7 @@ BENCHMARKS: dict[str, Callable[[], None]] = {
         push,
         topics,
         metrics,
+        console,
     )
 }
 
