@@ -64,12 +64,16 @@ add_executable(holdfast src/main.c)
 target_link_libraries(holdfast PRIVATE cli warnings)
 endif()
 
-add_executable(floor EXCLUDE_FROM_ALL bench/floor.c)
+add_executable(floor EXCLUDE_FROM_ALL bench/floor.c bench/floor_log.c)
 target_link_libraries(floor PRIVATE llhttp PkgConfig::uv warnings)
+add_executable(floor_amqp EXCLUDE_FROM_ALL bench/floor_amqp.c bench/floor_log.c)
+target_link_libraries(floor_amqp PRIVATE proton warnings)
+add_library(slow_disk MODULE EXCLUDE_FROM_ALL bench/slow_disk.c)
+target_link_libraries(slow_disk PRIVATE warnings)
 
 file(GLOB load_sources CONFIGURE_DEPENDS bench/load/*.c)
 add_executable(load EXCLUDE_FROM_ALL ${load_sources})
-target_link_libraries(load PRIVATE base warnings)
+target_link_libraries(load PRIVATE base PkgConfig::gnutls warnings)
 
 if(HOLDFAST_TESTS)
     enable_testing()

@@ -134,7 +134,7 @@ def moves() -> None:
 
 
 def push_rate(count: int) -> float:
-    with broker("q") as server, floor("discard") as port:
+    with broker("q") as server, floor("discard") as (port, _):
         server.fill("q", count)
         listener = {
             "queue": "q",

@@ -5,17 +5,17 @@
  *
  * "inline" syncs on the event loop, "thread" on a writer thread while the next batch fills.
  * "discard" stores nothing, which makes it a receiver for pushes. */
-#include <fcntl.h>
+#include "floor_log.h"
+
 #include <llhttp.h>
 #include <signal.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 #include <uv.h>
 
-enum { FILE_BYTES = 128 << 20, BATCH_BYTES = 16 << 20, BATCH_WAITERS = 1 << 16, PAGE_BYTES = 4096 };
+enum { BATCH_BYTES = 16 << 20, BATCH_WAITERS = 1 << 16 };
 
 /* Never freed: a batch may still name one, and a run is short. */
 typedef struct {
@@ -36,25 +36,6 @@ static llhttp_settings_t parser_settings;
 static uv_sem_t work;
 static uv_async_t synced;
 static bool threaded, discarding;
-static int file;
-static off_t offset;
-
-static void require(bool condition, const char *what)
-{
-    if (condition)
-        return;
-    perror(what);
-    exit(EXIT_FAILURE);
-}
-
-static void write_batch(const batch *full)
-{
-    if (offset + (off_t)full->size > FILE_BYTES)
-        offset = 0;
-    require(pwrite(file, full->bytes, full->size, offset) == (ssize_t)full->size, "write");
-    require(fdatasync(file) == 0, "sync");
-    offset += (off_t)full->size;
-}
 
 static void answer(batch *done)
 {
@@ -73,7 +54,7 @@ static void commit(void)
         return;
     if (!threaded) {
         if (!discarding)
-            write_batch(filling);
+            log_append(filling->bytes, filling->size);
         answer(filling);
         return;
     }
@@ -87,7 +68,7 @@ static void run_writer(void *unused)
     (void)unused;
     while (true) {
         uv_sem_wait(&work);
-        write_batch(syncing);
+        log_append(syncing->bytes, syncing->size);
         uv_async_send(&synced);
     }
 }
@@ -109,6 +90,8 @@ static void on_turn(uv_check_t *handle)
 static int on_body(llhttp_t *parser, const char *bytes, size_t size)
 {
     (void)parser;
+    if (discarding)
+        return 0;
     require(filling->size + size <= BATCH_BYTES, "the batch is full");
     memcpy(filling->bytes + filling->size, bytes, size);
     filling->size += size;
@@ -150,16 +133,6 @@ static void on_accept(uv_stream_t *listener, int status)
     uv_read_start((uv_stream_t *)&peer->tcp, on_alloc, on_read);
 }
 
-static void prepare_file(const char *path)
-{
-    file = open(path, O_RDWR | O_CREAT, 0600);
-    require(file >= 0, path);
-    for (off_t at = 0; at < FILE_BYTES;
-         at += PAGE_BYTES) /* Small writes keep cached pages small. */
-        require(pwrite(file, batches[0].bytes, PAGE_BYTES, at) == PAGE_BYTES, path);
-    require(fsync(file) == 0, path);
-}
-
 int main(int argc, char **argv)
 {
     if (argc != 4) {
@@ -170,7 +143,7 @@ int main(int argc, char **argv)
     threaded = strcmp(argv[3], "thread") == 0;
     discarding = strcmp(argv[3], "discard") == 0;
     filling = &batches[0];
-    prepare_file(argv[2]);
+    log_prepare(argv[2]);
     llhttp_settings_init(&parser_settings);
     parser_settings.on_body = on_body;
     parser_settings.on_message_complete = on_request;

@@ -47,12 +47,8 @@ class Context:
         return timed_ms(receive)
 
 
-def connect(server: Broker) -> closing[http.client.HTTPConnection]:
-    return closing(http.client.HTTPConnection("127.0.0.1", server.port))
-
-
 def sending(server: Broker) -> Request:
-    with connect(server) as connection:
+    with closing(server.connect()) as connection:
         context = Context(server, connection)
         context.add("/producers/p", "q")
     return Request(BASE + SEND, text_body(KIB), context.headers | {"Content-Type": "text/plain"})
@@ -68,7 +64,7 @@ def send_checked(server: Broker, request: Request) -> Load:
 
 def crowd(server: Broker) -> None:
     """Adds idle contexts, each with a producer and a consumer on a queue of its own."""
-    with connect(server) as connection:
+    with closing(server.connect()) as connection:
         for number in range(IDLE):
             context = Context(server, connection)
             context.call("PUT", f"/queues/idle{number}")
@@ -88,7 +84,7 @@ def request_and_reply_ms(server: Broker) -> float:
         context.receive_ms("c")
         context.call("POST", "/maxInactiveInterval?mii=0")
 
-    with connect(server) as connection:
+    with closing(server.connect()) as connection:
         return median(timed_ms(partial(live, connection)) for _ in range(500))
 
 
@@ -118,7 +114,7 @@ def idle() -> None:
 def tail() -> None:
     with broker("q") as server:
         server.fill("q", DEPTH, lambda number: {"properties": {"n": number}})
-        with connect(server) as connection:
+        with closing(server.connect()) as connection:
             context = Context(server, connection)
             context.add("/consumers/tail", "q", selector=f"n >= {DEPTH - TAIL}")
             context.add("/consumers/any", "q")

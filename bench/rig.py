@@ -7,8 +7,10 @@ import random
 import re
 import secrets
 import socket
+import ssl
 import statistics
 import string
+import struct
 import subprocess
 import tempfile
 import time
@@ -23,6 +25,23 @@ KIB = 1024
 MIB = 1024 * KIB
 SECONDS = 3
 ROUNDS = 5
+
+
+@dataclass
+class Options:
+    """From the command line; see main.py."""
+
+    peers: Sequence[str] = ()
+    rounds: int = ROUNDS
+    scale: float = 1
+    rows: str = ""
+    columns: str = ""
+
+    def scaled(self, depth: int) -> int:
+        return round(depth * min(1, self.scale))
+
+
+OPTIONS = Options()
 
 
 def text_body(size: int) -> str:
@@ -52,12 +71,59 @@ def scratch() -> tempfile.TemporaryDirectory[str]:
     return tempfile.TemporaryDirectory(prefix="bench-", dir=BUILD)
 
 
+def cpu_seconds(pid: int) -> float:
+    return time.clock_gettime(~pid << 3 | 2)  # The clock that clock_getcpuclockid names.
+
+
+def wait_for_rest(pid: int) -> None:
+    """Gives a server up to three seconds to finish what a run has left it to do."""
+    for _ in range(100):
+        before = cpu_seconds(pid)
+        time.sleep(0.03)
+        if cpu_seconds(pid) - before < 0.002:
+            return
+
+
+class SlowDisk:
+    """Delays the syncs of the processes that have its variables; see slow_disk.c."""
+
+    def __init__(self, directory: Path) -> None:
+        self.path = directory / "sync-delay"
+        self.path.touch()
+        self.delay(0)
+        self.variables = {"LD_PRELOAD": str(BUILD / "libslow_disk.so"), "SLOW_DISK": str(self.path)}
+
+    def delay(self, milliseconds: int) -> None:
+        with self.path.open("r+b") as file:
+            file.write(struct.pack("I", milliseconds * 1000))
+
+
+def exchange(
+    connection: http.client.HTTPConnection,
+    method: str,
+    path: str,
+    body: Any,
+    headers: Mapping[str, str],
+) -> bytes:
+    """A body that is not text or bytes goes as JSON. Any refusal is an error."""
+    payload = body if body is None or isinstance(body, str | bytes) else json.dumps(body)
+    connection.request(method, path, payload, headers)
+    reply = connection.getresponse()
+    text = reply.read()
+    if reply.status >= 300:
+        raise RuntimeError(f"{method} {path}: {text.decode()}")
+    return text
+
+
 class Broker:
     """`holdfast serve` with default settings."""
 
-    def __init__(self, directory: Path) -> None:
+    def __init__(self, directory: Path, slow_disk: bool = False) -> None:
         self.directory = directory
-        self.port, self.tls_port, self.amqp_port = free_port(), free_port(), free_port()
+        self.port, self.tls_port = free_port(), free_port()
+        self.amqp_port, self.amqps_port = free_port(), free_port()
+        self.disk = SlowDisk(directory)
+        self.variables = self.disk.variables if slow_disk else {}
         self.password = secrets.token_urlsafe()
         credentials = base64.b64encode(f"admin:{self.password}".encode()).decode()
         self.headers = {"Authorization": f"Basic {credentials}"}
@@ -66,25 +132,32 @@ class Broker:
     def start(self) -> None:
         command = [BUILD / "holdfast", "serve", "--data", self.directory / "data"]
         command += ["--http", str(self.port), "--https", str(self.tls_port)]
-        command += ["--amqp", str(self.amqp_port)]
+        command += ["--amqp", str(self.amqp_port), "--amqps", str(self.amqps_port)]
+        variables = {"HOLDFAST_ADMIN_PASSWORD": self.password, **self.variables}
         with (self.directory / "log").open("ab") as log:
-            self.process = subprocess.Popen(
-                command, env={"HOLDFAST_ADMIN_PASSWORD": self.password}, stderr=log
-            )
+            self.process = subprocess.Popen(command, env=variables, stderr=log)
         wait_for(lambda: is_listening(self.port))
 
     def kill(self) -> None:
         self.process.kill()
         self.process.wait()
 
+    @property
+    def certificate(self) -> Path:
+        return self.directory / "data/self-signed.crt"
+
+    def connect(self, tls: bool = False) -> http.client.HTTPConnection:
+        if not tls:
+            return http.client.HTTPConnection("127.0.0.1", self.port)
+        trust = ssl.create_default_context(cafile=self.certificate)
+        return http.client.HTTPSConnection("127.0.0.1", self.tls_port, context=trust)
+
+    def fetch(self, method: str, path: str, body: Any = None) -> bytes:
+        with closing(self.connect()) as connection:
+            return exchange(connection, method, path, body, self.headers)
+
     def call(self, method: str, path: str, body: Any = None) -> Any:
-        payload = body if body is None or isinstance(body, str | bytes) else json.dumps(body)
-        with closing(http.client.HTTPConnection("127.0.0.1", self.port)) as connection:
-            connection.request(method, path, payload, self.headers)
-            reply = connection.getresponse()
-            text = reply.read()
-        if reply.status >= 300:
-            raise RuntimeError(f"{method} {path}: {text.decode()}")
+        text = self.fetch(method, path, body)
         return json.loads(text) if text else None
 
     def depth(self, queue: str) -> int:
@@ -108,9 +181,9 @@ class Broker:
 
 
 @contextmanager
-def broker(*queues: str) -> Iterator[Broker]:
+def broker(*queues: str, slow_disk: bool = False) -> Iterator[Broker]:
     with scratch() as directory:
-        server = Broker(Path(directory))
+        server = Broker(Path(directory), slow_disk)
         try:
             for queue in queues:
                 server.call("PUT", f"/v1/queues/{queue}")
@@ -120,14 +193,15 @@ def broker(*queues: str) -> Iterator[Broker]:
 
 
 @contextmanager
-def floor(mode: str) -> Iterator[int]:
-    """The server with no broker logic. Yields its port."""
+def floor(mode: str) -> Iterator[tuple[int, int]]:
+    """A server with no broker logic: "amqp", or a mode of floor.c. Yields its port and its pid."""
     with scratch() as directory:
         port = free_port()
-        process = subprocess.Popen([BUILD / "floor", str(port), f"{directory}/log", mode])
+        program, *words = ["floor_amqp"] if mode == "amqp" else ["floor", mode]
+        process = subprocess.Popen([BUILD / program, str(port), f"{directory}/log", *words])
         try:
             wait_for(lambda: is_listening(port))
-            yield port
+            yield port, process.pid
         finally:
             process.kill()
             process.wait()
@@ -183,9 +257,9 @@ def timed_ms(action: Callable[[], object]) -> float:
     return (time.perf_counter() - started) * 1000
 
 
-def spread(values: Sequence[float]) -> str:
+def spread(values: Sequence[float], digits: int = 1) -> str:
     """The median, then the least and the greatest."""
-    digits = 0 if min(values) >= 100 else 1
+    digits = 0 if min(values) >= 100 else digits
     middle, low, high = statistics.median(values), min(values), max(values)
     return f"{middle:,.{digits}f} ({low:,.{digits}f} to {high:,.{digits}f})"
 

@@ -60,7 +60,7 @@ def race(title: str, runners: Mapping[str, Callable[[], Load]], bases: int) -> N
 
 def sends() -> None:
     for connections in (64, 1):
-        with floor("inline") as inline, floor("thread") as thread, broker("q") as server:
+        with floor("inline") as (inline, _), floor("thread") as (thread, _), broker("q") as server:
             request = send_request(NATIVE, server.headers)
             runners = {
                 "Floor, syncing on its loop": partial(load, inline, request, connections, 1),

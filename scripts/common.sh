@@ -43,6 +43,7 @@ has() {
     libcurl4-openssl-dev) [[ $(curl-config --ssl-backends) == *OpenSSL* ]] ;;
     libllhttp-dev) pkg-config --exists libllhttp || test -f /usr/share/llhttp/llhttp.c ;;
     default-jdk-headless | openjdk-17-jdk-headless) javac --release 17 --version ;;
+    libaio-dev) "${CC:-cc}" -E -x c - <<<'#include <libaio.h>' ;;
     maven) command -v mvn ;;
     nodejs) command -v node ;;
     libssl-dev) pkg-config --exists openssl ;;

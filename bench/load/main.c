@@ -6,11 +6,12 @@
 
 static const protocol *find_protocol(const char *name)
 {
-    static const protocol *const all[] = {&amqp_protocol, &http_protocol, &resp_protocol};
+    static const protocol *const all[] = {&amqp_protocol, &http_protocol, &native_protocol,
+                                          &resp_protocol};
     for (size_t i = 0; i < G_N_ELEMENTS(all); i++)
         if (g_str_equal(all[i]->name, name))
             return all[i];
-    fail("the protocol must be amqp, http or resp, not '%s'", name);
+    fail("the protocol must be amqp, http, native or resp, not '%s'", name);
 }
 
 static const char *variable(const char *name, const char *fallback)
@@ -26,19 +27,34 @@ static plan read_plan(int count, char **words)
                    .producers = 1,
                    .window = 1,
                    .prefetch = 256,
-                   .seconds = 5};
+                   .body_bytes = 1024,
+                   .queues = 1,
+                   .seconds = 5,
+                   .count = G_MAXINT64};
+    gboolean tls = false;
+    gboolean browses = false;
+    gboolean transacted = false;
     const GOptionEntry options[] = {
         {"producers", 'p', 0, G_OPTION_ARG_INT, &chosen.producers, "Sending connections (1)", "N"},
         {"window", 'w', 0, G_OPTION_ARG_INT, &chosen.window, "Sends in flight on each (1)", "N"},
         {"consumers", 'c', 0, G_OPTION_ARG_INT, &chosen.consumers, "Receiving ones (0)", "N"},
         {"prefetch", 'f', 0, G_OPTION_ARG_INT, &chosen.prefetch, "Prefetch on each (256)", "N"},
         {"seconds", 't', 0, G_OPTION_ARG_DOUBLE, &chosen.seconds, "How long to run (5)", "S"},
+        {"count", 'n', 0, G_OPTION_ARG_INT64, &chosen.count, "Or for how many messages", "N"},
+        {"size", 's', 0, G_OPTION_ARG_INT, &chosen.body_bytes, "Of a body (1024)", "BYTES"},
+        {"queues", 0, 0, G_OPTION_ARG_INT, &chosen.queues, "How many {queue} names (1)", "N"},
+        {"transacted", 0, 0, G_OPTION_ARG_NONE, &transacted, "Commit each window", NULL},
+        {"commit", 0, 0, G_OPTION_ARG_STRING, &chosen.commit, "How http commits", "REQUEST"},
+        {"header", 'H', 0, G_OPTION_ARG_STRING_ARRAY, &chosen.headers, "For HTTP", "LINE"},
+        {"browse", 0, 0, G_OPTION_ARG_NONE, &browses, "Ask amqp for copies", NULL},
+        {"tls", 0, 0, G_OPTION_ARG_NONE, &tls, "Connect with TLS", NULL},
+        {"server-pid", 0, 0, G_OPTION_ARG_INT, &chosen.server_pid, "Whose CPU to time", "PID"},
         {0},
     };
-    g_autoptr(GOptionContext) parser = g_option_context_new("amqp|http|resp PORT QUEUE");
+    g_autoptr(GOptionContext) parser = g_option_context_new("amqp|http|native|resp PORT ADDRESS");
     g_option_context_set_summary(parser,
                                  "Loads a server on 127.0.0.1, and prints rates as JSON. "
-                                 "Logs in as HOLDFAST_USER (admin) with HOLDFAST_PASSWORD.");
+                                 "AMQP logs in as HOLDFAST_USER (admin) with HOLDFAST_PASSWORD.");
     g_option_context_add_main_entries(parser, options, NULL);
     g_autoptr(GError) error = NULL;
     guint64 port = 0;
@@ -46,14 +62,21 @@ static plan read_plan(int count, char **words)
         (count == 4 && !g_ascii_string_to_unsigned(words[2], 10, 1, UINT16_MAX, &port, &error)))
         fail("%s", error->message);
     if (count != 4)
-        fail("it needs a protocol, a port and a queue; see --help");
+        fail("it needs a protocol, a port and an address; see --help");
     if (MIN(chosen.window, chosen.prefetch) < 1 || MAX(chosen.window, chosen.prefetch) > MAX_WINDOW)
         fail("the window and the prefetch must be from 1 to %d", MAX_WINDOW);
     if (MIN(chosen.producers, chosen.consumers) < 0 || !(chosen.seconds > 0))
         fail("the counts cannot be negative, and the time must be positive");
+    if (MIN(chosen.body_bytes, chosen.queues) < 1 || chosen.count < 1)
+        fail("the size, the count and the queues must be positive");
     chosen.protocol = find_protocol(words[1]);
+    if (transacted && !chosen.protocol->commit)
+        fail("%s has no transactions", words[1]);
+    chosen.transacted = transacted;
+    chosen.tls = tls;
+    chosen.browses = browses;
     chosen.port = (int)port;
-    chosen.queue = words[3];
+    chosen.address = words[3];
     return chosen;
 }
 
@@ -75,12 +98,13 @@ static double percentile_ms(const GArray *sorted_us, size_t percent)
 int main(int count, char **words)
 {
     plan chosen = read_plan(count, words);
-    tally result = run_load(&chosen);
-    g_array_sort(result.latencies_us, by_value);
-    printf("{\"confirmed\": %" G_GUINT64_FORMAT ", \"consumed\": %" G_GUINT64_FORMAT
-           ", \"seconds\": %.4f, \"cpu_seconds\": %.4f, \"p50_ms\": %.3f, \"p99_ms\": %.3f}\n",
-           result.confirmed, result.consumed, result.seconds, result.cpu_seconds,
-           percentile_ms(result.latencies_us, 50), percentile_ms(result.latencies_us, 99));
-    g_array_unref(result.latencies_us);
+    outcome result = run_load(&chosen);
+    g_autoptr(GArray) latencies_us = result.total.latencies_us;
+    g_array_sort(latencies_us, by_value);
+    printf("{\"measured\": %" G_GUINT64_FORMAT ", \"seconds\": %.6f, \"cpu_seconds\": %.6f, "
+           "\"confirmed\": %" G_GUINT64_FORMAT ", \"consumed\": %" G_GUINT64_FORMAT
+           ", \"p50_ms\": %.3f, \"p99_ms\": %.3f}\n",
+           result.measured, result.seconds, result.server_cpu_seconds, result.total.confirmed,
+           result.total.consumed, percentile_ms(latencies_us, 50), percentile_ms(latencies_us, 99));
     return EXIT_SUCCESS;
 }

@@ -1,4 +1,5 @@
-/* resp.c: a Valkey stream, with a consumer group named "g". Each batch read gets one XACK. */
+/* resp.c: the address is a Valkey stream with a consumer group named "g". Each batch read gets
+ * one XACK. */
 #include "load.h"
 
 #include <stdlib.h>
@@ -35,14 +36,14 @@ static hf_bytes skip(cursor *in)
 static void ask_for_entries(client *self)
 {
     g_string_append_printf(self->output, "XREADGROUP GROUP g c%d COUNT %d BLOCK 0 STREAMS %s >\r\n",
-                           self->number, self->plan->prefetch, self->plan->queue);
+                           self->number, self->plan->prefetch, self->plan->address);
 }
 
 static void greet(client *self)
 {
-    const char *stream = self->plan->queue;
+    const char *stream = self->plan->address;
     self->state = g_strdup_printf("*5\r\n$4\r\nXADD\r\n$%zu\r\n%s\r\n$1\r\n*\r\n$1\r\nd\r\n$%d\r\n",
-                                  strlen(stream), stream, BODY_BYTES);
+                                  strlen(stream), stream, self->plan->body_bytes);
     if (self->consumes)
         ask_for_entries(self);
     self->ready = true;
@@ -59,7 +60,7 @@ static bool send_message(client *self, hf_bytes body)
 /* The reply is [[stream, [[id, fields], ...]]]. */
 static void acknowledge_entries(client *self, cursor in)
 {
-    const char *stream = self->plan->queue;
+    const char *stream = self->plan->address;
     enter(&in);
     enter(&in);
     skip(&in);
@@ -94,4 +95,4 @@ static size_t take(client *self, hf_bytes input)
     return reply.size;
 }
 
-const protocol resp_protocol = {"resp", greet, send_message, take, NULL};
+const protocol resp_protocol = {"resp", greet, send_message, .take = take};
