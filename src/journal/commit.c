@@ -126,35 +126,25 @@ size_t hf_blob_size(size_t head_size, size_t body_size)
     return HF_BLOB_FRAME_BYTES + head_size + body_size;
 }
 
-/* Makes room for a blob of that size at the end of the open batch. */
-static char *extend(hf_journal *journal, size_t size, hf_blob *blob)
-{
-    hf_batch *open = &journal->commit.open;
-    size_t at = open->bytes->len;
-    *blob = (hf_blob){open->offset + at, (uint32_t)size};
-    return g_string_set_size(open->bytes, at + size)->str + at;
-}
-
 hf_blob hf_journal_add_blob(hf_journal *journal, hf_bytes head, hf_bytes body)
 {
-    hf_blob blob;
-    char *bytes = extend(journal, hf_blob_size(head.size, body.size), &blob);
-    memcpy(bytes + HF_BLOB_FRAME_BYTES, head.data, head.size);
-    if (body.size > 0)
-        memcpy(bytes + HF_BLOB_FRAME_BYTES + head.size, body.data, body.size);
-    hf_blob_seal(journal->salt, blob.offset, bytes, head.size, body.size);
-    return blob;
+    hf_batch *open = &journal->commit.open;
+    return (hf_blob){hf_blob_append(journal->salt, open->offset, open->bytes, head, body),
+                     (uint32_t)hf_blob_size(head.size, body.size)};
 }
 
 bool hf_journal_copy_blob(hf_journal *journal, hf_blob *blob, hf_err *err)
 {
+    hf_batch *open = &journal->commit.open;
     hf_blob old = *blob;
-    HF_ASSERT(old.offset < journal->commit.open.offset); /* Or extending would move the source. */
+    HF_ASSERT(old.offset < open->offset); /* Or appending would move the source. */
     const char *source = hf_reader_fetch(journal, old.offset, old.size, err);
     if (!source)
         return false;
-    char *copy = memcpy(extend(journal, old.size, blob), source, old.size);
-    hf_blob_move(journal->salt, old.offset, blob->offset, copy, old.size);
+    size_t at = open->bytes->len;
+    hf_append(open->bytes, (hf_bytes){source, old.size});
+    blob->offset = open->offset + at;
+    hf_blob_move(journal->salt, old.offset, blob->offset, open->bytes->str + at, old.size);
     return true;
 }
 
@@ -192,14 +182,7 @@ static void seal(hf_journal *journal)
     hf_commit *commit = &journal->commit;
     uint64_t end = hf_commit_end(commit, 0);
     hf_batch batch = commit->open;
-    commit->marker = (hf_marker){.offset = batch.offset,
-                                 .last_id = commit->last_id,
-                                 .blob_bytes = batch.bytes->len - HF_MARKER_BYTES,
-                                 .record_bytes = batch.records->len};
-    hf_append(batch.bytes, hf_bytes_of(batch.records));
-    size_t used = batch.bytes->len;
-    g_string_set_size(batch.bytes, end - batch.offset);
-    memset(batch.bytes->str + used, 0, batch.bytes->len - used);
+    commit->marker = hf_batch_close(batch.offset, commit->last_id, batch.bytes, batch.records);
 
     commit->open = commit->sealed;
     commit->sealed = batch;

@@ -244,3 +244,29 @@ void hf_disk_free(hf_disk *disk)
     g_free(self->root);
     g_free(self);
 }
+
+bool hf_disk_save(hf_disk *disk, const char *path, hf_bytes bytes, hf_err *err)
+{
+    g_autofree char *parent = g_path_get_dirname(path);
+    hf_file file = 0;
+    if (!disk->create(disk, path, &file, err))
+        return false;
+    bool saved = disk->write(disk, file, 0, bytes, err) && disk->sync(disk, file, err) &&
+                 disk->sync_directory(disk, parent, err);
+    disk->close(disk, file);
+    return saved;
+}
+
+static int by_name(const void *a, const void *b)
+{
+    return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+GPtrArray *hf_disk_list(hf_disk *disk, const char *path, hf_err *err)
+{
+    g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
+    if (!disk->list(disk, path, names, err))
+        return NULL;
+    g_ptr_array_sort(names, by_name);
+    return g_steal_pointer(&names);
+}

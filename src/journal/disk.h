@@ -42,6 +42,16 @@ struct hf_disk {
     bool (*read_cached)(hf_disk *disk, hf_file file, uint64_t offset, char *out, size_t size);
 };
 
+/* Makes a file of bytes, and syncs it and its name. */
+bool hf_disk_save(hf_disk *disk, const char *path, hf_bytes bytes, hf_err *err);
+/* The names in path, in byte order. The caller owns the result. */
+GPtrArray *hf_disk_list(hf_disk *disk, const char *path, hf_err *err);
+
+static inline bool hf_has_name(GPtrArray *names, const char *name)
+{
+    return g_ptr_array_find_with_equal_func(names, name, g_str_equal, NULL);
+}
+
 /* The real directory root, made if it is missing and readable by its owner alone. Holds a lock on
  * it until freed, and fails with HF_E_CONFLICT if another process does. */
 hf_disk *hf_disk_open(const char *root, hf_err *err);

@@ -58,16 +58,22 @@ void hf_label_encode(const hf_label *label, char block[HF_BLOCK_BYTES])
     set(block, LABEL_SUM, label_checksum(block));
 }
 
+bool hf_check_format_version(uint64_t version, hf_err *err)
+{
+    return version <= HF_FORMAT_VERSION ||
+           hf_fail(err, HF_E_CONFLICT,
+                   "it has format version %" PRIu64
+                   " and this Holdfast reads up to version %d; run a newer Holdfast",
+                   version, HF_FORMAT_VERSION);
+}
+
 bool hf_label_decode(const char block[HF_BLOCK_BYTES], hf_label *label, hf_err *err)
 {
     if (get(block, LABEL_MAGIC) != hf_load_u64(label_magic) ||
         get(block, LABEL_SUM) != label_checksum(block))
         return hf_fail(err, HF_E_DAMAGED, "its label is damaged");
-    if (get(block, LABEL_VERSION) != HF_FORMAT_VERSION)
-        return hf_fail(err, HF_E_CONFLICT,
-                       "it has format version %" PRIu64
-                       " and this Holdfast reads version %d; run a newer Holdfast",
-                       get(block, LABEL_VERSION), HF_FORMAT_VERSION);
+    if (!hf_check_format_version(get(block, LABEL_VERSION), err))
+        return false;
     *label = (hf_label){.salt = get(block, LABEL_SALT),
                         .start = get(block, LABEL_START),
                         .limit = get(block, LABEL_LIMIT),
@@ -78,6 +84,19 @@ bool hf_label_decode(const char block[HF_BLOCK_BYTES], hf_label *label, hf_err *
 static uint64_t marker_checksum(uint64_t salt, const char *row)
 {
     return hf_checksum(salt, get(row, MARKER_OFFSET), (hf_bytes){row, MARKER_SUM * WORD});
+}
+
+hf_marker hf_batch_close(uint64_t offset, uint64_t last_id, GString *batch, const GString *records)
+{
+    hf_marker marker = {.offset = offset,
+                        .last_id = last_id,
+                        .blob_bytes = batch->len - HF_MARKER_BYTES,
+                        .record_bytes = records->len};
+    hf_append(batch, hf_bytes_of(records));
+    size_t used = batch->len;
+    g_string_set_size(batch, hf_batch_end(&marker) - offset);
+    memset(batch->str + used, 0, batch->len - used);
+    return marker;
 }
 
 void hf_batch_seal(uint64_t salt, hf_marker *marker, char *batch)
@@ -125,11 +144,19 @@ static uint64_t head_checksum(uint64_t salt, uint64_t offset, const char *blob)
     return hf_checksum(salt, offset, hf_after(frame_and_head, WORD));
 }
 
-void hf_blob_seal(uint64_t salt, uint64_t offset, char *blob, size_t head_size, size_t body_size)
+uint64_t hf_blob_append(uint64_t salt, uint64_t batch_offset, GString *batch, hf_bytes head,
+                        hf_bytes body)
 {
-    set(blob, FRAME_HEAD_SIZE, head_size);
-    set(blob, FRAME_BODY_SUM, XXH3_64bits(blob + HF_BLOB_FRAME_BYTES + head_size, body_size));
-    set(blob, FRAME_HEAD_SUM, head_checksum(salt, offset, blob));
+    size_t at = batch->len;
+    char *blob =
+        g_string_set_size(batch, at + HF_BLOB_FRAME_BYTES + head.size + body.size)->str + at;
+    char *body_copy = mempcpy(blob + HF_BLOB_FRAME_BYTES, head.data, head.size);
+    if (body.size > 0)
+        memcpy(body_copy, body.data, body.size);
+    set(blob, FRAME_HEAD_SIZE, head.size);
+    set(blob, FRAME_BODY_SUM, XXH3_64bits(body_copy, body.size));
+    set(blob, FRAME_HEAD_SUM, head_checksum(salt, batch_offset + at, blob));
+    return batch_offset + at;
 }
 
 bool hf_blob_head_is_intact(uint64_t salt, uint64_t offset, const char *blob)

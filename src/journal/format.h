@@ -9,7 +9,7 @@
 #include "base/error.h"
 
 enum {
-    HF_FORMAT_VERSION = 1,
+    HF_FORMAT_VERSION = 2, /* Raise it with whatever an older Holdfast could not read. */
     HF_BLOCK_BYTES = 4096, /* Batches never share a block, so a torn write harms no earlier one. */
     HF_MARKER_BYTES = 64,
     HF_BLOB_FRAME_BYTES = 24,
@@ -29,6 +29,8 @@ typedef struct {
 } hf_label;
 
 void hf_label_encode(const hf_label *label, char block[HF_BLOCK_BYTES]);
+/* Fails with HF_E_CONFLICT unless this Holdfast reads that version. */
+bool hf_check_format_version(uint64_t version, hf_err *err);
 /* Fails with HF_E_DAMAGED, or with HF_E_CONFLICT if a newer version wrote it. */
 bool hf_label_decode(const char block[HF_BLOCK_BYTES], hf_label *label, hf_err *err);
 
@@ -50,8 +52,15 @@ static inline uint64_t hf_batch_end(const hf_marker *marker)
     return marker->offset + hf_batch_size(marker->blob_bytes, marker->record_bytes);
 }
 
+static inline uint64_t hf_records_offset(const hf_marker *marker)
+{
+    return marker->offset + HF_MARKER_BYTES + marker->blob_bytes;
+}
+
 uint64_t hf_checksum(uint64_t salt, uint64_t offset, hf_bytes bytes);
 
+/* Appends records and padding to batch, which has room for a marker and then its blobs. */
+hf_marker hf_batch_close(uint64_t offset, uint64_t last_id, GString *batch, const GString *records);
 /* Computes the marker's checksums over batch and writes it at both ends. */
 void hf_batch_seal(uint64_t salt, hf_marker *marker, char *batch);
 /* False unless bytes are a marker of this journal. The caller checks where it was found. */
@@ -60,8 +69,9 @@ bool hf_marker_decode(uint64_t salt, const char bytes[HF_MARKER_BYTES], hf_marke
 /* A blob is a frame, a head and a body. The two parts are checked apart, so that a reader who
  * wants only the head need not fetch the body. */
 
-/* Fills the frame in front of the head_size bytes of head and the body that follow it. */
-void hf_blob_seal(uint64_t salt, uint64_t offset, char *blob, size_t head_size, size_t body_size);
+/* Appends one to batch, which begins at batch_offset, and returns its offset. */
+uint64_t hf_blob_append(uint64_t salt, uint64_t batch_offset, GString *batch, hf_bytes head,
+                        hf_bytes body);
 /* What the frame claims, unchecked. */
 uint64_t hf_blob_head_size(const char frame[HF_BLOB_FRAME_BYTES]);
 /* blob holds at least the frame and the head that it claims. */

@@ -125,6 +125,10 @@ static inline uint64_t hf_room_kept_from_sends(hf_budget budget)
     return budget.compact + 2 * budget.drain;
 }
 
+uint64_t hf_least_segment_bytes(const hf_journal_conf *conf);
+/* wanted, within the sizes that suit a journal of that length. */
+uint64_t hf_usual_segment_bytes(uint64_t wanted, uint64_t least, uint64_t journal_bytes);
+
 /* Before replay. */
 void hf_space_reset(hf_journal *journal);
 void hf_space_start(hf_journal *journal);
@@ -170,6 +174,7 @@ struct hf_journal {
     hf_journal_state state;
     hf_err reason; /* Why it is not serving. */
     bool closing, destroy, flushed;
+    bool inspected; /* It never serves, and its reads block. */
     hf_task supervise;
     GQueue stalled;             /* Tasks to wake on any progress. */
     hf_journal_figures figures; /* Only the counts. */

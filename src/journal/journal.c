@@ -1,7 +1,12 @@
 #include "base/log.h"
 #include "journal/internal.h"
+#include "journal/survey.h"
 
-enum { RECOVER_AFTER_MS = 1000 };
+enum {
+    RECOVER_AFTER_MS = 1000,
+    /* Ids that ran ahead of the clock went up by one each, so no loss holds this many of them. */
+    SKIPPED_IDS = 1 << 30,
+};
 
 static void supervise(hf_task *task);
 
@@ -9,7 +14,7 @@ bool hf_journal_create(const hf_journal_conf *conf, hf_err *err)
 {
     uint64_t salt = 0;
     hf_random(conf->runtime, &salt, sizeof salt);
-    return hf_segments_create(conf->disk, conf->path, salt, err);
+    return hf_segments_create(conf->disk, conf->path, salt, 0, err);
 }
 
 hf_journal *hf_journal_new(const hf_journal_conf *conf)
@@ -159,6 +164,20 @@ static void recover(hf_work *work)
         err->code = HF_OK;
 }
 
+bool hf_journal_inspect(hf_journal *journal, hf_inspection *inspection, hf_err *err)
+{
+    journal->segments =
+        hf_segments_inspect(journal->conf.disk, journal->conf.path, inspection->damage, err);
+    if (!journal->segments)
+        return false;
+    journal->inspected = true;
+    hf_space_reset(journal);
+    journal->salt = journal->space.extent.manifest.salt;
+    hf_survey(journal->segments, replay_batch, journal, inspection);
+    journal->commit.last_id = hf_journal_next_id(journal) + SKIPPED_IDS;
+    return true;
+}
+
 static void on_recovered(hf_work *work)
 {
     hf_journal *journal = HF_OWNER(work, hf_journal, work);
@@ -177,8 +196,10 @@ static void on_recovered(hf_work *work)
     } else if (failure->code == HF_E_IO || failure->code == HF_E_DISK_FULL) {
         recover_later(journal, failure);
     } else {
-        hf_err_set(&journal->reason, HF_E_UNAVAILABLE, "%s is stopped: %s", journal->conf.name,
-                   failure->message);
+        hf_err_set(&journal->reason, HF_E_UNAVAILABLE, "%s is stopped: %s%s", journal->conf.name,
+                   failure->message,
+                   failure->code == HF_E_DAMAGED ? "; stop the server and run `holdfast check`"
+                                                 : "");
         hf_log(HF_LOG_ERROR, "%s", journal->reason.message);
     }
     hf_journal_tell_owner(journal);

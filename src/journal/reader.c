@@ -150,6 +150,10 @@ const char *hf_reader_fetch(hf_journal *journal, uint64_t offset, size_t size, h
 {
     const hf_commit *commit = &journal->commit;
     hf_blob_reader *reader = &journal->reader;
+    if (journal->inspected) {
+        char *bytes = g_string_set_size(reader->window, size)->str;
+        return hf_segments_read(journal->segments, offset, bytes, size, err) ? bytes : NULL;
+    }
     if (offset >= commit->synced_end) {
         const hf_batch *batch = offset >= commit->open.offset ? &commit->open : &commit->sealed;
         HF_ASSERT(covers(batch->offset, batch->bytes->len, offset, size));

@@ -5,9 +5,16 @@
  * a crash cut short, and was never confirmed. */
 #pragma once
 
-#include "journal/segments.h"
+#include "journal/batches.h"
 
-typedef bool hf_replay_batch(void *context, const hf_marker *marker, hf_bytes records, hf_err *err);
+/* What follows a run of good batches. */
+typedef struct {
+    bool is_damage;
+    bool has_next;
+    hf_marker next; /* The first batch from there on of which a marker is left. */
+} hf_run_end;
+
+bool hf_replay_judge_end(hf_batches *from, uint64_t end, hf_run_end *ending, hf_err *err);
 
 typedef struct {
     uint64_t end;         /* Where the next batch goes. */
@@ -16,5 +23,5 @@ typedef struct {
 
 /* Passes each batch to visit in order, and makes sure that the last is really on disk. Only the
  * last batch's blobs are read. Fails with HF_E_DAMAGED. */
-bool hf_replay(hf_segments *segments, const char *name, hf_replay_batch *visit, void *context,
+bool hf_replay(hf_segments *segments, const char *name, hf_batch_visitor *visit, void *context,
                hf_replayed *result, hf_err *err);

@@ -15,9 +15,12 @@ typedef struct hf_segments hf_segments;
 
 /* Makes an empty journal in path, whose parent exists. Does nothing if path holds any part of one.
  */
-bool hf_segments_create(hf_disk *disk, const char *path, uint64_t salt, hf_err *err);
+bool hf_segments_create(hf_disk *disk, const char *path, uint64_t salt, uint64_t start,
+                        hf_err *err);
 /* Fails with HF_E_DAMAGED, naming what is missing. */
 hf_segments *hf_segments_open(hf_disk *disk, const char *path, hf_err *err);
+/* Opens what is left of one, only to read it, and adds a sentence to damage for each fault. */
+hf_segments *hf_segments_inspect(hf_disk *disk, const char *path, GPtrArray *damage, hf_err *err);
 /* Accepts NULL. */
 void hf_segments_free(hf_segments *segments);
 /* Removes a journal that is not open. */

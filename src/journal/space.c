@@ -17,9 +17,15 @@ enum {
     RETRY_FULL_MS = 1000,
 };
 
-static uint64_t least_segment_bytes(const hf_journal *journal)
+uint64_t hf_least_segment_bytes(const hf_journal_conf *conf)
 {
-    return journal->conf.segment_bytes ? journal->conf.segment_bytes : DEFAULT_SEGMENT_BYTES;
+    return conf->segment_bytes ? conf->segment_bytes : DEFAULT_SEGMENT_BYTES;
+}
+
+uint64_t hf_usual_segment_bytes(uint64_t wanted, uint64_t least, uint64_t journal_bytes)
+{
+    return hf_round_up_to_block(
+        MAX(CLAMP(wanted, least, least << MOST_DOUBLINGS), journal_bytes / MOST_SEGMENTS));
 }
 
 uint64_t hf_space_copy_batch_bytes(const hf_journal *journal)
@@ -32,7 +38,7 @@ hf_budget hf_space_budget(const hf_journal *journal, size_t bytes)
     const hf_extent *extent = &journal->space.extent;
     const hf_spans *spans = &journal->spans;
     uint64_t end = hf_commit_end(&journal->commit, bytes);
-    uint64_t segment = MAX(extent->largest_bytes, least_segment_bytes(journal));
+    uint64_t segment = MAX(extent->largest_bytes, hf_least_segment_bytes(&journal->conf));
     uint64_t span = MAX(spans->largest_bytes, end - hf_span_at(spans, spans->list->len - 1)->start);
     /* To free a segment, compaction may have to copy it and the span that straddles its end. */
     uint64_t copy_batch = hf_space_copy_batch_bytes(journal);
@@ -122,8 +128,8 @@ static void run_job(hf_work *work)
 static void on_disk_full(hf_journal *journal)
 {
     hf_space *space = &journal->space;
-    if (space->grow_bytes > least_segment_bytes(journal)) {
-        space->segment_bytes = least_segment_bytes(journal);
+    if (space->grow_bytes > hf_least_segment_bytes(&journal->conf)) {
+        space->segment_bytes = hf_least_segment_bytes(&journal->conf);
         return;
     }
     if (!space->reported_full)
@@ -167,15 +173,14 @@ static void resize_segments(hf_journal *journal, uint64_t bytes)
 {
     const hf_label *manifest = &journal->space.extent.manifest;
     uint64_t owned = manifest->limit - manifest->start;
-    uint64_t least = least_segment_bytes(journal);
+    uint64_t least = hf_least_segment_bytes(&journal->conf);
     uint64_t free_bytes = 0;
     uint64_t total_bytes = 0;
     journal->conf.disk->measure(journal->conf.disk, &free_bytes, &total_bytes);
     /* The reserve is several of the largest segment, so one must stay a small part of the disk. */
     if (total_bytes > 0)
         bytes = MIN(bytes, (owned + free_bytes) / LEAST_SEGMENTS_ON_DISK);
-    journal->space.segment_bytes = hf_round_up_to_block(
-        MAX(CLAMP(bytes, least, least << MOST_DOUBLINGS), owned / MOST_SEGMENTS));
+    journal->space.segment_bytes = hf_usual_segment_bytes(bytes, least, owned);
 }
 
 static void tend(hf_task *task)

@@ -1,0 +1,76 @@
+#include "journal/snapshot.h"
+
+#include "journal/internal.h"
+
+enum { STRETCH_BYTES = 64 * HF_SNAPSHOT_PIECE_BYTES };
+
+struct hf_snapshot {
+    hf_journal *journal;
+    hf_snapshot_extent extent;
+    GQueue stretches; /* Each but the last of STRETCH_BYTES. The first is being read. */
+    uint64_t read_bytes, released_bytes;
+};
+
+hf_snapshot *hf_snapshot_take(hf_journal *journal, hf_err *err)
+{
+    if (!hf_journal_check(journal, err))
+        return NULL;
+    /* A trim that is under way is as good as done: what it drops has been copied and synced. */
+    const hf_space *space = &journal->space;
+    bool is_trimming = space->busy && space->grow_bytes == 0;
+    hf_snapshot_extent extent = {journal->salt,
+                                 is_trimming ? space->trim_to : space->extent.manifest.start,
+                                 journal->commit.synced_end};
+    hf_snapshot *self = g_new(hf_snapshot, 1);
+    *self = (hf_snapshot){.journal = journal, .extent = extent};
+    for (uint64_t at = extent.start; at < extent.end; at += STRETCH_BYTES)
+        g_queue_push_tail(
+            &self->stretches,
+            hf_segments_hold(journal->segments, at, MIN(extent.end - at, (uint64_t)STRETCH_BYTES)));
+    return self;
+}
+
+void hf_snapshot_free(hf_snapshot *snapshot)
+{
+    if (snapshot)
+        g_queue_clear_full(&snapshot->stretches, (GDestroyNotify)hf_stretch_free);
+    g_free(snapshot);
+}
+
+hf_snapshot_extent hf_snapshot_get_extent(const hf_snapshot *snapshot)
+{
+    return snapshot->extent;
+}
+
+bool hf_snapshot_read(hf_snapshot *snapshot, GString *out, hf_err *err)
+{
+    uint64_t left = snapshot->extent.end - snapshot->extent.start - snapshot->read_bytes;
+    size_t size = MIN(left, (uint64_t)HF_SNAPSHOT_PIECE_BYTES);
+    size_t position = snapshot->read_bytes - snapshot->released_bytes;
+    size_t at = out->len;
+    snapshot->read_bytes += size;
+    return size == 0 ||
+           hf_stretch_read(snapshot->stretches.head->data, position,
+                           g_string_set_size(out, at + size)->str + at, size, err) ||
+           hf_wrap(err, "%s", snapshot->journal->conf.name);
+}
+
+bool hf_snapshot_confirm(hf_snapshot *snapshot, hf_err *err)
+{
+    const hf_journal *journal = snapshot->journal;
+    if (!hf_journal_check(journal, err))
+        return false;
+    if (!snapshot->stretches.head)
+        return true;
+    hf_stretch_state state = hf_stretch_get_state(snapshot->stretches.head->data);
+    if (state == HF_STRETCH_LOST || (state == HF_STRETCH_DROPPED && journal->space.reported_full))
+        return hf_fail(err, HF_E_UNAVAILABLE,
+                       "%s has taken back space that was yet to be read, since its disk is full or "
+                       "has failed",
+                       journal->conf.name);
+    if (snapshot->read_bytes - snapshot->released_bytes == STRETCH_BYTES) {
+        hf_stretch_free(g_queue_pop_head(&snapshot->stretches));
+        snapshot->released_bytes += STRETCH_BYTES;
+    }
+    return true;
+}

@@ -1,0 +1,29 @@
+/* snapshot.h: the bytes of a journal as far as they were synced at one moment, read while it goes
+ * on. Loop thread only, except where it says otherwise.
+ *
+ * Like an extract, it retains nothing and keeps files open instead. Those are not reused while it
+ * has yet to read them, unless the disk is full. */
+#pragma once
+
+#include "journal/journal.h"
+
+typedef struct hf_snapshot hf_snapshot;
+
+typedef struct {
+    uint64_t salt;
+    uint64_t start, end;
+} hf_snapshot_extent;
+
+/* journal must outlive the result. Fails unless it is serving. */
+hf_snapshot *hf_snapshot_take(hf_journal *journal, hf_err *err);
+/* Accepts NULL. */
+void hf_snapshot_free(hf_snapshot *snapshot);
+
+hf_snapshot_extent hf_snapshot_get_extent(const hf_snapshot *snapshot);
+/* Blocks, on any thread. Appends the next piece to out, or nothing after the last. */
+bool hf_snapshot_read(hf_snapshot *snapshot, GString *out, hf_err *err);
+/* After a read: fails if its files were given up, in which case that piece may hold other bytes.
+ * Otherwise lets go of the files that have been read. */
+bool hf_snapshot_confirm(hf_snapshot *snapshot, hf_err *err);
+
+enum { HF_SNAPSHOT_PIECE_BYTES = 512 * HF_KIB };
