@@ -32,7 +32,7 @@ bool hf_access_bootstrap(hf_access *access, const char *tenant, hf_bytes passwor
 {
     if (!hf_registry_check(access->registry, err))
         return false;
-    if (!hf_access_is_empty(access))
+    if (!hf_access_lacks_owner(access))
         return hf_fail(err, HF_E_CONFLICT, "the first user exists already");
 
     hf_password_hash hash = hf_password_hash_new(access->runtime);
@@ -43,7 +43,7 @@ bool hf_access_bootstrap(hf_access *access, const char *tenant, hf_bytes passwor
         !hf_password_hash_compute(&hash, password, err))
         return false;
 
-    hf_grant grant = {.sets_roles = true, .roles = HF_ROLE_OWNER};
+    hf_grant grant = {.sets_roles = true, .sets_patterns = true, .roles = HF_ROLE_OWNER};
     g_autoptr(hf_user) admin =
         hf_directory_put(access, &(hf_actor){.user = "the first start"}, tenant,
                          HF_LITERAL("admin"), &grant, &hash, &created, err);

@@ -16,8 +16,8 @@ hf_access *hf_access_new(hf_broker *broker);
  * The runtime must not turn between freeing the broker and this. */
 void hf_access_free(hf_access *access);
 
-/* Whether no user exists yet. */
-bool hf_access_is_empty(const hf_access *access);
+/* True before the first start, and after a repair that lost the last owner. */
+bool hf_access_lacks_owner(const hf_access *access);
 /* A random password, of the form that is never throttled once cached. The caller frees it. */
 char *hf_access_make_password(hf_access *access);
 /* For the first start: creates the owner `admin`, the token key and, if it is missing, the tenant.

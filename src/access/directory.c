@@ -30,12 +30,6 @@ hf_user *hf_directory_find(const hf_access *access, hf_bytes name)
     return hf_user_check_name(name, &ignored) ? load(access, key_of(name, key)) : NULL;
 }
 
-bool hf_access_is_empty(const hf_access *access)
-{
-    hf_err ignored;
-    return hf_registry_check(access->registry, &ignored) && !next_key(access, NULL);
-}
-
 bool hf_access_is_current(hf_access *access, const hf_user *user)
 {
     return hf_user_is_from(user, hf_registry_get(access->registry, user->key));
@@ -78,14 +72,21 @@ static bool check_actor(hf_access *access, const hf_user *actor, const char *ten
            hf_broker_tenant(access->broker, hf_text(tenant), err);
 }
 
+/* owner may be NULL. */
 static bool has_other_owner(const hf_access *access, const hf_user *owner)
 {
     for (const char *key = NULL; (key = next_key(access, key));) {
         g_autoptr(hf_user) user = load(access, key);
-        if ((user->roles & HF_ROLE_OWNER) && !g_str_equal(key, owner->key))
+        if ((user->roles & HF_ROLE_OWNER) && !(owner && g_str_equal(key, owner->key)))
             return true;
     }
     return false;
+}
+
+bool hf_access_lacks_owner(const hf_access *access)
+{
+    hf_err ignored;
+    return hf_registry_check(access->registry, &ignored) && !has_other_owner(access, NULL);
 }
 
 /* Whether actor may leave old, which is NULL for a new user, with these roles. */

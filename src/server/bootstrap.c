@@ -125,7 +125,7 @@ bool hf_bootstrap(hf_loop *loop, hf_broker *broker, hf_access *access, const hf_
         .synced.done = on_synced,
     };
 
-    if (hf_access_is_empty(access)) {
+    if (hf_access_lacks_owner(access)) {
         if (!start_afresh(&boot, password_path, err))
             return false;
     } else {

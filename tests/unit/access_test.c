@@ -197,7 +197,7 @@ static void set_up(fixture *f, G_GNUC_UNUSED const void *test)
     hf_err err;
     f->world = sim_world_new(1);
     open_broker(f);
-    g_assert_true(hf_access_is_empty(f->access));
+    g_assert_true(hf_access_lacks_owner(f->access));
     g_assert_true(hf_access_bootstrap(f->access, "default", HF_LITERAL(PASSWORD), &err));
     sim_settle(f->world);
     f->owner = find(f, "admin");
@@ -216,7 +216,7 @@ static void first_start_makes_a_durable_owner(fixture *f)
 {
     restart(f);
     hf_err err;
-    g_assert_false(hf_access_is_empty(f->access));
+    g_assert_false(hf_access_lacks_owner(f->access));
     g_assert_false(hf_access_bootstrap(f->access, "default", HF_LITERAL("other"), &err));
     g_assert_true(hf_access_is_current(f->access, f->owner));
     assert_shown(f->owner,
@@ -455,7 +455,7 @@ static void a_recovering_registry_is_not_wrong_credentials(fixture *f)
     while (hf_registry_check(f->access->registry, &err))
         g_assert_true(sim_step(f->world));
 
-    g_assert_false(hf_access_is_empty(f->access));
+    g_assert_false(hf_access_lacks_owner(f->access));
     g_assert_cmpint(login_at_once(f, "admin", PASSWORD, HOME), ==, err.code);
     g_assert_cmpint(check_token(f, token), ==, err.code);
     g_assert_cmpint(drop(f, f->owner, "default", "sam"), ==, err.code);
