@@ -3,15 +3,11 @@
 #include "base/text.h"
 #include "core/figures.h"
 #include "core/outbox.h"
+#include "core/places.h"
 #include "core/registry_owner.h"
 #include "core/state.h"
 
-#include <inttypes.h>
 #include <sodium.h>
-
-#define TENANT_PREFIX "tenant/"
-#define TENANTS_DIRECTORY "tenants"
-#define SYSTEM_DIRECTORY "system"
 
 struct hf_broker {
     hf_broker_conf conf;
@@ -34,7 +30,7 @@ static hf_journal_conf journal_conf(const hf_broker *broker, const char *path, c
 
 static hf_tenant *open_tenant(hf_broker *broker, const char *name, const char *directory)
 {
-    g_autofree char *title = g_strdup_printf("tenant '%s'", name);
+    g_autofree char *title = hf_tenant_title(name);
     hf_tenant *tenant =
         hf_tenant_new(name, journal_conf(broker, directory, title), &broker->commons);
     g_tree_insert(broker->open, g_strdup(directory), tenant);
@@ -74,12 +70,12 @@ static void follow_registry(void *context)
     for (GTreeNode *node = g_tree_node_first(broker->open); node; node = g_tree_node_next(node))
         ((hf_tenant *)g_tree_node_value(node))->unlisted = true;
 
-    for (const char *key = NULL; (key = hf_registry_next(broker->registry, TENANT_PREFIX, key));) {
-        const char *directory = json_object_get_string(
-            json_object_object_get(hf_registry_get(broker->registry, key), "directory"));
+    for (const char *key = NULL;
+         (key = hf_registry_next(broker->registry, HF_TENANT_PREFIX, key));) {
+        const char *directory = hf_tenant_entry_directory(hf_registry_get(broker->registry, key));
         hf_tenant *tenant = g_tree_lookup(broker->open, directory);
         if (!tenant)
-            tenant = open_tenant(broker, key + strlen(TENANT_PREFIX), directory);
+            tenant = open_tenant(broker, key + strlen(HF_TENANT_PREFIX), directory);
         tenant->unlisted = false;
         g_tree_insert(broker->listed, tenant->name, tenant);
     }
@@ -92,7 +88,7 @@ static void follow_registry(void *context)
 static bool create_if_new(const hf_journal_conf *conf, hf_err *err)
 {
     g_autoptr(GPtrArray) tenants = g_ptr_array_new_with_free_func(g_free);
-    return conf->disk->list(conf->disk, TENANTS_DIRECTORY, tenants, err) &&
+    return conf->disk->list(conf->disk, HF_TENANTS_DIRECTORY, tenants, err) &&
            (tenants->len > 0 || hf_journal_create(conf, err)) &&
            conf->disk->sync_directory(conf->disk, ".", err);
 }
@@ -113,7 +109,7 @@ hf_broker *hf_broker_open(const hf_broker_conf *conf, hf_err *err)
         size_t usual = quota == HF_QUOTA_TEMPORARIES ? HF_DEFAULT_TEMPORARIES : HF_DEFAULT_QUOTA;
         broker->commons.quotas[quota] = conf->quotas[quota] ? conf->quotas[quota] : usual;
     }
-    hf_journal_conf system = journal_conf(broker, SYSTEM_DIRECTORY, "the system journal");
+    hf_journal_conf system = journal_conf(broker, HF_SYSTEM_DIRECTORY, HF_SYSTEM_TITLE);
     broker->outbox = hf_outbox_new(broker);
     broker->registry = hf_registry_new(system, follow_registry, broker);
     if (create_if_new(&system, err) && hf_journal_open(hf_registry_journal(broker->registry), err))
@@ -174,6 +170,11 @@ hf_registry *hf_broker_registry(const hf_broker *broker)
     return broker->registry;
 }
 
+GTree *hf_broker_open_tenants(const hf_broker *broker)
+{
+    return broker->open;
+}
+
 hf_tenant *hf_broker_tenant(const hf_broker *broker, hf_bytes name, hf_err *err)
 {
     char key[HF_MAX_TENANT_NAME_LENGTH + 1];
@@ -190,35 +191,16 @@ hf_tenant *hf_broker_next_tenant(const hf_broker *broker, const char *after)
     return node ? g_tree_node_value(node) : NULL;
 }
 
-static bool check_tenant_name(hf_bytes name, hf_err *err)
-{
-    /* Some APIs begin their paths with the tenant's name. */
-    static const char *const top_level_paths[] = {"v1",      "api",     "oauth",   "ibmmq",
-                                                  "console", "metrics", "healthz", NULL};
-    char text[HF_MAX_TENANT_NAME_LENGTH + 1];
-    bool valid = hf_copy_text(text, sizeof text, name) && g_ascii_isalnum(text[0]);
-    for (size_t i = 0; valid && i < name.size; i++)
-        valid = g_ascii_isalnum(text[i]) || strchr("._-", text[i]);
-    if (!valid)
-        return hf_fail(err, HF_E_INVALID,
-                       "a tenant's name must be 1 to %d of A-Z a-z 0-9 . _ - and begin with a "
-                       "letter or digit, not '%.*s'",
-                       HF_MAX_TENANT_NAME_LENGTH, HF_SHOW(name));
-    return !g_strv_contains(top_level_paths, text) ||
-           hf_fail(err, HF_E_INVALID, "a tenant cannot be called '%s': the server uses that path",
-                   text);
-}
-
 static char *registry_key(hf_bytes name)
 {
-    return g_strdup_printf(TENANT_PREFIX "%.*s", (int)name.size, name.data);
+    return g_strdup_printf(HF_TENANT_PREFIX "%.*s", (int)name.size, name.data);
 }
 
 /* The journal exists before the registry names it, so a listed tenant without one is damaged. Its
  * directory's name is new each time, so it never inherits the files of a namesake. */
 bool hf_broker_add_tenant(hf_broker *broker, hf_bytes name, bool *created, hf_err *err)
 {
-    if (!hf_registry_check(broker->registry, err) || !check_tenant_name(name, err))
+    if (!hf_registry_check(broker->registry, err) || !hf_check_tenant_name(name, err))
         return false;
     g_autofree char *key = registry_key(name);
     *created = !hf_registry_get(broker->registry, key);
@@ -230,15 +212,13 @@ bool hf_broker_add_tenant(hf_broker *broker, hf_bytes name, bool *created, hf_er
 
     uint32_t mark = 0;
     hf_random(broker->conf.runtime, &mark, sizeof mark);
-    g_autofree char *directory =
-        g_strdup_printf(TENANTS_DIRECTORY "/%.*s.%08" PRIx32, (int)name.size, name.data, mark);
-    g_autoptr(json_object) entry = json_object_new_object();
-    hf_json_add(entry, "directory", json_object_new_string(directory));
+    g_autofree char *directory = hf_tenant_directory(name, mark);
+    g_autoptr(json_object) entry = hf_tenant_entry(directory);
 
     hf_disk *disk = broker->conf.disk;
     hf_journal_conf conf = journal_conf(broker, directory, key);
     if (!hf_journal_reserve(hf_registry_journal(broker->registry), HF_CLAIM_GROW, HF_KIB, err) ||
-        !disk->make_directory(disk, TENANTS_DIRECTORY, err) ||
+        !disk->make_directory(disk, HF_TENANTS_DIRECTORY, err) ||
         !disk->sync_directory(disk, ".", err) || !hf_journal_create(&conf, err) ||
         !hf_registry_put(broker->registry, key, entry, err))
         return false;

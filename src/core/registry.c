@@ -16,13 +16,17 @@ struct hf_registry {
     void *context;
 };
 
+void hf_registry_encode(GString *records, const char *key, hf_bytes text)
+{
+    hf_put_bytes(records, hf_text(key));
+    hf_put_bytes(records, text);
+}
+
 static bool write_record(hf_registry *registry, const char *key, hf_bytes text, hf_err *err)
 {
     if (!hf_catalog_apply(registry->catalog, registry->journal, hf_text(key), text, err))
         return false;
-    GString *records = hf_journal_records(registry->journal);
-    hf_put_bytes(records, hf_text(key));
-    hf_put_bytes(records, text);
+    hf_registry_encode(hf_journal_records(registry->journal), key, text);
     return true;
 }
 
@@ -111,6 +115,11 @@ void hf_registry_free(hf_registry *registry)
 hf_journal *hf_registry_journal(const hf_registry *registry)
 {
     return registry->journal;
+}
+
+hf_catalog *hf_registry_catalog(const hf_registry *registry)
+{
+    return registry->catalog;
 }
 
 bool hf_registry_check(const hf_registry *registry, hf_err *err)

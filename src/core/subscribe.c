@@ -53,6 +53,20 @@ static bool load(hf_tenant *tenant, json_object *json, hf_err *err)
     return true;
 }
 
+GPtrArray *hf_subscriptions_missing_queues(const hf_tenant *tenant)
+{
+    GPtrArray *names = g_ptr_array_new();
+    for (const char *key = NULL; (key = hf_catalog_next(tenant->definitions, KEY_PREFIX, key));) {
+        json_object *json = hf_catalog_get(tenant->definitions, key);
+        json_object *owns = json_object_object_get(json, "owns");
+        const char *name =
+            json_object_get_string(owns ? owns : json_object_object_get(json, "feeds"));
+        if (name && !hf_tenant_look_up(tenant, HF_QUEUE, hf_text(name)))
+            g_ptr_array_add(names, (char *)name);
+    }
+    return names;
+}
+
 bool hf_subscriptions_load(hf_tenant *tenant, hf_err *err)
 {
     for (const char *key = NULL; (key = hf_catalog_next(tenant->definitions, KEY_PREFIX, key));) {

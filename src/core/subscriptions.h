@@ -47,6 +47,9 @@ size_t hf_subscriptions_own_queue_count(const hf_subscriptions *table);
 bool hf_subscription_check_lasting(hf_bytes pattern, hf_err *err);
 /* In all but the name. */
 bool hf_subscription_conf_equal(const hf_subscription_conf *a, const hf_subscription_conf *b);
+/* The names of queues that the definitions need and that are not there. The caller owns the array,
+ * which borrows them. */
+GPtrArray *hf_subscriptions_missing_queues(const hf_tenant *tenant);
 /* Fails with HF_E_DAMAGED. */
 bool hf_subscriptions_load(hf_tenant *tenant, hf_err *err);
 /* Checks that a topic's durable subscriptions can be deleted, and gives the bytes to reserve. */

@@ -67,8 +67,21 @@ static void free_change(void *data)
     g_free(self);
 }
 
+static void move_contents(GTree *names, const char *from, const char *to)
+{
+    g_autofree char *prefix = g_strconcat(from, "/", NULL);
+    for (GTreeNode *at; (at = g_tree_lower_bound(names, prefix)) &&
+                        g_str_has_prefix(g_tree_node_key(at), prefix);) {
+        g_autofree char *path = g_strdup(g_tree_node_key(at));
+        g_tree_insert(names, g_strconcat(to, path + strlen(from), NULL), g_tree_node_value(at));
+        g_tree_remove(names, path);
+    }
+}
+
 static void apply_change(GTree *names, const change *self)
 {
+    if (self->from && self->to && !self->target->cached)
+        move_contents(names, self->from, self->to);
     if (self->from && g_tree_lookup(names, self->from) == self->target)
         g_tree_remove(names, self->from);
     if (self->to)

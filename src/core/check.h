@@ -1,0 +1,36 @@
+/* check.h: verifying and repairing a data directory that no server is using. Blocks.
+ *
+ * A repair writes a damaged journal anew, checks the result, and then swaps directories. Cut short
+ * anywhere, it leaves the old journal, the new one, or neither in place; the next repair goes on
+ * from there, and until then a server reports the journal as missing. */
+#pragma once
+
+#include "core/places.h"
+
+/* Where a repair keeps the originals, each beside a list of its loss. */
+#define HF_DAMAGED_DIRECTORY "damaged"
+
+/* Embed it. */
+typedef struct hf_check hf_check;
+struct hf_check {
+    hf_runtime *runtime;
+    hf_disk *disk;
+    size_t segment_bytes; /* As in hf_broker_conf. */
+    /* A line of the report. It may hold users' text. */
+    void (*say)(hf_check *check, const char *line);
+
+    size_t damaged; /* The result: in how many journals there was damage. */
+};
+
+/* Damage is no failure of these two. The first changes nothing. */
+bool hf_check_data(hf_check *check, hf_err *err);
+bool hf_repair_data(hf_check *check, hf_err *err);
+
+/* For restore.c, which unpacks a data directory into this one. As long as it is there and the
+ * system journal is not, no server starts. */
+#define HF_UNPACKED_NAME ".unpacked"
+#define HF_UNPACKED_DIRECTORY HF_TENANTS_DIRECTORY "/" HF_UNPACKED_NAME
+
+/* Writes each journal from there anew in its place, as a repair would, and removes it. Everything
+ * may have changed since, so all messages count as redelivered. */
+bool hf_install_unpacked(hf_check *check, hf_err *err);
