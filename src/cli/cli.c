@@ -33,6 +33,8 @@ static const hf_command *const groups[] = {
     hf_user_commands,
     hf_tenant_commands,
     hf_bench_commands,
+    hf_backup_commands,
+    hf_data_commands,
     hf_completion_commands,
     NULL,
 };

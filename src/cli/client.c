@@ -17,6 +17,8 @@ struct hf_client {
     hf_target *target;
     CURL *curl;
     GString *reply;
+    hf_sink *sink;
+    hf_err sink_failure;
     long status;
     long timeout_ms; /* 0 for none. */
     char reason[CURL_ERROR_SIZE];
@@ -24,11 +26,16 @@ struct hf_client {
 
 static size_t collect(char *data, size_t size, size_t count, void *context)
 {
-    GString *reply = context;
-    if (reply->len + size * count > max_reply_bytes)
+    hf_client *client = context;
+    hf_bytes bytes = {data, size * count};
+    curl_easy_getinfo(client->curl, CURLINFO_RESPONSE_CODE, &client->status);
+    if (client->sink && client->status / 100 == 2)
+        return client->sink->take(client->sink, bytes, &client->sink_failure) ? bytes.size : 0;
+    GString *reply = client->reply;
+    if (reply->len + bytes.size > max_reply_bytes)
         return 0;
-    hf_append(reply, (hf_bytes){data, size * count});
-    return size * count;
+    hf_append(reply, bytes);
+    return bytes.size;
 }
 
 hf_client *hf_client_new(hf_target *target)
@@ -69,7 +76,7 @@ static void configure(hf_client *client, CURL *curl)
 {
     const hf_target *target = client->target;
     curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, collect);
-    curl_easy_setopt(curl, CURLOPT_WRITEDATA, client->reply);
+    curl_easy_setopt(curl, CURLOPT_WRITEDATA, client);
     curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, client->reason);
     curl_easy_setopt(curl, CURLOPT_USERAGENT, "holdfast/" HF_VERSION);
     curl_easy_setopt(curl, CURLOPT_USERNAME, target->user);
@@ -198,7 +205,13 @@ static bool perform(hf_client *client, const hf_request *request, hf_err *err)
         curl_easy_setopt(curl, CURLOPT_POSTFIELDS, body.data);
     }
 
+    client->sink = request->sink;
+    client->sink_failure.code = HF_OK;
     CURLcode result = curl_easy_perform(curl);
+    if (client->sink_failure.code != HF_OK) {
+        *err = client->sink_failure;
+        return false;
+    }
     curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &client->status);
     return result == CURLE_OK || fail_in_transit(client, curl, result, err);
 }

@@ -23,6 +23,12 @@ enum { HF_MAX_PATH_SEGMENTS = 5 };
 /* The wait_ms of a call that may go through every message. */
 enum { HF_LONGEST_SCAN_MS = 3600 * 1000 };
 
+/* Takes a reply that is too long to hold, piece by piece. Embed it. */
+typedef struct hf_sink hf_sink;
+struct hf_sink {
+    bool (*take)(hf_sink *sink, hf_bytes bytes, hf_err *err);
+};
+
 /* Everything is borrowed, and nothing is escaped yet. */
 typedef struct {
     const char *method;
@@ -32,6 +38,7 @@ typedef struct {
     json_object *json;                      /* The body, if any, is this */
     hf_bytes body;                          /* or this. */
     int64_t wait_ms;                        /* How long the server may rightly stay silent. */
+    hf_sink *sink; /* Optional: gets the reply, unless that is a refusal. */
 } hf_request;
 
 /* Returns the reply's JSON, which the caller owns. A refusal fails with the server's code and

@@ -63,4 +63,6 @@ extern const hf_command hf_report_commands[];
 extern const hf_command hf_user_commands[];
 extern const hf_command hf_tenant_commands[];
 extern const hf_command hf_bench_commands[];
+extern const hf_command hf_backup_commands[];
+extern const hf_command hf_data_commands[];
 extern const hf_command hf_completion_commands[];

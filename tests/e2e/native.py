@@ -62,7 +62,7 @@ def _check(reply: Response) -> None:
         assert reply.json()["status"] == reply.status_code
     if not content:
         assert reply.content == b""
-    elif "*/*" not in content:
+    elif "*/*" not in content and content != {"application/zstd": {}}:
         content_type, text = reply.headers["Content-Type"], reply.content.decode()
         validator = _validator(json.dumps(content[content_type]["schema"]))
         validator.validate(json.loads(text) if content_type.endswith("json") else text)

@@ -16,7 +16,8 @@ import pytest
 from harness import BINARY, ROOT, environment, holdfast, unique_name, wait_until
 
 GROUPS = {
-    "": "status find send receive retry move replay purge export import apply audit alerts bench",
+    "": "status find send receive retry move replay purge export import apply audit alerts bench "
+    "backup",
     "queue": "list create show set stop pause start delete",
     "message": "list show errors body edit history",
     "store": "list create show set delete write get entries remove",
@@ -60,7 +61,7 @@ def test_version_and_overview():
     assert re.fullmatch(rb"holdfast \d+\.\d+\.\d+\n", holdfast("--version").stdout)
     overview = holdfast("--help").stdout.decode()
     listed = re.findall(r"^  ([a-z]+(?: [a-z]+)?)  ", overview, re.M)
-    assert sorted(listed) == sorted(["serve", "completion", *CLIENT_COMMANDS])
+    assert sorted(listed) == sorted(["serve", "completion", "check", "restore", *CLIENT_COMMANDS])
     of_stores = holdfast("store", "--help").stdout
     assert b"store write" in of_stores
     assert b"queue list" not in of_stores

@@ -29,9 +29,9 @@ static const char *const destination_actions[] = {"retry",
                                                   "change-subscription",
                                                   "delete-subscription",
                                                   NULL};
-static const char *const other_actions[] = {"put-listener",  "delete-listener", "create-user",
-                                            "change-user",   "delete-user",     "create-tenant",
-                                            "delete-tenant", "end-connection",  NULL};
+static const char *const other_actions[] = {
+    "put-listener",  "delete-listener", "create-user",    "change-user", "delete-user",
+    "create-tenant", "delete-tenant",   "end-connection", "backup",      NULL};
 
 static void write_entry(GString *out, const hf_user *user, const hf_queued *queued)
 {

@@ -120,6 +120,7 @@ static const hf_route routes[] = {
     {HF_GET,    "/tenants",        hf_native_list_tenants,  .serverwide = true, .needs = HF_ROLE_OWNER},
     {HF_PUT,    "/tenants/{name}", hf_native_put_tenant,    .serverwide = true, .needs = HF_ROLE_OWNER},
     {HF_DELETE, "/tenants/{name}", hf_native_delete_tenant, .serverwide = true, .needs = HF_ROLE_OWNER},
+    {HF_GET,    "/backup",         hf_native_get_backup,    .needs = HF_ROLE_OWNER},
 
     {HF_GET,    "/me",             hf_native_get_me,        .serverwide = true},
     {HF_POST,   "/tokens",         hf_native_create_token,  .serverwide = true},
