@@ -1,5 +1,6 @@
 """Schemathesis's hooks for test_native_document.py."""
 
+import json
 import os
 import re
 from collections import Counter
@@ -32,6 +33,7 @@ BEYOND_SCHEMAS = re.compile(
             "(item|property) '.*'(: its type)? must be",
             "a message of the kind none has no body|an owner reaches every destination",
             "cannot be its own dead-letter|it is declared twice",
+            "an entry (of a store needs|takes no|can be kept)|an entry's key|the key .* is given twice",
             # It concerns Unicode's classes, or the JSON of a field that is ignored.
             "of printable text|a number that is not a 64-bit integer|a NUL in a name",
             # A body must be of its kind.
@@ -83,6 +85,13 @@ def complete_listener(fields: dict[str, Any]) -> None:
         fields["queue"] = "pushed"
     if not fields.keys() & {"url", "to", "replay"}:
         fields["url"] = RECEIVER
+
+
+@schemathesis.serializer("application/jsonl")
+def json_lines(context: Any, value: Any) -> bytes:
+    """What is no array becomes a line that is no message."""
+    lines = value if isinstance(value, list) else [[repr(value)]]
+    return "\n".join(map(json.dumps, lines)).encode()
 
 
 boundary_cases: Counter[str] = Counter()
