@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "base/spelling.h"
 #include "base/text.h"
+#include "core/places.h"
 #include "core/policy.h"
 #include "push/deny.h"
 #include "push/request.h"
@@ -37,6 +38,11 @@ static bool parse_text(const assignment *value, G_GNUC_UNUSED hf_err *err)
     g_free(*text);
     *text = g_strstrip(g_strdup(value->text));
     return true;
+}
+
+static bool parse_tenant(const assignment *value, hf_err *err)
+{
+    return hf_check_tenant_name(hf_trim(hf_text(value->text)), err) && parse_text(value, err);
 }
 
 static bool parse_path(const assignment *value, hf_err *err)
@@ -192,7 +198,7 @@ static const setting table[] = {
      INTO(data, parse_path),
      .fallback_words = "$XDG_DATA_HOME/holdfast"},
     {{"tenant", "NAME", "A tenant to create if it is missing; on a first start, admin's"},
-     INTO(tenant, parse_text),
+     INTO(tenant, parse_tenant),
      .fallback_words = HF_DEFAULT_TENANT},
     {{"http", "ADDR", "Where to serve HTTP"},
      INTO(http, parse_address),

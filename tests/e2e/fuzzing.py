@@ -33,7 +33,8 @@ BEYOND_SCHEMAS = re.compile(
             "(item|property) '.*'(: its type)? must be",
             "a message of the kind none has no body|an owner reaches every destination",
             "cannot be its own dead-letter|it is declared twice",
-            "an entry (of a store needs|takes no|can be kept)|an entry's key|the key .* is given twice",
+            "an entry (of a store needs|takes no|can be kept)|an entry's key",
+            "the key .* is given twice",
             # It concerns Unicode's classes, or the JSON of a field that is ignored.
             "of printable text|a number that is not a 64-bit integer|a NUL in a name",
             # A body must be of its kind.

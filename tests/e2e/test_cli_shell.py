@@ -139,7 +139,14 @@ def test_fish(shell_env, tmp_path):
     assert words == ["list", "invoices", "letter.txt", "parked"]
 
 
-def test_a_mistyped_setting_gets_a_suggestion(cli, tmp_path):
-    (tmp_path / "holdfast.conf").write_bytes(b"\r\nmemroy = 1GiB\r\n")
-    error = cli("serve", "--config", tmp_path / "holdfast.conf", status=2).stderr
-    assert b"holdfast.conf:2: unknown setting 'memroy' (did you mean 'memory'?)" in error
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("memroy = 1GiB", "unknown setting 'memroy' (did you mean 'memory'?)"),
+        ("tenant = my shop", "tenant: a tenant's name must be"),
+    ],
+)
+def test_a_slip_in_a_config_file_is_named_with_its_line(cli, tmp_path, line, cause):
+    (tmp_path / "holdfast.conf").write_text(f"\r\n{line}\r\n")
+    error = cli("serve", "--config", tmp_path / "holdfast.conf", status=2).stderr.decode()
+    assert f"holdfast.conf:2: {cause}" in error
