@@ -3,6 +3,8 @@
 
 #include "journal/segments.h"
 
+#include <pthread.h>
+
 #define HF_SEGMENT_SUFFIX ".segment"
 
 /* Counted, so that a read in progress keeps its file open. */
@@ -10,8 +12,8 @@ typedef struct {
     hf_disk *disk;
     hf_file file;
     uint64_t start, limit;
-    gint holders, removed; /* These three are atomic. */
-    gint era;              /* Changes before its bytes can. */
+    gint references, holders, removed; /* These four are atomic. */
+    gint era;                          /* Changes before its bytes can. */
 } hf_segment;
 
 struct hf_segments {
@@ -19,7 +21,7 @@ struct hf_segments {
     char *path;
     GPtrArray *damage; /* NULL unless it is inspected. Then manifest_file is not open. */
     hf_file manifest_file;
-    GMutex lock; /* Over the two below. Never held during I/O. */
+    pthread_mutex_t lock; /* Over the two below. Never held during I/O. */
     hf_label manifest;
     GPtrArray *files; /* Of segment, by start, with no gaps unless it is inspected. */
 };

@@ -3,21 +3,25 @@
 
 #include <inttypes.h>
 
-static void segment_close(void *data)
+static hf_segment *segment_ref(hf_segment *file)
 {
-    hf_segment *file = data;
-    file->disk->close(file->disk, file->file);
+    g_atomic_int_inc(&file->references);
+    return file;
 }
 
 void hf_segment_unref(void *file)
 {
-    g_atomic_rc_box_release_full(file, segment_close);
+    hf_segment *self = file;
+    if (!g_atomic_int_dec_and_test(&self->references))
+        return;
+    self->disk->close(self->disk, self->file);
+    g_free(self);
 }
 
 hf_segment *hf_segment_new(hf_disk *disk, hf_file file)
 {
-    hf_segment *self = g_atomic_rc_box_new0(hf_segment);
-    *self = (hf_segment){.disk = disk, .file = file};
+    hf_segment *self = g_new(hf_segment, 1);
+    *self = (hf_segment){.disk = disk, .file = file, .references = 1};
     return self;
 }
 
@@ -28,7 +32,7 @@ char *hf_segment_path(const hf_segments *segments, uint64_t start)
 
 hf_extent hf_segments_extent(hf_segments *segments)
 {
-    g_mutex_lock(&segments->lock);
+    pthread_mutex_lock(&segments->lock);
     hf_extent extent = {.manifest = segments->manifest};
     for (guint i = 0; i < segments->files->len; i++) {
         const hf_segment *file = segments->files->pdata[i];
@@ -37,7 +41,7 @@ hf_extent hf_segments_extent(hf_segments *segments)
         extent.last_bytes = file->limit - file->start;
         extent.largest_bytes = MAX(extent.largest_bytes, extent.last_bytes);
     }
-    g_mutex_unlock(&segments->lock);
+    pthread_mutex_unlock(&segments->lock);
     return extent;
 }
 
@@ -51,7 +55,7 @@ typedef struct {
 static piece locate(hf_segments *segments, uint64_t offset, size_t size)
 {
     piece found = {0};
-    g_mutex_lock(&segments->lock);
+    pthread_mutex_lock(&segments->lock);
     for (guint low = 0, high = segments->files->len; low < high && !found.file;) {
         guint middle = (low + high) / 2;
         hf_segment *file = segments->files->pdata[middle];
@@ -60,10 +64,10 @@ static piece locate(hf_segments *segments, uint64_t offset, size_t size)
         else if (offset >= file->limit)
             low = middle + 1;
         else
-            found = (piece){g_atomic_rc_box_acquire(file), file->start,
-                            HF_BLOCK_BYTES + offset - file->start, MIN(size, file->limit - offset)};
+            found = (piece){segment_ref(file), file->start, HF_BLOCK_BYTES + offset - file->start,
+                            MIN(size, file->limit - offset)};
     }
-    g_mutex_unlock(&segments->lock);
+    pthread_mutex_unlock(&segments->lock);
     return found;
 }
 
@@ -220,11 +224,11 @@ static bool publish(hf_segments *segments, const hf_label *manifest, hf_segment 
 {
     if (!hf_manifest_write(segments->disk, segments->manifest_file, manifest, err))
         return hf_wrap(err, "%s", segments->path);
-    g_mutex_lock(&segments->lock);
+    pthread_mutex_lock(&segments->lock);
     segments->manifest = *manifest;
     if (added)
-        g_ptr_array_add(segments->files, g_atomic_rc_box_acquire(added));
-    g_mutex_unlock(&segments->lock);
+        g_ptr_array_add(segments->files, segment_ref(added));
+    pthread_mutex_unlock(&segments->lock);
     return true;
 }
 
@@ -278,12 +282,12 @@ bool hf_segments_grow(hf_segments *segments, uint64_t size, uint64_t synced, hf_
 /* Takes the first file off the list if the manifest has let it go. */
 static hf_segment *take_passed(hf_segments *segments)
 {
-    g_mutex_lock(&segments->lock);
+    pthread_mutex_lock(&segments->lock);
     hf_segment *first = segments->files->pdata[0];
     bool passed = first->limit <= segments->manifest.start;
     if (passed)
         g_ptr_array_steal_index(segments->files, 0);
-    g_mutex_unlock(&segments->lock);
+    pthread_mutex_unlock(&segments->lock);
     return passed ? first : NULL;
 }
 

@@ -164,7 +164,7 @@ static hf_segments *segments_new(hf_disk *disk, const char *path)
     *segments = (hf_segments){.disk = disk,
                               .path = g_strdup(path),
                               .files = g_ptr_array_new_with_free_func(hf_segment_unref)};
-    g_mutex_init(&segments->lock);
+    pthread_mutex_init(&segments->lock, NULL);
     return segments;
 }
 
@@ -234,7 +234,7 @@ void hf_segments_free(hf_segments *segments)
     for (guint i = 0; i < segments->files->len; i++) /* Whoever opens them next may reuse them. */
         g_atomic_int_inc(&((hf_segment *)segments->files->pdata[i])->era);
     g_ptr_array_unref(segments->files);
-    g_mutex_clear(&segments->lock);
+    pthread_mutex_destroy(&segments->lock);
     g_free(segments->path);
     g_free(segments);
 }

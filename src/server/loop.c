@@ -1,17 +1,18 @@
 #include "server/loop.h"
 
 #include "base/bytes.h"
-#include "base/log.h"
-
-enum { AS_MANY_AS_NEEDED = -1 };
+#include "server/pool.h"
 
 /* A journal has one commit in flight, and must never queue behind another journal's. */
-static const int lane_threads[HF_LANE_COUNT] = {
-    [HF_LANE_COMMIT] = AS_MANY_AS_NEEDED,
-    [HF_LANE_SPACE] = 2,
-    [HF_LANE_READ] = 4,
-    [HF_LANE_HASH] = 1,
-    [HF_LANE_DECODE] = 1,
+static const struct {
+    const char *name;
+    guint max_threads;
+} lanes[HF_LANE_COUNT] = {
+    [HF_LANE_COMMIT] = {"hf-commit", G_MAXUINT},
+    [HF_LANE_SPACE] = {"hf-space", 2},
+    [HF_LANE_READ] = {"hf-read", 4},
+    [HF_LANE_HASH] = {"hf-hash", 1},
+    [HF_LANE_DECODE] = {"hf-decode", 1},
 };
 
 struct hf_loop {
@@ -23,9 +24,9 @@ struct hf_loop {
     uv_timer_t alarm; /* Limits how long the poll sleeps. */
     uv_idle_t busy;   /* Keeps it from sleeping at all. */
 
-    GThreadPool *lanes[HF_LANE_COUNT];
+    hf_pool *pools[HF_LANE_COUNT];
     uv_async_t work_finished;
-    GMutex lock;
+    uv_mutex_t lock;
     GPtrArray *finished;  /* hf_work that has run. Under lock. */
     GPtrArray *reporting; /* The loop swaps it for finished, and empties it without the lock. */
 };
@@ -48,9 +49,7 @@ static void random_bytes(G_GNUC_UNUSED hf_host *host, void *out, size_t size)
 
 static void offload(hf_host *host, hf_lane lane, hf_work *work)
 {
-    g_autoptr(GError) error = NULL;
-    if (!g_thread_pool_push(HF_OWNER(host, hf_loop, host)->lanes[lane], work, &error))
-        hf_log(HF_LOG_WARNING, "work has to wait for a thread: %s", error->message);
+    hf_pool_push(HF_OWNER(host, hf_loop, host)->pools[lane], work);
 }
 
 static void run_work(void *data, void *context)
@@ -59,19 +58,19 @@ static void run_work(void *data, void *context)
     hf_loop *loop = context;
     work->run(work);
 
-    g_mutex_lock(&loop->lock);
+    uv_mutex_lock(&loop->lock);
     g_ptr_array_add(loop->finished, work);
-    g_mutex_unlock(&loop->lock);
+    uv_mutex_unlock(&loop->lock);
     uv_async_send(&loop->work_finished);
 }
 
 static void report_finished_work(uv_async_t *handle)
 {
     hf_loop *loop = HF_OWNER(handle, hf_loop, work_finished);
-    g_mutex_lock(&loop->lock);
+    uv_mutex_lock(&loop->lock);
     GPtrArray *finished = loop->finished;
     loop->finished = loop->reporting;
-    g_mutex_unlock(&loop->lock);
+    uv_mutex_unlock(&loop->lock);
 
     for (guint i = 0; i < finished->len; i++)
         hf_work_finished(loop->runtime, finished->pdata[i]);
@@ -130,11 +129,11 @@ hf_loop *hf_loop_new(hf_err *err)
     uv_idle_init(&loop->uv, &loop->busy);
     uv_async_init(&loop->uv, &loop->work_finished, report_finished_work);
 
-    g_mutex_init(&loop->lock);
+    uv_mutex_init(&loop->lock);
     loop->finished = g_ptr_array_new();
     loop->reporting = g_ptr_array_new();
     for (hf_lane lane = 0; lane < HF_LANE_COUNT; lane++)
-        loop->lanes[lane] = g_thread_pool_new(run_work, loop, lane_threads[lane], false, NULL);
+        loop->pools[lane] = hf_pool_new(lanes[lane].name, lanes[lane].max_threads, run_work, loop);
     return loop;
 }
 
@@ -143,7 +142,7 @@ void hf_loop_free(hf_loop *loop)
     HF_ASSERT(!hf_runtime_is_working(loop->runtime));
     /* First, because a thread whose work has been reported may still be inside uv_async_send. */
     for (hf_lane lane = 0; lane < HF_LANE_COUNT; lane++)
-        g_thread_pool_free(loop->lanes[lane], false, true);
+        hf_pool_free(loop->pools[lane]);
 
     uv_close((uv_handle_t *)&loop->before_poll, NULL);
     uv_close((uv_handle_t *)&loop->after_poll, NULL);
@@ -156,7 +155,7 @@ void hf_loop_free(hf_loop *loop)
 
     g_ptr_array_unref(loop->finished);
     g_ptr_array_unref(loop->reporting);
-    g_mutex_clear(&loop->lock);
+    uv_mutex_destroy(&loop->lock);
     hf_runtime_free(loop->runtime);
     g_free(loop);
 }
