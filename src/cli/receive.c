@@ -8,6 +8,9 @@
 #include "cli/skim.h"
 #include "cli/values.h"
 
+#include <errno.h>
+#include <pthread.h>
+
 enum { DEFAULT_LEASE_MS = 30 * 1000, LONGEST_CALL_MS = 60 * 1000, EXTENSIONS_PER_LEASE = 3 };
 enum { BATCH_FOR_FILE = 500, LARGEST_BATCH = 1000 };
 
@@ -147,7 +150,6 @@ static bool write_body(json_object *message, hf_err *err)
 typedef struct {
     json_object *messages;
     bool as_json;
-    GAsyncQueue *finished;
     size_t written;
     hf_err failure; /* If that is not all of them. */
 } writing;
@@ -162,7 +164,6 @@ static void *write_messages(void *context)
     }
     if (job->written > 0 && !hf_sync_output(&job->failure))
         job->written = 0;
-    g_async_queue_push(job->finished, job);
     return NULL;
 }
 
@@ -181,18 +182,25 @@ static json_object *take_receipts(json_object *messages, hf_err *err)
     return g_steal_pointer(&receipts);
 }
 
+static bool ends_within(pthread_t thread, int64_t wait_ms)
+{
+    int64_t end_us = g_get_real_time() + wait_ms * 1000;
+    struct timespec end = {end_us / G_USEC_PER_SEC, end_us % G_USEC_PER_SEC * 1000};
+    return pthread_timedjoin_np(thread, NULL, &end) != ETIMEDOUT;
+}
+
 static bool deliver(const receiver *self, json_object *messages, hf_err *err)
 {
     g_autoptr(json_object) receipts = take_receipts(messages, err);
     if (!receipts)
         return false;
-    g_autoptr(GAsyncQueue) finished = g_async_queue_new();
-    writing job = {.messages = messages, .as_json = self->as_json, .finished = finished};
-    GThread *writer = g_thread_new("output", write_messages, &job);
-    while (
-        !g_async_queue_timeout_pop(finished, (guint64)self->lease_ms * 1000 / EXTENSIONS_PER_LEASE))
+    writing job = {.messages = messages, .as_json = self->as_json};
+    pthread_t writer;
+    int error = pthread_create(&writer, NULL, write_messages, &job);
+    if (error)
+        hf_err_set(&job.failure, HF_E_IO, "cannot start a thread: %s", g_strerror(error));
+    while (!error && !ends_within(writer, self->lease_ms / EXTENSIONS_PER_LEASE))
         extend(self, receipts);
-    g_thread_join(writer);
 
     bool is_whole = job.written == json_object_array_length(messages);
     if (!is_whole)
