@@ -75,6 +75,11 @@ void hf_session_write_acknowledgements(hf_session *session, const GPtrArray *del
 /* Whether its connection is whole, and may send there if that exists. */
 bool hf_session_check_reach(const hf_session *session, hf_destination to, hf_err *err);
 
+/* departure.c */
+
+/* Takes the session's deliveries, of which there must be some, and their table. */
+void hf_departure_put_back(hf_session *session, hf_departure departure);
+
 /* transaction.c */
 
 hf_transaction *hf_transaction_new(hf_session *session);

@@ -160,11 +160,14 @@ void hf_settle_waiting(hf_task *task)
     hf_tenant *tenant = HF_OWNER(task, hf_tenant, settle);
     GArray *waiting = tenant->unattended;
     guint done = 0;
-    while (done < waiting->len && try_to_settle(tenant, &g_array_index(waiting, settlement, done)))
+    guint most = MIN(waiting->len, HF_SLICE / HF_COST_CHANGE);
+    while (done < most && try_to_settle(tenant, &g_array_index(waiting, settlement, done)))
         done++;
     g_array_remove_range(waiting, 0, done);
-    if (waiting->len > 0)
+    if (done < most)
         hf_tenant_retry_later(tenant, task);
+    else if (waiting->len > 0)
+        hf_task_yield(tenant->runtime, task);
 }
 
 void hf_settle_unattended(hf_tenant *tenant, const hf_verdict *verdict, hf_receipt receipt)

@@ -19,6 +19,17 @@ static void give_up_quarantine(hf_task *task)
     take_more(session);
 }
 
+static void end_quarantine(hf_session *session)
+{
+    session->quarantine = HF_MIXING;
+    hf_task_cancel(&session->patience);
+}
+
+static GHashTable *new_delivery_table(void)
+{
+    return g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, g_free);
+}
+
 hf_session *hf_session_open(hf_connection *connection, hf_ack_mode mode, hf_err *err)
 {
     if (!hf_connection_check(connection, err))
@@ -33,7 +44,7 @@ hf_session *hf_session_open(hf_connection *connection, hf_ack_mode mode, hf_err 
         (hf_session){.connection = connection,
                      .link.data = session,
                      .mode = mode,
-                     .by_lease = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, g_free),
+                     .by_lease = new_delivery_table(),
                      .patience.run = give_up_quarantine};
     g_queue_push_tail_link(&connection->sessions, &session->link);
     connection->used = true;
@@ -92,10 +103,8 @@ void hf_session_forget_delivery(hf_session *session, hf_delivery *delivery)
     bool was_full = session->deliveries.length >= HF_MAX_UNSETTLED;
     g_queue_unlink(&session->deliveries, &delivery->link);
     g_hash_table_remove(session->by_lease, &delivery->receipt.lease);
-    if (session->deliveries.length == 0) {
-        session->quarantine = HF_MIXING;
-        hf_task_cancel(&session->patience);
-    }
+    if (session->deliveries.length == 0)
+        end_quarantine(session);
     if (was_full || session->deliveries.length == 0)
         take_more(session);
 }
@@ -182,20 +191,6 @@ void hf_session_recover(hf_session *session)
         hf_session_fail_delivery(session, handed->pdata[i], "the session was recovered");
 }
 
-static void put_back(hf_session *session, hf_delivery *delivery, hf_departure departure)
-{
-    bool was_read = delivery->handed || delivery->taken_by;
-    if (departure == HF_CLOSED && was_read)
-        hf_session_fail_delivery(session, delivery,
-                                 "the session was closed with no acknowledgement or commit");
-    else if (departure == HF_VANISHED && (was_read || session->mode == HF_ACK_EACH))
-        settle(session, delivery,
-               &(hf_verdict){HF_ABANDON, HF_LITERAL("the consumer vanished with no verdict"),
-                             .uncharged = !delivery->alone});
-    else
-        settle(session, delivery, &(hf_verdict){.outcome = HF_RELEASE});
-}
-
 void hf_session_let_go(hf_session *session, hf_departure departure)
 {
     hf_claims_clear(&session->claims);
@@ -203,8 +198,11 @@ void hf_session_let_go(hf_session *session, hf_departure departure)
         hf_consumer_interrupt(link->data);
     for (GList *link = session->transactions.head; link; link = link->next)
         hf_transaction_abandon(link->data);
-    while (session->deliveries.head)
-        put_back(session, session->deliveries.head->data, departure);
+    if (!session->deliveries.head)
+        return;
+    hf_departure_put_back(session, departure);
+    session->by_lease = new_delivery_table();
+    end_quarantine(session);
 }
 
 void hf_session_close(hf_session *session, hf_departure departure)

@@ -87,6 +87,12 @@ typedef struct {
     GTree *client_ids;
 } hf_connections;
 
+typedef struct {
+    GQueue estates; /* What ended sessions have yet to put back. */
+    int64_t spent;  /* On that, in this turn. */
+    hf_task next_slice;
+} hf_departures;
+
 /* See rehearsal.h. Zeroed while there is none. */
 typedef struct {
     GArray *steps; /* To undo. */
@@ -122,6 +128,7 @@ struct hf_tenant {
     hf_rank regrouped; /* The last id that has been. */
 
     hf_connections connections;
+    hf_departures departures;
     struct hf_plan *plan;
     hf_task sweep, regroup, bury;
     hf_task deadline;
@@ -217,6 +224,10 @@ void hf_temporary_write_removals(hf_task *task);
 void hf_connections_init(hf_connections *connections);
 void hf_connections_clear(hf_connections *connections);
 void hf_connections_break(hf_tenant *tenant, const hf_err *reason);
+
+/* departure.c */
+
+void hf_departures_clear(hf_departures *departures);
 
 /* store.c */
 

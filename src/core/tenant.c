@@ -196,6 +196,7 @@ static void destroy(void *data)
     g_ptr_array_unref(tenant->touched_lines);
     hf_workspace_clear(&tenant->workspace);
     hf_connections_clear(&tenant->connections);
+    hf_departures_clear(&tenant->departures);
     hf_plan_free(tenant->plan);
     g_free(tenant->name);
 }

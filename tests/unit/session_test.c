@@ -262,6 +262,31 @@ static void only_a_failure_is_charged(void)
     sim_disconnect(jms, HF_CLOSED);
 }
 
+static void a_departure_puts_back_a_slice_at_a_time(void)
+{
+    enum { HELD = 5000 };
+    g_autoptr(sim_client) client = sim_client_new(1);
+    sim_jms *jms = sim_connect(client, NULL, NULL, HF_ACK_TRANSACTED);
+    for (int i = 0; i < HELD; i++)
+        g_assert_true(sim_session_send(jms, "q", sim_text("a")));
+    g_assert_true(sim_commit(jms));
+    sim_disconnect(jms, HF_CLOSED);
+
+    for (int is_cut_short = 0; is_cut_short < 2; is_cut_short++) {
+        jms = sim_connect(client, NULL, NULL, HF_ACK_EACH);
+        for (sim_consumer *consumer = sim_consume(jms, "q"); *sim_pull(consumer, HELD);)
+            continue;
+        g_assert_cmpuint(sim_stats(client, "q").in_state[HF_LEASED], ==, HELD);
+        sim_disconnect(jms, HF_CLOSED);
+        g_assert_cmpuint(sim_stats(client, "q").in_state[HF_READY], >, 0);
+        g_assert_cmpuint(sim_stats(client, "q").in_state[HF_READY], <, HELD / 2);
+        if (is_cut_short)
+            sim_crash(client);
+        sim_settle(client->world);
+        g_assert_cmpuint(sim_stats(client, "q").in_state[HF_READY], ==, HELD);
+    }
+}
+
 static void a_failed_disk_breaks_connections(void)
 {
     g_autoptr(sim_client) client = sim_client_new(1);
@@ -344,6 +369,7 @@ int main(int argc, char **argv)
     g_test_add_func("/session/poison", poison_takes_no_neighbour_along);
     g_test_add_func("/session/suspect", a_suspect_is_alone_but_not_for_ever);
     g_test_add_func("/session/charges", only_a_failure_is_charged);
+    g_test_add_func("/session/departure", a_departure_puts_back_a_slice_at_a_time);
     g_test_add_func("/session/broken", a_failed_disk_breaks_connections);
     g_test_add_func("/session/power-cut", a_cut_leaves_all_of_a_commit_or_none);
     return g_test_run();
