@@ -6,6 +6,9 @@
 #include "core/state.h"
 #include "core/subscriptions.h"
 
+/* A plan cannot yield, and its messages times their subscriptions have no other bound. */
+enum { ROUTING_BUDGET = 100 * HF_SLICE };
+
 typedef struct {
     hf_outgoing *outgoing;
     hf_queue *destination;
@@ -19,6 +22,7 @@ struct hf_plan {
     uint64_t number;
     int64_t now_ms;
     size_t bytes;
+    int64_t routing_budget;
     GArray *steps;
     GPtrArray *targets;
     GPtrArray *destinations; /* Each that gets a message, once. */
@@ -52,6 +56,7 @@ hf_plan *hf_plan_begin(hf_tenant *tenant, hf_publisher publisher)
     plan->number++;
     plan->now_ms = hf_now_ms(tenant->runtime);
     plan->bytes = 0;
+    plan->routing_budget = ROUTING_BUDGET;
     g_array_set_size(plan->steps, 0);
     g_ptr_array_set_size(plan->targets, 0);
     g_ptr_array_set_size(plan->destinations, 0);
@@ -128,12 +133,18 @@ static hf_message message_of(const step *self, hf_binary_id *space)
 static bool route(hf_plan *plan, const step *self, hf_err *err)
 {
     hf_outgoing *outgoing = self->outgoing;
+    if (plan->routing_budget <= 0)
+        return hf_fail(err, HF_E_TOO_LARGE,
+                       "testing more than %u messages against the selectors of their topics' "
+                       "subscriptions takes too long; publish fewer at a time",
+                       plan->steps->len);
     hf_binary_id space;
     hf_queued queued = {.id = outgoing->id,
                         .tenant = plan->tenant->name,
                         .expires_ms = outgoing->ttl_ms ? outgoing->sent_ms + outgoing->ttl_ms : 0,
                         .message = message_of(self, &space)};
-    hf_subscriptions_route(plan->tenant, &queued, plan->publisher, plan->targets);
+    hf_subscriptions_route(plan->tenant, &queued, plan->publisher, plan->targets,
+                           &plan->routing_budget);
     outgoing->copies = plan->targets->len - self->first_target;
     for (guint i = self->first_target; i < plan->targets->len; i++) {
         if (!hf_content_check_size(plan->targets->pdata[i], &outgoing->message, err))

@@ -40,12 +40,11 @@ hf_session *hf_session_open(hf_connection *connection, hf_ack_mode mode, hf_err 
         return NULL;
     }
     hf_session *session = g_new(hf_session, 1);
-    *session =
-        (hf_session){.connection = connection,
-                     .link.data = session,
-                     .mode = mode,
-                     .by_lease = new_delivery_table(),
-                     .patience.run = give_up_quarantine};
+    *session = (hf_session){.connection = connection,
+                            .link.data = session,
+                            .mode = mode,
+                            .by_lease = new_delivery_table(),
+                            .patience.run = give_up_quarantine};
     g_queue_push_tail_link(&connection->sessions, &session->link);
     connection->used = true;
     if (mode == HF_ACK_TRANSACTED)

@@ -203,16 +203,16 @@ static bool is_local(const hf_subscriber *subscriber, hf_publisher publisher)
 }
 
 void hf_subscriptions_route(hf_tenant *tenant, const hf_queued *published, hf_publisher publisher,
-                            GPtrArray *queues)
+                            GPtrArray *queues, int64_t *budget)
 {
     GPtrArray *matched = tenant->subscriptions->matched;
     g_ptr_array_set_size(matched, 0);
     match(tenant, published->message.topic, matched);
-    int64_t unlimited = 0;
+    *budget -= (int64_t)matched->len * HF_COST_GLANCE;
     for (guint i = 0; i < matched->len; i++) {
         const hf_subscriber *subscriber = matched->pdata[i];
         if (!(subscriber->shown.conf.no_local && is_local(subscriber, publisher)) &&
-            hf_matches(subscriber->selector, published, &unlimited))
+            hf_matches(subscriber->selector, published, budget))
             g_ptr_array_add(queues, subscriber->shown.queue);
     }
 }

@@ -35,9 +35,10 @@ hf_subscriber *hf_subscriptions_find(const hf_tenant *tenant, hf_subscription_na
                                      bool durable);
 /* The hf_subscriber values of that very pattern. The caller owns the array. */
 GPtrArray *hf_subscriptions_of(const hf_tenant *tenant, hf_bytes pattern);
-/* Appends to queues that of each subscription that wants a published message. */
+/* Appends to queues that of each subscription that wants a published message. It takes what that
+ * costs from budget, but never stops for it. */
 void hf_subscriptions_route(hf_tenant *tenant, const hf_queued *published, hf_publisher publisher,
-                            GPtrArray *queues);
+                            GPtrArray *queues, int64_t *budget);
 
 size_t hf_subscriptions_durable_count(const hf_subscriptions *table);
 size_t hf_subscriptions_own_queue_count(const hf_subscriptions *table);

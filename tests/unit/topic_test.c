@@ -324,6 +324,26 @@ static void hops_are_kept_until_an_operator_moves_the_message(void)
     g_assert_cmpuint(hops_in(client, "q"), ==, 0);
 }
 
+static void a_batch_tests_only_so_many_selectors(void)
+{
+    enum { SUBSCRIPTIONS = 50, BATCH = 100 };
+    g_autoptr(sim_client) client = sim_client_new(1);
+    g_autofree char *blanks = g_strnfill(60000, ' ');
+    g_autofree char *selector = g_strdup_printf("JMSPriority = %s 4", blanks);
+    for (int i = 0; i < SUBSCRIPTIONS; i++) {
+        g_autofree char *name = g_strdup_printf("s%d", i);
+        hf_subscription_conf conf = {.pattern = HF_LITERAL("t"), .selector = hf_text(selector)};
+        g_assert_true(sim_subscribe(client, name, conf));
+    }
+    g_autofree hf_outgoing *batch = g_new(hf_outgoing, BATCH);
+    for (int i = 0; i < BATCH; i++)
+        batch[i] = sim_text("a");
+    g_assert_false(hf_publish(client->tenant, HF_LITERAL("t"), batch, BATCH, &client->err));
+    g_assert_cmpint(client->err.code, ==, HF_E_TOO_LARGE);
+    g_assert_cmpuint(sim_stats(client, "sub.s0").depth, ==, 0);
+    g_assert_cmpint(sim_publish(client, "t", sim_text("a")), ==, SUBSCRIPTIONS);
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -340,5 +360,6 @@ int main(int argc, char **argv)
     g_test_add_func("/topic/no-local", no_local_leaves_out_ones_own);
     g_test_add_func("/topic/temporary", a_temporary_destination_is_private_and_brief);
     g_test_add_func("/topic/hops", hops_are_kept_until_an_operator_moves_the_message);
+    g_test_add_func("/topic/routing-limit", a_batch_tests_only_so_many_selectors);
     return g_test_run();
 }
