@@ -4,8 +4,8 @@
  * checked, by its usual rules, against those before it; then they are undone. If all have passed,
  * the space that they asked for is reserved, and they are made in earnest, in one batch.
  *
- * Only hf_queue_define, hf_subscribe and hf_definition_put can be rehearsed, and what the last of
- * them puts cannot be read back meanwhile. */
+ * Only hf_queue_define, hf_subscribe, hf_unsubscribe and hf_definition_put can be rehearsed, and
+ * what the last of them puts cannot be read back meanwhile. */
 #pragma once
 
 #include "core/tenant.h"

@@ -1,6 +1,7 @@
 /* What a consumer takes from: a queue, or the queue of a subscription that is found or made. */
 #include "base/text.h"
 #include "core/clients.h"
+#include "core/rehearsal.h"
 #include "core/subscriptions.h"
 
 static bool check_access(const hf_connection *connection, hf_destination from, hf_err *err)
@@ -64,6 +65,22 @@ static bool check_free(const hf_subscriber *subscriber, bool shares, hf_err *err
                    HF_SHOW(subscriber->shown.conf.called.name));
 }
 
+typedef struct {
+    hf_connection *connection;
+    const hf_subscription_conf *wanted;
+} renewal;
+
+static bool subscribe_anew(void *context, G_GNUC_UNUSED bool is_rehearsal, hf_err *err)
+{
+    const renewal *self = context;
+    hf_tenant *tenant = self->connection->tenant;
+    const hf_actor *actor = self->connection->actor;
+    bool created = false;
+    return (!hf_subscriptions_find(tenant, self->wanted->called, true) ||
+            hf_unsubscribe(tenant, self->wanted->called, true, actor, err)) &&
+           hf_subscribe(tenant, self->wanted, actor, &created, err);
+}
+
 static hf_subscriber *subscribe(hf_connection *connection, const hf_consumer_conf *conf,
                                 const hf_subscription_conf *wanted, hf_err *err)
 {
@@ -81,9 +98,7 @@ static hf_subscriber *subscribe(hf_connection *connection, const hf_consumer_con
         return NULL;
     if (!conf->durable)
         return subscribe_briefly(connection, wanted, selector, err);
-    bool created = false;
-    if ((old && !hf_unsubscribe(tenant, wanted->called, true, connection->actor, err)) ||
-        !hf_subscribe(tenant, wanted, connection->actor, &created, err))
+    if (!hf_change_together(tenant, subscribe_anew, &(renewal){connection, wanted}, false, err))
         return NULL;
     return hf_subscriptions_find(tenant, wanted->called, true);
 }

@@ -344,6 +344,29 @@ static void a_batch_tests_only_so_many_selectors(void)
     g_assert_cmpint(sim_publish(client, "t", sim_text("a")), ==, SUBSCRIPTIONS);
 }
 
+static void a_refused_replacement_keeps_the_old_subscription(void)
+{
+    g_autoptr(sim_client) client = sim_client_new(1);
+    g_autofree char *large = g_strnfill(50000, 'x');
+    sim_jms *jms = sim_connect(client, "me", NULL, HF_ACK_AUTO);
+    hf_consumer_conf conf = {sim_destination("topic:t"), .subscription = HF_LITERAL("s"),
+                             .durable = true};
+    sim_close_consumer(sim_open_consumer(jms, conf));
+    g_assert_cmpint(sim_publish(client, "t", sim_text("kept")), ==, 1);
+    client->world->disk->capacity = sim_disk_used_bytes(client->world->disk) + 4 * HF_MIB;
+    while (sim_send_message(client, "q", sim_text(large)) ||
+           sim_send_message(client, "q", sim_text("x")))
+        continue;
+
+    hf_consumer_conf changed = conf;
+    changed.selector = HF_LITERAL("total > 5");
+    g_assert_null(sim_open_consumer(jms, changed));
+    g_assert_cmpint(client->err.code, ==, HF_E_DISK_FULL);
+    g_assert_cmpuint(sim_stats(client, "sub.me-s").depth, ==, 1);
+    g_assert_cmpstr(sim_pull(sim_open_consumer(jms, conf), 9), ==, "kept");
+    sim_disconnect(jms, HF_CLOSED);
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -361,5 +384,6 @@ int main(int argc, char **argv)
     g_test_add_func("/topic/temporary", a_temporary_destination_is_private_and_brief);
     g_test_add_func("/topic/hops", hops_are_kept_until_an_operator_moves_the_message);
     g_test_add_func("/topic/routing-limit", a_batch_tests_only_so_many_selectors);
+    g_test_add_func("/topic/replacement", a_refused_replacement_keeps_the_old_subscription);
     return g_test_run();
 }
