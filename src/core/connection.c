@@ -179,12 +179,23 @@ hf_publisher hf_connection_publisher(const hf_connection *connection)
     return (hf_publisher){connection->id, hf_text(connection->client_id)};
 }
 
+static void forget_deleted_temporaries(hf_connection *connection)
+{
+    GArray *ids = connection->temporaries;
+    for (guint i = ids->len; i-- > 0;) {
+        if (!hf_tenant_listed(connection->tenant, g_array_index(ids, uint64_t, i)))
+            g_array_remove_index(ids, i);
+    }
+}
+
 hf_queue *hf_temporary_create(hf_connection *connection, hf_kind kind, hf_err *err)
 {
     HF_ASSERT(kind == HF_QUEUE || kind == HF_TOPIC);
     if (!hf_connection_check(connection, err))
         return NULL;
     size_t max = hf_tenant_usage(connection->tenant, HF_QUOTA_TEMPORARIES).max;
+    if (connection->temporaries->len >= max)
+        forget_deleted_temporaries(connection);
     if (connection->temporaries->len >= max) {
         hf_err_set(err, HF_E_QUOTA,
                    "the connection has %zu temporary destination%s, which is the limit", max,

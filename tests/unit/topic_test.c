@@ -367,6 +367,20 @@ static void a_refused_replacement_keeps_the_old_subscription(void)
     sim_disconnect(jms, HF_CLOSED);
 }
 
+static void a_temporary_that_an_operator_deletes_no_longer_counts(void)
+{
+    g_autoptr(sim_client) client = sim_client_new(1);
+    sim_jms *jms = sim_connect(client, NULL, NULL, HF_ACK_AUTO);
+    hf_queue *last = NULL;
+    for (hf_queue *made; (made = hf_temporary_create(jms->connection, HF_QUEUE, &client->err)) ||
+                         sim_should_retry(client);)
+        last = made ? made : last;
+    g_assert_cmpint(client->err.code, ==, HF_E_QUOTA);
+    g_assert_true(hf_queue_delete(last, true, &sim_operator, &client->err) && sim_await(client));
+    g_assert_nonnull(hf_temporary_create(jms->connection, HF_QUEUE, &client->err));
+    sim_disconnect(jms, HF_CLOSED);
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -385,5 +399,7 @@ int main(int argc, char **argv)
     g_test_add_func("/topic/hops", hops_are_kept_until_an_operator_moves_the_message);
     g_test_add_func("/topic/routing-limit", a_batch_tests_only_so_many_selectors);
     g_test_add_func("/topic/replacement", a_refused_replacement_keeps_the_old_subscription);
+    g_test_add_func("/topic/temporary-quota",
+                    a_temporary_that_an_operator_deletes_no_longer_counts);
     return g_test_run();
 }
