@@ -180,3 +180,8 @@ void hf_settle_unattended(hf_tenant *tenant, const hf_verdict *verdict, hf_recei
     if (tenant->serving && !hf_task_is_scheduled(&tenant->settle))
         hf_tenant_retry_later(tenant, &tenant->settle);
 }
+
+bool hf_is_settling(const hf_tenant *tenant)
+{
+    return tenant->serving && tenant->unattended->len > 0;
+}

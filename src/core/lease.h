@@ -52,6 +52,9 @@ bool hf_settle(hf_queue *queue, const hf_verdict *verdict, const hf_receipt *rec
  * Takes effect as soon as it can, in the order of the calls. Copies verdict, which must be valid.
  */
 void hf_settle_unattended(hf_tenant *tenant, const hf_verdict *verdict, hf_receipt receipt);
+/* Whether any of those have yet to take effect. hf_tenant_await does not cover them: to confirm
+ * one, first ask again after each hf_tenant_retry_later. */
+bool hf_is_settling(const hf_tenant *tenant);
 
 /* Ends a lease by moving the message to target, another queue or a store, or if that is NULL by
  * replaying it. Does nothing if the receipt is stale. The lease stands if this fails, as when the

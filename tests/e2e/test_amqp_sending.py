@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from proton import symbol
 
-from amqp_peer import ACCEPTED, content, make, names
+from amqp_peer import ACCEPTED, Link, content, make, names
 from harness import unique_name, wait_until
 from native import LONG_MS, Queue, Topic, crash
 
@@ -160,7 +160,8 @@ def gated(start_server, sync_gate, tmp_path):
     """A server whose syncs obey the files in tmp_path."""
     preload = {"LD_PRELOAD": str(sync_gate), "ASAN_OPTIONS": "verify_asan_link_order=0"}
     yield start_server(env={"SYNC_GATE": str(tmp_path), **preload})
-    (tmp_path / "hold").unlink(missing_ok=True)
+    for hold in tmp_path.glob("hold*"):
+        hold.unlink()
 
 
 def test_nothing_is_confirmed_or_delivered_before_the_sync(gated, dial, tmp_path):
@@ -184,6 +185,39 @@ def test_nothing_is_confirmed_or_delivered_before_the_sync(gated, dial, tmp_path
     for body in ("sent", "committed"):
         message = orders.take()
         assert (message["body"], message["redelivered"]) == (body, True)
+
+
+def test_an_outcome_that_waits_for_room_is_confirmed_after_its_own_sync(gated, dial, tmp_path):
+    orders, ballast = Queue.new(gated), Queue.new(gated, maxMessageBytes=32 << 20)
+    orders.send()
+    producer, consumer = dial(gated.admin).open(), dial(gated.admin).open()
+    sender, relay = producer.sender(ballast.name), producer.sender(None)
+    link = Link(consumer, receives=True, rcv_mode=1, source=make("source", address=orders.name))
+    link.give_credit(1)
+    delivery = link.receive()
+
+    # The writer is held in one batch, and the next is too full for the outcome.
+    (tmp_path / "hold-writer").touch()
+    sender.transfer(content(bytes(2 << 20)))
+    wait_until((tmp_path / "waiting").exists)
+    filling = sender.transfer(content(bytes(17 << 20)))
+    relay.transfer(content(), settled=True)  # Its refusal is logged, while replies have to wait.
+    wait_until(lambda: "refused a pre-settled" in gated.log())
+    link.settle(delivery, ACCEPTED, settled=False)
+    assert consumer.is_silent()
+
+    confirmed = None
+    while confirmed != filling:
+        (tmp_path / "pass").touch()
+        wait_until(lambda: not (tmp_path / "pass").exists())
+        (tmp_path / "waiting").unlink(missing_ok=True)
+        wait_until(lambda: (tmp_path / "waiting").exists() or not producer.is_silent(0))
+        while not producer.is_silent():
+            if (frame := producer.read_frame()).kind == "disposition":
+                confirmed = frame.last or frame.first
+    assert consumer.is_silent()
+    (tmp_path / "hold-writer").unlink()
+    assert link.outcome(delivery.id).kind == "accepted"
 
 
 def test_a_failed_sync_confirms_nothing(gated, dial, tmp_path):

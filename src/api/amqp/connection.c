@@ -241,7 +241,11 @@ static void write_out(hf_amqp_connection *connection)
 {
     hf_amqp_output *output = &connection->output;
     collect(connection);
-    hf_amqp_output_mark(output, connection->tenant);
+    connection->outcomes_wait &= connection->tenant && hf_is_settling(connection->tenant);
+    if (connection->outcomes_wait)
+        hf_tenant_retry_later(connection->tenant, &connection->advance);
+    else
+        hf_amqp_output_mark(output, connection->tenant);
     if (output->failure)
         abandon_output(connection);
 

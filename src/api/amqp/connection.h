@@ -78,6 +78,7 @@ typedef struct {
     size_t stranger_bytes;
 
     hf_amqp_output output;
+    bool outcomes_wait;    /* The journal had no room for them yet, so new output waits too. */
     uint64_t end_at_pulse; /* Of the output. */
     int64_t spoke_ms;      /* The last pulse that found more of it, or made a heartbeat. */
 

@@ -138,6 +138,8 @@ void hf_amqp_dispatch(hf_amqp_connection *connection)
         else
             hf_tenant_retry_later(connection->tenant, &connection->retry);
     }
-    if (settled->len > 0)
+    if (settled->len > 0) {
         hf_amqp_take_outcomes(settled);
+        connection->outcomes_wait = connection->tenant && hf_is_settling(connection->tenant);
+    }
 }
