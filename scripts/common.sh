@@ -182,3 +182,12 @@ configure_checked_build() {
     configure "$root/build/test" -DHOLDFAST_TESTS=ON -DHOLDFAST_WERROR=ON \
         -DHOLDFAST_SANITIZE=address,undefined
 }
+
+# Builds build/threads/holdfast with ThreadSanitizer, and makes it the binary that tests run.
+use_thread_sanitizer() {
+    configure "$root/build/threads" -DHOLDFAST_SANITIZE=thread
+    build "$root/build/threads" holdfast
+    export HOLDFAST_BINARY=$root/build/threads/holdfast
+    # By default, I/O on one descriptor would count as synchronisation, and so hide races.
+    export TSAN_OPTIONS="io_sync=0 suppressions='$root/tests/thread-sanitizer.supp'"
+}
