@@ -274,6 +274,7 @@ bool hf_segments_grow(hf_segments *segments, uint64_t size, uint64_t synced, hf_
     if (disk->fill(disk, handle, HF_BLOCK_BYTES + size, err) &&
         label_as_next(segments, file, size, err))
         return append(segments, file, synced, err);
+    /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it cannot follow the count of references. */
     hf_err ignored; /* The next open removes it otherwise. */
     disk->remove(disk, path, &ignored);
     return hf_wrap(err, "%s", path);

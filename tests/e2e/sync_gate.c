@@ -19,7 +19,7 @@ static bool is_default_writer(int file)
     char link[32];
     char path[PATH_MAX] = "";
     prctl(PR_GET_NAME, thread);
-    snprintf(link, sizeof link, "/proc/self/fd/%d", file);
+    (void)snprintf(link, sizeof link, "/proc/self/fd/%d", file);
     return strcmp(thread, "hf-commit") == 0 && readlink(link, path, sizeof path - 1) > 0 &&
            strstr(path, "/tenants/default.");
 }
