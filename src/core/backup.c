@@ -119,6 +119,15 @@ static void announce_part(hf_backup *self)
         hf_backup_put_entry(self->plain, &first->entry);
 }
 
+static void destroy(hf_work *work)
+{
+    hf_backup *self = HF_OWNER(work, hf_backup, work);
+    g_queue_clear_full(&self->parts, free_part);
+    g_string_free(self->plain, true);
+    ZSTD_freeCCtx(self->compressor);
+    g_free(self);
+}
+
 hf_backup *hf_backup_start(hf_broker *broker, hf_tenant *tenant, const hf_actor *actor, hf_err *err)
 {
     hf_backup *self = g_new0(hf_backup, 1);
@@ -126,7 +135,7 @@ hf_backup *hf_backup_start(hf_broker *broker, hf_tenant *tenant, const hf_actor 
     self->work = (hf_work){read_piece, on_read};
     self->plain = g_string_new(NULL);
     if (!add_parts(self, broker, err) || !audit(tenant, actor, err)) {
-        hf_backup_free(self);
+        destroy(&self->work);
         return NULL;
     }
     self->compressor = ZSTD_createCCtx();
@@ -138,6 +147,12 @@ hf_backup *hf_backup_start(hf_broker *broker, hf_tenant *tenant, const hf_actor 
     return self;
 }
 
+static void let_go(hf_work *work)
+{
+    for (GList *link = HF_OWNER(work, hf_backup, work)->parts.head; link; link = link->next)
+        hf_snapshot_let_go(((part *)link->data)->snapshot);
+}
+
 void hf_backup_free(hf_backup *backup)
 {
     if (!backup)
@@ -145,10 +160,8 @@ void hf_backup_free(hf_backup *backup)
     backup->abandoned = true;
     if (backup->reading)
         return;
-    g_queue_clear_full(&backup->parts, free_part);
-    g_string_free(backup->plain, true);
-    ZSTD_freeCCtx(backup->compressor);
-    g_free(backup);
+    backup->work = (hf_work){let_go, destroy};
+    hf_offload(backup->runtime, HF_LANE_READ, &backup->work);
 }
 
 static bool confirm_read(hf_backup *self, hf_err *err)

@@ -1,8 +1,8 @@
 /* backup.h: all that a broker had on disk at one moment, as a stream. Loop thread only.
  *
  * It is what a power cut at that moment would have left, so it holds all that was confirmed and no
- * half of anything. A thread reads and compresses each piece. A backup that is freed meanwhile
- * lingers until that is done. */
+ * half of anything. A thread reads and compresses each piece. A backup that is freed lingers
+ * until a thread has closed its files, and the broker must outlive that. */
 #pragma once
 
 #include "core/broker.h"

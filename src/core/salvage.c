@@ -211,14 +211,6 @@ static void rescue_strays(hf_salvage *self)
 
 /* Contents. */
 
-/* Only a repair writes a head that has no body to go with it. */
-static bool was_repaired(hf_journal *journal, hf_blob content)
-{
-    hf_blob_parts parts;
-    hf_err err;
-    return hf_journal_read(journal, content, false, &parts, &err) && parts.body_size == 0;
-}
-
 static void report(hf_salvage *self, const hf_queued *queued, const char *what, const hf_err *cause)
 {
     g_autofree char *headers = describe_headers(&queued->message);
@@ -240,12 +232,12 @@ static void verify_message(hf_salvage *self, hf_handle handle, size_t *repaired)
         hf_journal_read(self->journal, hf_attempt_reference(record.attempts, i), false, &parts,
                         &attempt_cause);
     }
-    bool is_bodiless = was_repaired(self->journal, record.content);
     hf_queued queued;
     hf_content_state state = load(tenant, handle, &queued, &cause);
     if (state != HF_INTACT)
         g_hash_table_insert(self->spoiled, GUINT_TO_POINTER(handle), GUINT_TO_POINTER(state));
-    if (state == HF_BODY_DAMAGED && is_bodiless)
+    /* Only a repair writes a head whose body is cut off. */
+    if (state == HF_BODY_DAMAGED && tenant->workspace.envelope_bytes == record.content.size)
         ++*repaired;
     else if (state != HF_INTACT)
         report(self, &queued, state == HF_BODY_DAMAGED ? "its body" : "its headers and its body",

@@ -30,10 +30,14 @@ hf_snapshot *hf_snapshot_take(hf_journal *journal, hf_err *err)
     return self;
 }
 
+void hf_snapshot_let_go(hf_snapshot *snapshot)
+{
+    g_queue_clear_full(&snapshot->stretches, (GDestroyNotify)hf_stretch_free);
+}
+
 void hf_snapshot_free(hf_snapshot *snapshot)
 {
-    if (snapshot)
-        g_queue_clear_full(&snapshot->stretches, (GDestroyNotify)hf_stretch_free);
+    hf_snapshot_let_go(snapshot);
     g_free(snapshot);
 }
 
@@ -46,16 +50,23 @@ bool hf_snapshot_read(hf_snapshot *snapshot, GString *out, hf_err *err)
 {
     uint64_t left = snapshot->extent.end - snapshot->extent.start - snapshot->read_bytes;
     size_t size = MIN(left, (uint64_t)HF_SNAPSHOT_PIECE_BYTES);
+    if (size == 0) {
+        hf_snapshot_let_go(snapshot);
+        return true;
+    }
+    if (snapshot->read_bytes - snapshot->released_bytes == STRETCH_BYTES) {
+        hf_stretch_free(g_queue_pop_head(&snapshot->stretches));
+        snapshot->released_bytes += STRETCH_BYTES;
+    }
     size_t position = snapshot->read_bytes - snapshot->released_bytes;
     size_t at = out->len;
     snapshot->read_bytes += size;
-    return size == 0 ||
-           hf_stretch_read(snapshot->stretches.head->data, position,
+    return hf_stretch_read(snapshot->stretches.head->data, position,
                            g_string_set_size(out, at + size)->str + at, size, err) ||
            hf_wrap(err, "%s", snapshot->journal->conf.name);
 }
 
-bool hf_snapshot_confirm(hf_snapshot *snapshot, hf_err *err)
+bool hf_snapshot_confirm(const hf_snapshot *snapshot, hf_err *err)
 {
     const hf_journal *journal = snapshot->journal;
     if (!hf_journal_check(journal, err))
@@ -68,9 +79,5 @@ bool hf_snapshot_confirm(hf_snapshot *snapshot, hf_err *err)
                        "%s has taken back space that was yet to be read, since its disk is full or "
                        "has failed",
                        journal->conf.name);
-    if (snapshot->read_bytes - snapshot->released_bytes == STRETCH_BYTES) {
-        hf_stretch_free(g_queue_pop_head(&snapshot->stretches));
-        snapshot->released_bytes += STRETCH_BYTES;
-    }
     return true;
 }

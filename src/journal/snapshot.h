@@ -16,14 +16,15 @@ typedef struct {
 
 /* journal must outlive the result. Fails unless it is serving. */
 hf_snapshot *hf_snapshot_take(hf_journal *journal, hf_err *err);
-/* Accepts NULL. */
+/* Blocks, on any thread, since closing a file that was dropped frees its space. No read follows. */
+void hf_snapshot_let_go(hf_snapshot *snapshot);
 void hf_snapshot_free(hf_snapshot *snapshot);
 
 hf_snapshot_extent hf_snapshot_get_extent(const hf_snapshot *snapshot);
-/* Blocks, on any thread. Appends the next piece to out, or nothing after the last. */
+/* Blocks, on any thread. Appends the next piece to out, or nothing after the last. Lets go
+ * of the files that it has passed. */
 bool hf_snapshot_read(hf_snapshot *snapshot, GString *out, hf_err *err);
-/* After a read: fails if its files were given up, in which case that piece may hold other bytes.
- * Otherwise lets go of the files that have been read. */
-bool hf_snapshot_confirm(hf_snapshot *snapshot, hf_err *err);
+/* After a read: fails if its files were given up, in which case the piece may hold other bytes. */
+bool hf_snapshot_confirm(const hf_snapshot *snapshot, hf_err *err);
 
 enum { HF_SNAPSHOT_PIECE_BYTES = 512 * HF_KIB };

@@ -40,6 +40,7 @@ static GString *finish(sim_client *client, taking *self, uint64_t reuses)
             sim_churn(client, reuses);
     } while (going && piece.size > 0);
     hf_backup_free(self->backup);
+    sim_settle(client->world);
     if (!going)
         g_string_free(g_steal_pointer(&self->bytes), true);
     return self->bytes;

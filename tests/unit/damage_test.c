@@ -179,6 +179,8 @@ static void any_harm_is_harmless_or_reported(void)
         g_autoptr(sim_client) original = stocked(seed, seed % 2);
         uint64_t last_id = hf_tenant_position(original->tenant) - 1;
         g_autoptr(GPtrArray) truth = sim_inventory(original);
+        sim_advance_ms(original->world, 1100);
+        original->world->disk->powered_off = seed % 4 >= 2; /* It may have stopped uncleanly. */
         sim_close(original);
         g_autoptr(GPtrArray) paths = sim_disk_paths(original->world->disk);
         static const harm round[] = {FLIP, FLIP, FLIP, ZERO, ZERO, TRUNCATE, DELETE, BAD_SECTOR};
