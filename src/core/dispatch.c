@@ -342,6 +342,14 @@ static void on_time_up(hf_task *task)
     hf_task_soon(dispatcher->queue->tenant->runtime, &dispatcher->task);
 }
 
+bool hf_receive_check_public(const hf_queue *queue, hf_err *err)
+{
+    return !queue->temporary ||
+           hf_fail(err, HF_E_IN_USE,
+                   "queue '%s' is temporary: only the connection that made it can receive",
+                   queue->name);
+}
+
 bool hf_receive(hf_queue *queue, hf_receiver *receiver, hf_err *err)
 {
     if (receiver->max_messages < 1 || receiver->max_messages > HF_MAX_RECEIVE_MESSAGES)
@@ -349,7 +357,8 @@ bool hf_receive(hf_queue *queue, hf_receiver *receiver, hf_err *err)
                        HF_MAX_RECEIVE_MESSAGES);
     if (receiver->lease_ms < HF_LEASE_HELD || receiver->lease_ms > HF_MAX_LEASE_MS)
         return hf_fail(err, HF_E_INVALID, "a lease can last at most twelve hours");
-    if (!hf_queue_check_delivery(queue, err))
+    if (!hf_queue_check_delivery(queue, err) ||
+        (!receiver->claims && !hf_receive_check_public(queue, err)))
         return false;
     if (!queue->dispatcher) {
         queue->dispatcher = g_new(hf_dispatcher, 1);

@@ -45,6 +45,8 @@ struct hf_receiver {
     bool patient;
 };
 
+/* Fails with HF_E_IN_USE for a temporary queue, which only a session can receive from. */
+bool hf_receive_check_public(const hf_queue *queue, hf_err *err);
 /* Starts the receive. If it fails, no callback follows. */
 bool hf_receive(hf_queue *queue, hf_receiver *receiver, hf_err *err);
 /* Ends it with no further callback. Leases already delivered stand. Accepts one that has ended. */

@@ -129,12 +129,8 @@ static bool read_request(receiving *self, hf_selector **selector, hf_err *err)
 bool hf_native_receive(hf_call *call, hf_err *err)
 {
     hf_queue *queue = hf_call_queue(call, err);
-    if (!queue)
+    if (!queue || !hf_receive_check_public(queue, err))
         return false;
-    if (hf_is_temporary(hf_call_parameter(call, "queue")))
-        return hf_fail(err, HF_E_CONFLICT,
-                       "queue '%s' is temporary: only the connection that made it can receive",
-                       hf_queue_name(queue));
     receiving *self = attach_receiving(call);
     g_autoptr(hf_selector) selector = NULL;
     if (!read_request(self, &selector, err))
