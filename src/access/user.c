@@ -65,16 +65,27 @@ static bool matches(const char *pattern, hf_bytes name)
     return name.size == 0;
 }
 
-bool hf_user_reaches(const hf_user *user, hf_bytes destination)
+static bool matches_any(json_object *patterns, hf_bytes name)
 {
-    if (!user->patterns)
-        return true;
-    for (size_t i = 0; destination.data && i < json_object_array_length(user->patterns); i++) {
-        if (matches(json_object_get_string(json_object_array_get_idx(user->patterns, i)),
-                    destination))
+    for (size_t i = 0; i < json_object_array_length(patterns); i++) {
+        if (matches(json_object_get_string(json_object_array_get_idx(patterns, i)), name))
             return true;
     }
     return false;
+}
+
+bool hf_user_reaches(const hf_user *user, hf_bytes destination)
+{
+    if (!user->patterns || !destination.data)
+        return !user->patterns;
+    if (!hf_has_wildcard(destination))
+        return matches_any(user->patterns, destination);
+    g_autoptr(GPtrArray) samples = hf_pattern_samples(destination);
+    for (guint i = 0; samples && i < samples->len; i++) {
+        if (!matches_any(user->patterns, hf_text(samples->pdata[i])))
+            return false;
+    }
+    return samples != NULL;
 }
 
 /* The caller frees the result. */

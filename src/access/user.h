@@ -44,7 +44,8 @@ const char *hf_user_tenant(const hf_user *user);
 json_object *hf_user_to_json(const hf_user *user);
 
 bool hf_user_has_role(const hf_user *user, hf_roles any_of);
-/* Whether destination matches one of the user's name patterns, if they have any. */
+/* Whether destination matches one of the user's name patterns, if they have any. For the pattern
+ * of a subscription, whether every topic that it stands for does. */
 bool hf_user_reaches(const hf_user *user, hf_bytes destination);
 
 /* A user as the core sees them. */

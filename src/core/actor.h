@@ -4,6 +4,7 @@
 
 #include "base/bytes.h"
 #include "base/error.h"
+#include "core/patterns.h"
 
 typedef struct hf_actor hf_actor;
 struct hf_actor {
@@ -21,6 +22,9 @@ static inline bool hf_actor_reaches(const hf_actor *actor, hf_bytes destination)
 static inline bool hf_actor_check_reach(const hf_actor *actor, hf_bytes destination, hf_err *err)
 {
     return hf_actor_reaches(actor, destination) ||
-           hf_fail(err, HF_E_FORBIDDEN, "'%.*s' is not among the destinations of user '%s'",
-                   HF_SHOW(destination), actor->user);
+           hf_fail(err, HF_E_FORBIDDEN, "'%.*s' is not among the destinations of user '%s'%s",
+                   HF_SHOW(destination), actor->user,
+                   hf_has_wildcard(destination)
+                       ? ", which must cover all that it matches; 'a/#' matches 'a' too"
+                       : "");
 }

@@ -40,6 +40,35 @@ bool hf_has_wildcard(hf_bytes pattern)
     return false;
 }
 
+/* Leaves out each '#' whose bit in left_out is set. */
+static char *make_sample(hf_bytes pattern, unsigned left_out)
+{
+    GString *sample = g_string_new(NULL);
+    for (hf_bytes level; next_level(&pattern, &level);) {
+        bool is_many = hf_bytes_equal(level, ANY_LEVELS);
+        bool is_wild = is_many || hf_bytes_equal(level, ANY_LEVEL);
+        if (!is_many || !(left_out & 1)) {
+            hf_append(sample, is_wild ? HF_LITERAL("\xff") : level);
+            g_string_append_c(sample, '/');
+        }
+        left_out >>= is_many;
+    }
+    return g_string_free(g_string_truncate(sample, MAX(sample->len, 1) - 1), false);
+}
+
+GPtrArray *hf_pattern_samples(hf_bytes pattern)
+{
+    unsigned count = 0;
+    for (hf_bytes level, rest = pattern; next_level(&rest, &level);)
+        count += hf_bytes_equal(level, ANY_LEVELS);
+    if (count > HF_MAX_SAMPLED_WILDCARDS || !hf_check_free_name(pattern, "", &(hf_err){0}))
+        return NULL;
+    GPtrArray *samples = g_ptr_array_new_with_free_func(g_free);
+    for (unsigned left_out = 0; left_out < 1U << count; left_out++)
+        g_ptr_array_add(samples, make_sample(pattern, left_out));
+    return samples;
+}
+
 static guint hash_level(const void *level)
 {
     const hf_bytes *bytes = level;

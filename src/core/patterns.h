@@ -18,3 +18,10 @@ void hf_patterns_match(hf_patterns *patterns, hf_bytes topic, GPtrArray *found);
 void hf_patterns_find(hf_patterns *patterns, hf_bytes pattern, GPtrArray *found);
 
 bool hf_has_wildcard(hf_bytes pattern);
+
+enum { HF_MAX_SAMPLED_WILDCARDS = 4 };
+
+/* A topic for each shape that pattern can take, since each '#' may stand for levels or for none.
+ * A wildcard is filled in with a byte that no UTF-8 has, and so only a wildcard can match. NULL if
+ * it is no valid pattern, or has more '#' than the limit above. The caller owns the result. */
+GPtrArray *hf_pattern_samples(hf_bytes pattern);

@@ -2,6 +2,7 @@
 #include "access/internal.h"
 #include "access/recent.h"
 #include "base/log.h"
+#include "core/topic.h"
 #include "sim/world.h"
 
 #define HOME "192.0.2.1"
@@ -270,6 +271,35 @@ static void patterns_match_as_globs_do(fixture *f)
                             g_pattern_match_simple(pattern, name));
         }
     }
+}
+
+static void a_reached_subscription_matches_no_topic_beyond_reach(fixture *f)
+{
+    size_t matched = 0;
+    hf_user_unref(add(f, "sam", "send"));
+    for (int i = 0; i < 200; i++) {
+        g_autofree char *pattern = random_text(f->world->random, "a//***#+");
+        g_autofree char *fields = g_strdup_printf("{'destinations':['%s']}", pattern);
+        g_autoptr(hf_user) user = change(f, "sam", fields);
+        for (int j = 0; j < 200; j++) {
+            g_autofree char *wanted = random_text(f->world->random, "a//##+");
+            bool reached =
+                hf_has_wildcard(hf_text(wanted)) && hf_user_reaches(user, hf_text(wanted));
+            for (int k = 0; reached && k < 20; k++) {
+                g_autofree char *topic = random_text(f->world->random, "ab/");
+                if (!hf_topic_matches(hf_text(wanted), hf_text(topic)))
+                    continue;
+                g_assert_true(hf_user_reaches(user, hf_text(topic)));
+                matched++;
+            }
+        }
+    }
+    g_assert_cmpuint(matched, >, 1000);
+
+    g_autoptr(hf_user) user = change(f, "sam", "{'destinations':['orders/*']}");
+    g_assert_true(hf_user_reaches(user, HF_LITERAL("orders/+/#/#/#/#")));
+    g_assert_false(hf_user_reaches(user, HF_LITERAL("orders/+/#/#/#/#/#")));
+    g_assert_false(hf_user_reaches(user, HF_LITERAL("orders/#")));
 }
 
 static void a_change_keeps_what_it_leaves_out(fixture *f)
@@ -811,6 +841,7 @@ static const test_case cases[] = {
     {CASE(first_start_makes_a_durable_owner)},
     {CASE(roles_include_those_below_them)},
     {CASE(patterns_match_as_globs_do)},
+    {CASE(a_reached_subscription_matches_no_topic_beyond_reach)},
     {CASE(a_change_keeps_what_it_leaves_out)},
     {CASE(bad_requests_name_the_cause_and_change_nothing)},
     {CASE(real_names_fit)},
