@@ -5,6 +5,7 @@
 #include "core/session.h"
 #include "http/list.h"
 
+#include <proton/logger.h>
 #include <proton/sasl.h>
 #include <proton/sasl_plugin.h>
 
@@ -97,6 +98,8 @@ void hf_amqp_start_engine(hf_amqp_connection *connection)
     pn_connection_driver_t *engine = &connection->engine;
     int status = pn_connection_driver_init(engine, NULL, NULL);
     HF_ASSERT(status == 0); /* Only for want of memory. */
+    /* PN_TRACE_FRM, set for some client, would put passwords and bodies in the log. */
+    pn_logger_reset_mask(pn_transport_logger(engine->transport), PN_SUBSYSTEM_ALL, PN_LEVEL_ALL);
     pn_transport_set_server(engine->transport);
     pn_transport_set_max_frame(engine->transport, HF_AMQP_MAX_FRAME_BYTES);
     pn_transport_set_channel_max(engine->transport, HF_MAX_SESSIONS - 1);
