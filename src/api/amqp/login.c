@@ -115,6 +115,10 @@ void hf_amqp_start_engine(hf_amqp_connection *connection)
 static bool enter_tenant(hf_amqp_connection *connection, hf_err *err)
 {
     hf_amqp_server *server = connection->server;
+    /* A user who could attach no link must not hold a client id or a place in the quota. */
+    if (!hf_user_may(connection->user, HF_ROLE_SEND | HF_ROLE_RECEIVE | HF_ROLE_PAYLOAD,
+                     (hf_bytes){0}, err))
+        return false;
     if (hf_seats_are_full(server->conf.seats))
         return hf_fail(err, HF_E_QUOTA,
                        "the server has %zu connections, which is its max-connections",
