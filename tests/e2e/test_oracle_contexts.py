@@ -4,6 +4,7 @@ import re
 import socket
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
+from itertools import count
 
 import pytest
 
@@ -203,20 +204,36 @@ def test_a_context_holds_a_limited_number_of_objects(oracle):
     succeeded(oracle.post(MII, mii=0))
 
 
-def test_selectors_are_limited_in_a_context_and_in_all(start_server):
-    def open_one(session):
-        selector = "a = '".ljust(64 * 1024 - 1, "x") + "'"
-        path = f"/queueBrowsers/{unique_name()}"
-        return session.oracle.put(path, session=session.name, destination=queue, selector=selector)
+def test_selectors_are_limited_so_that_others_still_find_room(start_server):
+    def fill(user, instance="default"):
+        """Opens browsers with selectors of 64 KiB, context after context, until it is refused."""
+        selector, contexts = "a = '".ljust(64 * 1024 - 1, "x") + "'", []
+        for opened in count():
+            if opened % 32 == 0:
+                contexts.append(Oracle(user, instance, in_headers=True))
+                session, queue = contexts[-1].session(), contexts[-1].add_destination()
+            fields = {"session": session.name, "destination": queue, "selector": selector}
+            reply = contexts[-1].put(f"/queueBrowsers/b{opened}", **fields)
+            if not reply.ok:
+                return opened, reply, contexts
+            if opened == 31:
+                reply = contexts[-1].put("/queueBrowsers/more", **fields)
+                failed(reply, 500, "operationFailed", "may hold 2097152 bytes of selectors")
 
     server = start_server()
-    *sessions, last = (Oracle(server.admin, in_headers=True).session() for _ in range(17))
-    queue = last.oracle.add_destination()
-    for session in sessions:
-        assert [open_one(session).status_code for _ in range(33)] == [201] * 32 + [500]
-    failed(open_one(last), 500, "operationFailed", "bytes of selectors", "ResourceAllocation")
-    succeeded(sessions[0].oracle.post(MII, mii=0))
-    succeeded(open_one(last), 201)
+    opened, reply, contexts = fill(server.admin)
+    assert opened == 512 // 3
+    failed(reply, 500, "operationFailed", "user 'admin' has its share", "ResourceAllocation")
+    opened, reply, _ = fill(server.add_user(["admin"]))
+    assert opened == 512 // 2 - 512 // 3
+    failed(reply, 500, "operationFailed", "tenant 'default' has its share")
+
+    tenant = new_tenant(server)
+    assert fill(server.add_user(["admin"], tenant=tenant), tenant)[0] == 256 // 3
+    assert fill(server.admin)[0] == 0
+    for context in contexts:
+        succeeded(context.post(MII, mii=0))
+    assert fill(server.admin)[0] > 100
 
 
 def test_the_instance_is_a_tenant_with_any_suffix(server):

@@ -21,7 +21,7 @@ struct hf_oracle_contexts {
     hf_runtime *runtime;
     GTree *by_number;
     uint64_t last_number;
-    hf_oracle_holdings holdings;
+    hf_oracle_ledger ledger;
 
     GQueue empty; /* Least recently used first. */
     GHashTable *empty_by_user;
@@ -103,7 +103,7 @@ static void review(hf_task *task)
     }
     if (due)
         hf_task_yield(all->runtime, task);
-    else if (all->holdings.objects > 0)
+    else if (all->ledger.total.objects > 0)
         hf_task_after(all->runtime, task, REVIEW_INTERVAL_MS);
 }
 
@@ -160,6 +160,9 @@ hf_oracle_context *hf_oracle_context_open(const hf_call *call)
         .tenant = hf_tenant_ref(hf_call_tenant(call)),
         .user = hf_user_ref(hf_call_user(call)),
         .registry_version = hf_registry_version(hf_broker_registry(all->broker)),
+        .account = {.ledger = &all->ledger,
+                    .tenant = hf_tenant_name(hf_call_tenant(call)),
+                    .user = hf_user_name(hf_call_user(call))},
         .expiry.run = on_expiry,
         .own_link.data = context,
         .all_link.data = context,
@@ -215,11 +218,6 @@ hf_oracle_context *hf_oracle_next_context(const hf_call *call, uint64_t after)
     return first_after(contexts_of(call), after);
 }
 
-hf_oracle_holdings *hf_oracle_all_holdings(hf_oracle_contexts *all)
-{
-    return &all->holdings;
-}
-
 /* All of them. */
 
 static int compare_numbers(const void *a, const void *b)
@@ -243,6 +241,7 @@ hf_oracle_contexts *hf_oracle_contexts_new(hf_broker *broker, hf_access *access)
         .empty_by_user = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free),
         .review.run = review,
     };
+    hf_oracle_ledger_init(&all->ledger);
     return all;
 }
 
@@ -253,5 +252,6 @@ void hf_oracle_contexts_free(hf_oracle_contexts *all)
     hf_task_cancel(&all->review);
     g_tree_unref(all->by_number);
     g_hash_table_unref(all->empty_by_user);
+    hf_oracle_ledger_clear(&all->ledger);
     g_free(all);
 }

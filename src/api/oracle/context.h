@@ -7,6 +7,7 @@
 #pragma once
 
 #include "api/oracle/dialect.h"
+#include "api/oracle/holdings.h"
 #include "base/text.h"
 #include "core/connection.h"
 
@@ -19,10 +20,6 @@ enum {
 };
 
 typedef struct hf_oracle_contexts hf_oracle_contexts;
-
-typedef struct {
-    size_t objects, selector_bytes;
-} hf_oracle_holdings;
 
 typedef struct hf_oracle_context {
     hf_oracle_contexts *all;
@@ -44,7 +41,7 @@ typedef struct hf_oracle_context {
     GList own_link, all_link;
 
     GQueue connections;
-    hf_oracle_holdings holdings;
+    hf_oracle_account account;
     GHashTable *objects, *receives; /* NULL until needed. */
 } hf_oracle_context;
 
@@ -70,9 +67,6 @@ hf_oracle_context *hf_oracle_callers_context(const hf_call *call);
 hf_oracle_context *hf_oracle_next_context(const hf_call *call, uint64_t after);
 /* Of any tenant, or NULL. */
 hf_oracle_context *hf_oracle_context_by_id(const hf_call *call, hf_bytes id);
-
-/* What all contexts hold together. */
-hf_oracle_holdings *hf_oracle_all_holdings(hf_oracle_contexts *all);
 
 /* What every reply has. context may be NULL. */
 void hf_oracle_add_reply_headers(hf_call *call, const hf_oracle_context *context);

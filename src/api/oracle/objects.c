@@ -2,9 +2,6 @@
 
 #include "api/oracle/handlers.h"
 
-static const hf_oracle_holdings most_of_one = {.objects = 10000, .selector_bytes = 2 * HF_MIB};
-static const hf_oracle_holdings most_of_all = {.objects = 1000000, .selector_bytes = 32 * HF_MIB};
-
 static const struct {
     const char *noun;
     hf_oracle_key missing, exists;
@@ -102,12 +99,6 @@ static bool may_add(hf_oracle_request *request, hf_oracle_sort sort, hf_bytes na
         return hf_oracle_fail(request, sorts[sort].exists,
                               "this messaging context already has a %s '%.*s'", sorts[sort].noun,
                               HF_SHOW(name));
-    if (context->holdings.objects >= most_of_one.objects ||
-        hf_oracle_all_holdings(context->all)->objects >= most_of_all.objects)
-        return hf_oracle_fail(request, HF_OC_NO_RESOURCES,
-                              "a messaging context may hold %zu connections, sessions, producers, "
-                              "consumers and browsers, and all contexts together %zu; delete some",
-                              most_of_one.objects, most_of_all.objects);
     return true;
 }
 
@@ -116,7 +107,9 @@ hf_oracle_object *hf_oracle_add(hf_oracle_request *request, hf_oracle_sort sort,
 {
     hf_oracle_context *context = request->context;
     hf_bytes name = hf_call_parameter(request->call, "name");
-    if (!may_add(request, sort, name))
+    if (!may_add(request, sort, name) ||
+        !hf_oracle_account_take(&context->account, (hf_oracle_holdings){.objects = 1},
+                                &request->err))
         return NULL;
     hf_oracle_object *object = g_new0(hf_oracle_object, 1);
     object->sort = sort;
@@ -128,41 +121,26 @@ hf_oracle_object *hf_oracle_add(hf_oracle_request *request, hf_oracle_sort sort,
         context->objects = g_hash_table_new(hash_object, is_same_object);
     g_hash_table_add(context->objects, object);
     g_queue_push_tail_link(siblings_of(object), &object->link);
-    context->holdings.objects++;
-    hf_oracle_all_holdings(context->all)->objects++;
     return object;
 }
 
 bool hf_oracle_keep_selector(hf_oracle_request *request, hf_oracle_object *object,
                              hf_bytes selector)
 {
-    hf_oracle_holdings *own = &object->context->holdings;
-    hf_oracle_holdings *all = hf_oracle_all_holdings(object->context->all);
-    if (own->selector_bytes + selector.size > most_of_one.selector_bytes ||
-        all->selector_bytes + selector.size > most_of_all.selector_bytes)
-        return hf_oracle_fail(request, HF_OC_NO_RESOURCES,
-                              "a messaging context may hold %zu bytes of selectors, and all "
-                              "contexts together %zu; delete some consumers or browsers",
-                              most_of_one.selector_bytes, most_of_all.selector_bytes);
+    hf_oracle_holdings more = {.selector_bytes = selector.size};
+    if (!hf_oracle_account_take(&object->context->account, more, &request->err))
+        return false;
     object->selector = hf_oracle_copy(selector);
-    own->selector_bytes += selector.size;
-    all->selector_bytes += selector.size;
     return true;
 }
 
 /* Closing. */
 
-static void discount(hf_oracle_holdings *holdings, const hf_oracle_object *object)
-{
-    holdings->objects--;
-    holdings->selector_bytes -= object->selector.size;
-}
-
 /* It has left its siblings, and whatever the core has of it has been closed. */
 static void forget(hf_oracle_object *object)
 {
-    discount(&object->context->holdings, object);
-    discount(hf_oracle_all_holdings(object->context->all), object);
+    hf_oracle_account_give_back(&object->context->account,
+                                (hf_oracle_holdings){1, object->selector.size});
     g_hash_table_remove(object->context->objects, object);
     if (object->sort == HF_SORT_SESSION)
         hf_oracle_disown_receives(object);
