@@ -35,7 +35,7 @@ struct hf_agent {
     hf_bytes ca;
     int64_t timeout_ms;
     CURLM *multi; /* NULL while it rests. */
-    int ca_file;  /* With GnuTLS, libcurl takes certificates only from a file. */
+    int ca_file;  /* libcurl caches certificates only if they come from a file. */
     GQueue busy, spare;
     hf_task timer, rest;
 };
@@ -50,6 +50,7 @@ typedef struct {
     GString *body;
     size_t body_bytes;
     bool denied, crowded;
+    int sendings;
     char failure[CURL_ERROR_SIZE];
 } handle;
 
@@ -90,6 +91,14 @@ static size_t take_body(const char *data, G_GNUC_UNUSED size_t one, size_t size,
     return self->body_bytes <= READ_BODY_BYTES ? size : 0;
 }
 
+static int before_sending(void *context, G_GNUC_UNUSED char *peer, G_GNUC_UNUSED char *local,
+                          G_GNUC_UNUSED int peer_port, G_GNUC_UNUSED int local_port)
+{
+    handle *self = context;
+    return ++self->sendings > 1 && self->fetch->stops_at_resend ? CURL_PREREQFUNC_ABORT
+                                                                : CURL_PREREQFUNC_OK;
+}
+
 /* If the file cannot be made, nothing is trusted. */
 static void trust_only_own_ca(hf_agent *agent, CURL *easy)
 {
@@ -118,6 +127,8 @@ static handle *handle_new(hf_agent *agent)
     curl_easy_setopt(easy, CURLOPT_ERRORBUFFER, self->failure);
     curl_easy_setopt(easy, CURLOPT_WRITEFUNCTION, take_body);
     curl_easy_setopt(easy, CURLOPT_WRITEDATA, self);
+    curl_easy_setopt(easy, CURLOPT_PREREQFUNCTION, before_sending);
+    curl_easy_setopt(easy, CURLOPT_PREREQDATA, self);
     curl_easy_setopt(easy, CURLOPT_OPENSOCKETFUNCTION, open_socket);
     curl_easy_setopt(easy, CURLOPT_OPENSOCKETDATA, self);
     curl_easy_setopt(easy, CURLOPT_CLOSESOCKETFUNCTION, close_socket);
@@ -174,7 +185,8 @@ static hf_answer answer_of(const handle *self, CURLcode code)
                            .crowded = true};
     if (status < 200)
         return (hf_answer){.failure = self->failure[0] ? self->failure : curl_easy_strerror(code),
-                           .sent = may_have_been_sent(self, code)};
+                           .sent = may_have_been_sent(self, code),
+                           .interrupted = code == CURLE_ABORTED_BY_CALLBACK};
 
     hf_answer answer = {.status = (int)status, .sent = true, .body = hf_bytes_of(self->body)};
     struct curl_header *header = NULL;
@@ -337,6 +349,7 @@ void hf_agent_start(hf_agent *agent, hf_fetch *fetch)
     self->denied = self->crowded = false;
     self->failure[0] = '\0';
     self->body_bytes = 0;
+    self->sendings = 0;
     g_string_truncate(self->body, 0);
 
     CURL *easy = self->easy;

@@ -28,6 +28,7 @@ typedef struct {
     const char *failure;  /* and then why, */
     bool sent;            /* and whether the request may have reached the peer. */
     bool crowded;         /* The server has no connection to spare. */
+    bool interrupted;     /* See stops_at_resend. */
     hf_bytes body;        /* Its first 64 KiB. */
     hf_bytes retry_after; /* Of a status other than 2xx. */
 } hf_answer;
@@ -40,6 +41,9 @@ struct hf_fetch {
     hf_bytes body;
     /* Never called from within hf_agent_start. It may start requests, but not free the agent. */
     void (*done)(hf_fetch *fetch, const hf_answer *answer);
+    /* When a connection that was used before ends with no answer, libcurl sends the request again,
+     * though the peer may have acted on it. With this the answer says interrupted instead. */
+    bool stops_at_resend;
 };
 
 typedef struct hf_agent hf_agent;

@@ -188,6 +188,7 @@ static void on_synced(hf_waiter *waiter, const hf_err *failure)
     hf_parcel_clear(&self->parcel);
     self->parcel.headers = hf_sender_headers(sender, hf_bytes_of(headers));
     self->parcel.body = hf_bytes_of(self->body);
+    self->parcel.repeat_header = listener->definition->format->repeat_header;
     self->parcel.done = on_pushed;
     self->sent = true;
     hf_sender_send(sender, &self->parcel);

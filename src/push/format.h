@@ -5,7 +5,8 @@
 
 /* Holdfast has one, and a dialect may bring its own. Neither function may call the core. */
 typedef struct {
-    const char *name; /* In a listener's `format`. */
+    const char *name;          /* In a listener's `format`. */
+    const char *repeat_header; /* The one that is "true" on a possible repeat. */
     /* By hf_add_header, Content-Type among them. A listener's own headers replace these. */
     void (*add_headers)(GString *headers, const char *listener, const hf_queued *queued,
                         int64_t now_ms);

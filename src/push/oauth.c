@@ -67,7 +67,7 @@ char *hf_oauth_token(hf_oauth *oauth)
         const hf_endpoint *endpoint = oauth->endpoint;
         oauth->fetching = true;
         oauth->fetch = (hf_fetch){"POST", endpoint->token_url, hf_bytes_of(endpoint->token_headers),
-                                  hf_bytes_of(endpoint->token_form), on_answer};
+                                  hf_bytes_of(endpoint->token_form), .done = on_answer};
         hf_agent_start(oauth->agent, &oauth->fetch);
     }
     return oauth->token;

@@ -193,7 +193,8 @@ static void add_native_body(hf_body_kind kind, hf_bytes body, GString *out)
         g_string_free(types, true);
 }
 
-const hf_push_format hf_native_push_format = {"native", add_native_headers, add_native_body};
+const hf_push_format hf_native_push_format = {"native", "Holdfast-Redelivered", add_native_headers,
+                                              add_native_body};
 
 GBytes *hf_signing_key(const char *secret, hf_err *err)
 {

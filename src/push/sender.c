@@ -20,12 +20,27 @@ void hf_parcel_clear(hf_parcel *parcel)
     g_clear_pointer(&parcel->token, g_ref_string_release);
 }
 
+static void mark_as_repeat(hf_parcel *parcel)
+{
+    g_autoptr(GString) mark = g_string_new(NULL);
+    g_autoptr(GString) others = parcel->headers;
+    hf_add_header(mark, hf_text(parcel->repeat_header), HF_LITERAL("true"));
+    parcel->headers = hf_join_headers(hf_bytes_of(mark), hf_bytes_of(others));
+    parcel->own_header_bytes = parcel->headers->len;
+    parcel->repeated = true;
+}
+
 static void on_answer(hf_fetch *fetch, const hf_answer *answer)
 {
     hf_parcel *parcel = HF_OWNER(fetch, hf_parcel, fetch);
     hf_sender *sender = parcel->sender;
     g_string_truncate(parcel->headers, parcel->own_header_bytes);
     g_autoptr(GRefString) token = g_steal_pointer(&parcel->token);
+    if (answer->interrupted) {
+        mark_as_repeat(parcel);
+        authorize(parcel);
+        return;
+    }
     if (answer->status == 401 && token && !parcel->refused_once) {
         parcel->refused_once = true;
         hf_oauth_refused(&sender->oauth, token);
@@ -57,8 +72,9 @@ static void start(hf_parcel *parcel, char *token)
         g_autofree char *value = g_strconcat("Bearer ", token, NULL);
         hf_add_header(parcel->headers, HF_LITERAL("Authorization"), hf_text(value));
     }
-    parcel->fetch = (hf_fetch){endpoint->method, endpoint->url, hf_bytes_of(parcel->headers),
-                               parcel->body, on_answer};
+    parcel->fetch =
+        (hf_fetch){endpoint->method, endpoint->url, hf_bytes_of(parcel->headers),
+                   parcel->body,     on_answer,     parcel->repeat_header && !parcel->repeated};
     hf_agent_start(sender->agent, &parcel->fetch);
 }
 
@@ -115,6 +131,6 @@ void hf_sender_send(hf_sender *sender, hf_parcel *parcel)
 {
     parcel->sender = sender;
     parcel->own_header_bytes = parcel->headers->len;
-    parcel->refused_once = false;
+    parcel->refused_once = parcel->repeated = false;
     authorize(parcel);
 }

@@ -13,8 +13,9 @@ typedef struct hf_sender hf_sender;
 typedef struct hf_parcel hf_parcel;
 struct hf_parcel {
     char id[HF_WEBHOOK_ID_SIZE];
-    GString *headers; /* Owned. From hf_sender_headers. */
-    hf_bytes body;    /* Borrowed. */
+    GString *headers;          /* Owned. From hf_sender_headers. */
+    hf_bytes body;             /* Borrowed. */
+    const char *repeat_header; /* Optional: set to "true" if it has to be sent twice. */
     /* Never called from within hf_sender_send. It may free parcel, but not the sender. */
     void (*done)(hf_parcel *parcel, const hf_push_result *result);
 
@@ -23,7 +24,7 @@ struct hf_parcel {
     hf_fetch fetch;
     size_t own_header_bytes;
     char *token;
-    bool refused_once;
+    bool refused_once, repeated;
 };
 
 void hf_parcel_clear(hf_parcel *parcel);

@@ -80,6 +80,20 @@ def test_poison_among_good_messages_is_dead_lettered(server, receiver, poison):
     assert listener.status()["state"] == "running"
 
 
+@pytest.mark.parametrize(
+    ("form", "mark"), [("native", "Holdfast-Redelivered"), ("oracle", "X-OC-REDELIVERED")]
+)
+def test_a_push_repeated_after_a_hang_up_is_marked(server, receiver, form, mark):
+    queue, answers = Queue.new(server, retry={"maxRetries": 0}), iter([200, HANG_UP, 200])
+    receiver.answer = lambda request: next(answers)
+    Listener.new(server, queue=queue.name, url=receiver.url, format=form)
+    for body in "opens the connection", "is cut off":
+        queue.send(body)
+        drained(queue)
+    marks = [request.headers.get_all(mark) for request in receiver.requests]
+    assert marks == [["false"], ["false"], ["true"]]
+
+
 OUTAGES = {"refused": None, "time-out": HANG, "hang-up": HANG_UP}
 OUTAGES |= {str(status): status for status in [401, 403, 404, 429, 500, 503]}
 

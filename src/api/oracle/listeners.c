@@ -24,7 +24,8 @@ static void add_push_headers(GString *headers, const char *listener, const hf_qu
     hf_oracle_encode_headers(queued, now_ms, add_header, headers);
 }
 
-const hf_push_format hf_oracle_push_format = {"oracle", add_push_headers, hf_oracle_encode_body};
+const hf_push_format hf_oracle_push_format = {"oracle", "X-OC-REDELIVERED", add_push_headers,
+                                              hf_oracle_encode_body};
 
 /* Creating. */
 
