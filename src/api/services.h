@@ -9,6 +9,7 @@ typedef struct {
     struct hf_sap_rate *sap_rate;
     struct hf_sap_state *sap;
     struct hf_oracle_contexts *oracle;
+    bool oracle_worker_listeners;
 } hf_services;
 
 static inline hf_push *hf_call_push(const hf_call *call)

@@ -227,19 +227,9 @@ static const hf_api front_door = {.refuse = refuse_or_invite};
 static void start_http(process *server)
 {
     const hf_settings *settings = server->settings;
-    server->apis[0] = &hf_native_api; /* The first one also answers for paths that none serves. */
-    server->apis[1] = &hf_health_api;
-    server->apis[2] = &hf_metrics_api;
-    server->apis[3] = &hf_sap_oauth_api;
-    server->console_api = hf_console_api(&front_door);
-    server->sap_token_api = hf_sap_token_api(&front_door);
-    server->apis[4] = &server->sap_token_api;
-    server->apis[5] = &server->console_api;
-    for (size_t i = 0; i < HF_SAP_API_COUNT; i++)
-        server->apis[6 + i] = &hf_sap_apis[i];
-    server->apis[6 + HF_SAP_API_COUNT] = &hf_oracle_api;
+    hf_apis_init(&server->apis, settings->ibm_api);
     server->services.oracle = hf_oracle_contexts_new(server->broker, server->access);
-    server->apis[7 + HF_SAP_API_COUNT] = settings->ibm_api ? &hf_ibm_api : NULL;
+    server->services.oracle_worker_listeners = settings->oracle_worker_listeners;
     hf_sap_state *sap = server->services.sap = &server->sap;
     sap->max_downloads = (size_t)settings->sap_max_downloads;
     hf_random(hf_loop_runtime(server->loop), sap->csrf_key, sizeof sap->csrf_key);

@@ -25,7 +25,7 @@ typedef struct {
     hf_chosen_address amqp;
     char *tls_certificate, *tls_key; /* Both or neither. */
     char **allowed_origins;          /* As browsers spell them. Ends with NULL. */
-    bool ibm_api;
+    bool ibm_api, oracle_worker_listeners;
     int64_t sap_rate_limit, sap_max_downloads;
     int64_t memory_bytes;
     int64_t max_connections;

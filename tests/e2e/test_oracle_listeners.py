@@ -388,7 +388,15 @@ def test_a_bad_document_is_refused_before_any_challenge(oracle, endpoint, queue,
     assert endpoint.challenges == []
 
 
-def test_rights(server, oracle, endpoint, queue):
+def test_workers_make_listeners_only_where_the_server_allows_it(start_server, endpoint, oracle):
+    worker = Oracle(oracle.server.add_user(["send", "receive"]))
+    refusal = put(worker, source(oracle.add_destination()), target(endpoint.url))
+    failed(refusal, 403, "adminRequired", "--oracle-worker-listeners")
+
+    server = start_server("--oracle-worker-listeners", "on")
+    oracle = Oracle(server.admin)
+    queue = oracle.add_destination()
+
     def user(*roles, **fields):
         return Oracle(server.add_user(roles, **fields))
 

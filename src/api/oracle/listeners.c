@@ -34,6 +34,17 @@ static hf_bytes name_of(const hf_oracle_request *request)
     return hf_call_parameter(request->call, "name");
 }
 
+/* A listener makes the server send requests, and outlasts the rights of whoever made it. */
+static bool may_manage(hf_oracle_request *request)
+{
+    const hf_services *services = hf_call_services(request->call);
+    return services->oracle_worker_listeners ||
+           hf_user_has_role(hf_call_user(request->call), HF_ROLE_ADMIN) ||
+           hf_oracle_fail(request, HF_OC_ADMIN_REQUIRED,
+                          "making or deleting a listener needs the role 'admin', unless the server "
+                          "has --oracle-worker-listeners on");
+}
+
 static bool check_name_is_free(hf_oracle_request *request)
 {
     hf_call *call = request->call;
@@ -143,7 +154,7 @@ bool hf_oracle_put_listener(hf_oracle_request *request)
     hf_json_add(fields, "format", json_object_new_string(hf_oracle_push_format.name));
     hf_json_add(fields, "exclusive", json_object_new_boolean(true));
     hf_json_add(fields, "maxConcurrency", json_object_new_int(1));
-    if (!check_name_is_free(request) || !read_document(request, fields) ||
+    if (!may_manage(request) || !check_name_is_free(request) || !read_document(request, fields) ||
         !complete_source(request, fields, &given))
         return false;
     g_autoptr(hf_listener_definition) definition =
@@ -216,6 +227,8 @@ bool hf_oracle_list_listeners(hf_oracle_request *request)
 bool hf_oracle_delete_listener(hf_oracle_request *request)
 {
     hf_call *call = request->call;
+    if (!may_manage(request))
+        return false;
     if (!find(request, name_of(request)) ||
         !hf_listener_delete(hf_call_push(call), hf_call_tenant(call), name_of(request),
                             hf_call_actor(call), &request->err))
