@@ -21,6 +21,8 @@ struct hf_client {
     hf_err sink_failure;
     long status;
     long timeout_ms; /* 0 for none. */
+    bool is_repeatable;
+    int sendings; /* Of the current request. */
     char reason[CURL_ERROR_SIZE];
 };
 
@@ -36,6 +38,15 @@ static size_t collect(char *data, size_t size, size_t count, void *context)
         return 0;
     hf_append(reply, bytes);
     return bytes.size;
+}
+
+/* When a connection that was used before ends with no reply, libcurl sends the request again. */
+static int before_sending(void *context, G_GNUC_UNUSED char *peer, G_GNUC_UNUSED char *local,
+                          G_GNUC_UNUSED int peer_port, G_GNUC_UNUSED int local_port)
+{
+    hf_client *client = context;
+    return ++client->sendings == 1 || client->is_repeatable ? CURL_PREREQFUNC_OK
+                                                            : CURL_PREREQFUNC_ABORT;
 }
 
 hf_client *hf_client_new(hf_target *target)
@@ -75,6 +86,7 @@ long hf_client_status(const hf_client *client)
 static void configure(hf_client *client, CURL *curl)
 {
     const hf_target *target = client->target;
+    client->sendings = 0;
     curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, collect);
     curl_easy_setopt(curl, CURLOPT_WRITEDATA, client);
     curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, client->reason);
@@ -123,10 +135,12 @@ static bool add_headers(header_list **list, const hf_client *client, const hf_re
            add_header(list, "Holdfast-Tenant", client->target->tenant, err);
 }
 
-static bool fail_in_transit(const hf_client *client, CURL *curl, CURLcode result, hf_err *err)
+static bool fail_in_transit(const hf_client *client, CURLcode result, hf_err *err)
 {
     const char *url = client->target->url;
     const char *reason = *client->reason ? client->reason : curl_easy_strerror(result);
+    if (result == CURLE_ABORTED_BY_CALLBACK)
+        reason = "the connection was closed";
     switch (result) {
     case CURLE_PEER_FAILED_VERIFICATION:
     case CURLE_SSL_CACERT_BADFILE:
@@ -140,9 +154,7 @@ static bool fail_in_transit(const hf_client *client, CURL *curl, CURLcode result
     default:
         break;
     }
-    long sent_bytes = 0;
-    curl_easy_getinfo(curl, CURLINFO_REQUEST_SIZE, &sent_bytes);
-    if (sent_bytes == 0 || result == CURLE_COULDNT_CONNECT)
+    if (client->sendings == 0 || (client->is_repeatable && result == CURLE_COULDNT_CONNECT))
         return hf_fail(err, HF_E_UNAVAILABLE,
                        "cannot reach %s (%s); start a server with `holdfast serve`, or say where "
                        "it is with --server or HOLDFAST_URL",
@@ -194,6 +206,9 @@ static bool perform(hf_client *client, const hf_request *request, hf_err *err)
     g_string_truncate(client->reply, 0);
     configure(client, curl);
     curl_easy_setopt(curl, CURLOPT_URL, url->str);
+    client->is_repeatable = g_str_equal(request->method, "GET");
+    curl_easy_setopt(curl, CURLOPT_PREREQFUNCTION, before_sending);
+    curl_easy_setopt(curl, CURLOPT_PREREQDATA, client);
     curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, request->method);
     curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers);
     curl_easy_setopt(curl, CURLOPT_LOW_SPEED_LIMIT, 1L);
@@ -213,7 +228,7 @@ static bool perform(hf_client *client, const hf_request *request, hf_err *err)
         return false;
     }
     curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &client->status);
-    return result == CURLE_OK || fail_in_transit(client, curl, result, err);
+    return result == CURLE_OK || fail_in_transit(client, result, err);
 }
 
 void *hf_client_connect(hf_client *client, hf_err *err)
@@ -228,7 +243,7 @@ void *hf_client_connect(hf_client *client, hf_err *err)
     CURLcode result = curl_easy_perform(curl);
     if (result == CURLE_OK)
         return curl;
-    fail_in_transit(client, curl, result, err);
+    fail_in_transit(client, result, err);
     curl_easy_cleanup(curl);
     return NULL;
 }

@@ -33,8 +33,7 @@ static bool spool(hf_line_file *file, hf_err *err)
     int copy = g_mkstemp(path);
     bool is_written = copy >= 0 && unlink(path) == 0;
     ssize_t count = 0;
-    while (is_written &&
-           (count = TEMP_FAILURE_RETRY(read(file->descriptor, chunk, CHUNK_BYTES))) > 0) {
+    while (is_written && (count = hf_read_some(file->descriptor, chunk, CHUNK_BYTES)) > 0) {
         errno = ENOSPC; /* What a short write means. */
         is_written = write(copy, chunk, (size_t)count) == count;
     }

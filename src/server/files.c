@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <unistd.h>
 
 char *hf_default_data_directory(void)
@@ -25,10 +26,18 @@ const char *hf_describe_file(const char *path)
     return path ? path : "standard input";
 }
 
+ssize_t hf_read_some(int descriptor, void *out, size_t size)
+{
+    ssize_t count = 0;
+    while ((count = read(descriptor, out, size)) < 0 && (errno == EAGAIN || errno == EINTR))
+        (void)poll(&(struct pollfd){.fd = descriptor, .events = POLLIN}, 1, -1);
+    return count;
+}
+
 static bool read_to_end(int descriptor, size_t limit, GString *contents, hf_err *err)
 {
     char chunk[64 * HF_KIB];
-    for (ssize_t count; (count = TEMP_FAILURE_RETRY(read(descriptor, chunk, sizeof chunk)));) {
+    for (ssize_t count; (count = hf_read_some(descriptor, chunk, sizeof chunk));) {
         if (count < 0)
             return hf_fail(err, HF_E_IO, "%s", g_strerror(errno));
         if (contents->len + (size_t)count > limit)

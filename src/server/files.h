@@ -11,6 +11,9 @@
 /* path, or "standard input" if it is NULL. */
 const char *hf_describe_file(const char *path);
 
+/* As read(2), but it waits even if whoever shares a pipe has made it non-blocking. */
+ssize_t hf_read_some(int descriptor, void *out, size_t size);
+
 /* The caller frees each result. */
 
 char *hf_default_data_directory(void);

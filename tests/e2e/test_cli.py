@@ -5,6 +5,7 @@ import os
 import random
 import re
 import resource
+import select
 import socket
 import subprocess
 import threading
@@ -14,6 +15,8 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 
 from harness import BINARY, ROOT, environment, holdfast, unique_name, wait_until
+from native import body_of
+from receiver import HANG_UP, Receiver, Reply
 
 GROUPS = {
     "": "status find send receive retry move replay purge export import apply audit alerts bench "
@@ -354,6 +357,29 @@ def test_another_kind_of_server_is_reported_and_not_followed(cli, stranger):
     said = cli("queue", "list", "--url", stranger.url + "/broker", status=1).stderr
     assert b"status 302" in said
     assert stranger.paths == ["/broker/v1/queues?limit=1000"]
+
+
+def test_a_change_whose_reply_was_lost_is_not_sent_twice(cli):
+    message = {"id": "1", "receipt": "r", "body": "x"}
+    replies = iter([Reply(200, json.dumps({"messages": [message]}).encode())])
+    with Receiver(lambda request: next(replies, HANG_UP)) as broker:
+        said = cli("receive", "q", "--url", broker.url, status=4).stderr
+    assert b"may or may not have taken effect" in said
+    assert len(broker.requests) == 2
+
+
+@pytest.mark.parametrize("command", ["send", "import"])
+def test_input_is_awaited_on_a_pipe_that_does_not_block(local, orders, command):
+    reading, writing = os.pipe2(os.O_NONBLOCK)
+    arguments = [BINARY, command, orders.name, *(["-"] if command == "import" else [])]
+    with subprocess.Popen(arguments, env=environment(local), stdin=reading) as process:
+        for piece in b'{"body":', b'"late"}':
+            os.write(writing, piece)
+            wait_until(lambda: process.poll() or not select.select([reading], [], [], 0)[0])
+        os.close(writing)
+    os.close(reading)
+    assert process.returncode == 0
+    assert b"late" in body_of(orders.take())
 
 
 def test_an_unreachable_server_says_what_to_do(cli):
