@@ -109,10 +109,12 @@ static void on_closed(uv_handle_t *watcher)
     stream->events->closed(stream);
 }
 
-/* One try: a peer with no room for the notice has stopped reading. */
+/* One try: a peer with no room for the notice has stopped reading. GnuTLS would first send a record
+ * that it has kept, which the owner takes for unsent. */
 static void end_session(hf_stream *stream)
 {
-    if (stream->session && !stream->handshaking && !stream->failed && !stream->finished)
+    if (stream->session && !stream->handshaking && !stream->failed && !stream->finished &&
+        !stream->holds_record)
         gnutls_bye(stream->session, GNUTLS_SHUT_WR);
     stream->finished = true;
 }
@@ -171,6 +173,7 @@ size_t hf_stream_write(hf_stream *stream, hf_bytes bytes)
     size_t size = settle(stream, stream->session
                                      ? gnutls_record_send(stream->session, bytes.data, bytes.size)
                                      : send(stream->socket, bytes.data, bytes.size, MSG_NOSIGNAL));
+    stream->holds_record = stream->session && size == 0;
     if (size == 0) {
         stream->blocked = true;
         watch(stream);

@@ -38,6 +38,7 @@ struct hf_stream {
     bool blocked; /* A write waits for the peer to read. */
 
     bool handshaking, paused, finished;
+    bool holds_record; /* GnuTLS has kept a write that was reported as not made. */
     int socket;
     int interest; /* What watcher waits for. */
     gnutls_session_t session;
