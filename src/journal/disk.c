@@ -138,8 +138,8 @@ static bool use_cache(hf_file file, int flags, hf_err *err)
 static bool fill(hf_disk *disk, hf_file file, uint64_t size, hf_err *err)
 {
     static alignas(DIRECT_ALIGNMENT) char zeros[FILL_WRITE_BYTES];
-    errno = posix_fallocate(file, 0, (off_t)size); /* Fails at once if the space is not there. */
-    if (errno != 0)
+    /* This only serves to fail at once if the space is not there. Not every file system has it. */
+    if (TEMP_FAILURE_RETRY(fallocate(file, 0, 0, (off_t)size)) != 0 && errno != EOPNOTSUPP)
         return failed(err, "allocate", "the file");
 
     int flags = bypass_cache(file);
