@@ -17,3 +17,6 @@ add_executable(simulate ${simulation_sources} sim/world.c sim/disk.c)
 target_include_directories(simulate PRIVATE .)
 target_link_libraries(simulate PRIVATE core warnings)
 add_test(NAME simulate COMMAND simulate)
+
+add_executable(list_routes tools/list_routes.c)
+target_link_libraries(list_routes PRIVATE server warnings)

@@ -1,17 +1,14 @@
 #include "server/serve.h"
 
 #include "api/amqp/amqp.h"
-#include "api/console/console.h"
-#include "api/ibm/ibm.h"
-#include "api/native/native.h"
 #include "api/oracle/listeners.h"
 #include "api/oracle/oracle.h"
-#include "api/sap/oauth.h"
 #include "api/sap/rate.h"
 #include "api/sap/sap.h"
 #include "api/services.h"
 #include "base/log.h"
 #include "http/server.h"
+#include "server/apis.h"
 #include "server/bootstrap.h"
 #include "server/files.h"
 #include "server/machine.h"
@@ -33,8 +30,7 @@ typedef struct {
     hf_http_server *http;
     hf_amqp_server *amqp;
 
-    const hf_api *apis[9 + HF_SAP_API_COUNT];
-    hf_api console_api, sap_token_api;
+    hf_apis apis;
     hf_sap_state sap;
     char *self_signed_certificate, *self_signed_key;
     hf_tls_files tls;
@@ -215,15 +211,6 @@ static bool listen_everywhere(process *server, hf_err *err)
     return true;
 }
 
-/* For / and for whatever is mistyped below /console. */
-static void refuse_or_invite(hf_call *call, const hf_err *failure)
-{
-    if (!hf_console_invite(call))
-        hf_native_api.refuse(call, failure);
-}
-
-static const hf_api front_door = {.refuse = refuse_or_invite};
-
 static void start_http(process *server)
 {
     const hf_settings *settings = server->settings;
@@ -240,7 +227,7 @@ static void start_http(process *server)
         .broker = server->broker,
         .access = server->access,
         .services = &server->services,
-        .apis = server->apis,
+        .apis = server->apis.list,
         .allowed_origins = (const char *const *)settings->allowed_origins,
         .seats = &server->seats,
         .memory_budget = http_memory_budget(settings),

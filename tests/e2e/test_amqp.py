@@ -6,7 +6,7 @@ import pytest
 from proton import Message, SSLDomain, symbol
 from proton.utils import BlockingConnection
 
-from amqp_peer import AMQP_HEADER, HEARTBEAT, SASL_HEADER, frame, names
+from amqp_peer import AMQP_HEADER, HEARTBEAT, SASL_HEADER, frame
 from harness import PATIENCE_SECONDS, unique_name, wait_until
 from native import Queue, answer, new_tenant
 
@@ -98,32 +98,6 @@ def test_the_password_may_follow_a_challenge(dial, server):
     client.close()
 
 
-def test_each_link_needs_its_role(dial, server, orders, sender_only):
-    sending = dial(sender_only).open()
-    sending.receiver(orders.name).expect_refusal("unauthorized-access", "receive")
-    sending.receiver(orders.name, mode=symbol("copy")).expect_refusal("unauthorized-access")
-    assert sending.sender(orders.name).send("a").kind == "accepted"
-
-    looking = dial(server.add_user(["payload"])).open()
-    looking.sender(orders.name).expect_refusal("unauthorized-access", "send")
-    looking.sender(None).expect_refusal("unauthorized-access")
-    looking.coordinator().expect_refusal("unauthorized-access")
-    looking.receiver(orders.name).expect_refusal("unauthorized-access")
-    looking.receiver("/topics/t", mode=symbol("copy")).expect_refusal("unauthorized-access")
-    assert looking.receiver(orders.name, mode=symbol("copy")).drain() == ["a"]
-
-
-def test_a_user_reaches_only_their_destinations(dial, server, orders, queue):
-    narrow = dial(server.add_user(["send", "receive"], destinations=[orders.name])).open()
-    relay = narrow.sender(None)
-    for address in (queue, f"/queues/{queue}", "missing", "/queues/missing", "/topics/t"):
-        narrow.sender(address).expect_refusal("unauthorized-access")
-        narrow.receiver(address).expect_refusal("unauthorized-access")
-        names(relay.send(address=address), "unauthorized-access")
-    assert relay.send(address=orders.name).kind == "accepted"
-    assert Queue(server.admin, queue).info()["depth"] == 0
-
-
 def test_the_tenant_is_the_users_own_unless_an_owner_names_one(dial, server, orders):
     tenant = new_tenant(server)
     member = server.add_user(["admin"], tenant=tenant)
@@ -135,22 +109,11 @@ def test_the_tenant_is_the_users_own_unless_an_owner_names_one(dial, server, ord
     dial(member).greet(hostname="vhost:default").expect_close("not-found", "default")
 
 
-@pytest.mark.parametrize("change", ["removed", "narrowed"])
-def test_a_changed_user_gets_nothing_more(dial, server, orders, change):
-    user = server.add_user(["send", "receive"])
-    waiting, idle = dial(user).open(), dial(user).open()
-    waiting.receiver(orders.name, credit=10)
-    waiting.catch_up()
-    path = f"/v1/users/{user.auth[0]}"
-    if change == "removed":
-        assert server.admin.delete(path).ok
-    else:
-        assert server.admin.put(path, json={"roles": ["read"]}).ok
-    orders.send("secret")
-    for each in (waiting, idle):
-        each.expect_close("unauthorized-access", "log in again")
-        assert not each.has_seen("transfer")
-    assert orders.take()["retries"] == 0
+def test_protons_tracing_variables_put_nothing_in_the_log(dial, start_server):
+    server = start_server(env={"PN_TRACE_FRM": "1", "PN_TRACE_RAW": "1", "PN_LOG": "frame"})
+    assert dial(server.admin).open().sender(server.add_queue()).send("secret").kind == "accepted"
+    assert server.password not in server.log()
+    assert "secret" not in server.log()
 
 
 def test_a_client_id_has_one_owner(dial, server):

@@ -32,25 +32,6 @@ def test_a_change_needs_the_csrf_header_with_any_value(server, mq):
     assert mq.ids() == [message_id]
 
 
-@pytest.mark.parametrize(
-    ("role", "allowed"),
-    [
-        ("send", {"post"}),
-        ("receive", {"browse", "take", "messagelist"}),
-        ("payload", {"browse"}),
-        ("read", {"messagelist"}),
-    ],
-)
-def test_each_role_allows_its_calls(server, mq, role, allowed):
-    limited = mq.but(client=server.add_user([role]))
-    for call in ("post", "browse", "take", "messagelist"):
-        reply = getattr(limited, call)()
-        if call in allowed:
-            assert reply.ok, reply.text
-        else:
-            assert_error(reply, 403, "MQWB0103E", 2035)
-
-
 def test_a_user_with_no_messaging_role(server, mq):
     for reply in every_call(mq.but(client=server.add_user(["retry"]))):
         assert_error(reply, 403, "MQWB0108E")

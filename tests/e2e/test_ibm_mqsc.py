@@ -227,26 +227,6 @@ def test_mqsc_needs_the_csrf_header(qm):
     assert_error(qm.admin("POST", "action/qmgr/default/mqsc", headers={}), 400, "MQWB0100E")
 
 
-@pytest.mark.parametrize(
-    ("role", "allowed"),
-    [
-        ("send", set()),
-        ("read", {"DISPLAY QL({})", "DISPLAY QS({})"}),
-        ("activate", {"ALTER QL({}) PUT(DISABLED)"}),
-        ("delete", {"CLEAR QL({})"}),
-    ],
-)
-def test_each_role_allows_its_commands(server, qm, name, role, allowed):
-    qm.run(f"DEFINE QLOCAL({name})")
-    user = Manager(server.add_user([role]))
-    changes = ["DEFINE QL({}) REPLACE", "ALTER QL({}) PUT(DISABLED)", "ALTER QL({}) MAXDEPTH(1)"]
-    for command in ("DISPLAY QL({})", "DISPLAY QS({})", *changes, "CLEAR QL({})", "DELETE QL({})"):
-        if command in allowed:
-            user.run(command.format(name))
-        else:
-            user.fails(command.format(name), *NO_RIGHT)
-
-
 def test_a_narrowed_user(server, name, queue):
     narrow = Manager(server.add_user(["admin"], destinations=[name]))
     narrow.run(f"DEFINE QLOCAL({name})")

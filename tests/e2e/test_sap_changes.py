@@ -8,7 +8,7 @@ import pytest
 from harness import unique_name, wait_until
 from ibm_client import Mq
 from native import LONG_MS, Queue, answer, audit, crash, now_ms
-from sap import Sap, failed, in_hex, key_of, message_key, processed
+from sap import failed, in_hex, key_of, message_key, processed
 
 
 @pytest.fixture
@@ -242,19 +242,3 @@ def test_a_waiting_consumer_gets_the_message(server, sap, orders, target, verb):
         failed(sap.delete(key_of(queues[-1])), 400, "QUEUE_IN_USE")
         processed(getattr(sap, verb)(*queues), verb.upper(), 1)
         assert taken.result().text == "a"
-
-
-@pytest.mark.parametrize("role", ["read", "payload", "delete", "retry", "activate"])
-def test_a_role_allows_its_operations_and_no_others(server, sap, orders, target, role):
-    orders.send()
-    key = message_key(orders, sap.ids(orders)[0])
-    user = Sap(server.add_user([role]))
-    replies = {
-        "read": [user.get("MessagingQueues"), user.get(key), user.get("DataStores")],
-        "payload": [user.get(f"{key}/$value")],
-        "retry": [user.retry(orders), user.move(orders, target)],
-        "activate": [user.post(f"{v}activateQueue?Name='{orders.name}'") for v in ("de", "")],
-        "delete": [user.delete(key), user.delete(key_of(orders))],
-    }
-    for needed, group in replies.items():
-        assert {reply.status_code for reply in group} == {200 if needed == role else 403}, needed

@@ -11,7 +11,7 @@
         SHOWS(queue_table, DEFINITION, step_queues)
 
 /* clang-format off */
-static const hf_mqsc_action actions[] = {
+const hf_mqsc_action hf_mqsc_actions[] = {
     {"DEFINE",  "QLOCAL", hf_mqsc_define_queue, "AMQ8006I: Queue created.", .needs = HF_ROLE_ADMIN},
     {"ALTER",   "QLOCAL", hf_mqsc_alter_queue,  "AMQ8008I: Queue changed.", .needs = HF_ROLE_ACTIVATE},
     {"CLEAR",   "QLOCAL", hf_mqsc_clear_queue,  "AMQ8022I: Queue cleared.", .needs = HF_ROLE_DELETE},
@@ -38,6 +38,7 @@ static const hf_mqsc_action actions[] = {
     {"DISPLAY", "QMSTATUS", hf_mqsc_display, "AMQ8705I: Display Queue Manager Status Details.",
      SHOWS(manager_table, STATUS, step_managers)},
     {"PING",    "QMGR", hf_mqsc_ping, .success = "AMQ8415I: The queue manager answers."},
+    {0},
 };
 /* clang-format on */
 
@@ -58,12 +59,12 @@ static const hf_mqsc_action *find_action(const hf_mqsc_command *command, hf_err 
     const char *verb = spelled_out(command->verb.keyword);
     const char *object = spelled_out(command->object.keyword);
     g_autoptr(GString) objects = g_string_new(NULL);
-    for (size_t i = 0; i < G_N_ELEMENTS(actions); i++) {
-        if (!g_str_equal(actions[i].verb, verb))
+    for (const hf_mqsc_action *action = hf_mqsc_actions; action->verb; action++) {
+        if (!g_str_equal(action->verb, verb))
             continue;
-        if (g_str_equal(actions[i].object, object))
-            return &actions[i];
-        hf_ibm_list_name(objects, actions[i].object);
+        if (g_str_equal(action->object, object))
+            return action;
+        hf_ibm_list_name(objects, action->object);
     }
     if (objects->len == 0)
         hf_err_set(err, HF_E_INVALID,

@@ -28,6 +28,9 @@ struct hf_mqsc_action {
     hf_ibm_step *step;
 };
 
+/* Ends with a zeroed one. */
+extern const hf_mqsc_action hf_mqsc_actions[];
+
 #define HF_MQSC_OPENING "{\"commandResponse\":["
 
 /* mqsc_reply.c */
