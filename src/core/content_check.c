@@ -90,8 +90,8 @@ bool hf_content_check(const hf_queue *queue, const hf_message *message, size_t *
     if (message->priority >= HF_PRIORITY_COUNT)
         return hf_fail(err, HF_E_INVALID, "the priority must be from 0 to %d",
                        HF_PRIORITY_COUNT - 1);
-    if (message->timestamp_ms < 0)
-        return hf_fail(err, HF_E_INVALID, "the timestamp cannot be before 1970");
+    if (message->timestamp_ms < 0 || message->timestamp_ms > HF_MAX_TIME_MS)
+        return hf_fail(err, HF_E_INVALID, "the timestamp cannot be before 1970 or after 9999");
     if (message->kind == HF_BODY_TEXT && !hf_is_utf8(message->body))
         return hf_fail(err, HF_E_CHARSET, "the body of a text message must be UTF-8");
     if ((message->kind == HF_BODY_MAP || message->kind == HF_BODY_STREAM) &&

@@ -10,6 +10,8 @@ enum { HF_MAX_NAME_LENGTH = 255, HF_MAX_DESCRIPTION_BYTES = 255, HF_UNLIMITED = 
 #define HF_MAX_STORE_EXPIRY_MS (180 * HF_DAY_MS)
 /* For delays, lifetimes and intervals: ten years. */
 #define HF_MAX_DURATION_MS (3650 * HF_DAY_MS)
+/* For a time that a sender gives: the end of the year 9999. */
+#define HF_MAX_TIME_MS INT64_C(253402300799999)
 
 /* Each kind of destination is a name space of its own. The numbers are stored. */
 typedef enum { HF_QUEUE, HF_STORE, HF_LOG, HF_TOPIC, HF_KIND_COUNT } hf_kind;

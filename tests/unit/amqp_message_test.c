@@ -270,6 +270,15 @@ static void test_times(void)
     g_assert_cmpint(pass().delay_ms, ==, 0);
 }
 
+/* As from a sender that counts in microseconds. AMQP consumers still get what it wrote. */
+static void test_creation_time_is_one_that_every_dialect_takes(void)
+{
+    g_autoptr(GString) term = g_string_new(NULL);
+    hf_term_put_scalar(term, HF_TERM_TIMESTAMP, NOW_MS * 1000);
+    add_field(HF_AMQP_CREATION_TIME, hf_bytes_of(term));
+    g_assert_cmpint(pass().message.timestamp_ms, ==, HF_MAX_TIME_MS);
+}
+
 static void test_dead_letter_has_the_cores_expiry(void)
 {
     add_expiry(NOW_MS - 5000);
@@ -420,6 +429,8 @@ int main(int argc, char **argv)
     g_test_add_func("/amqp-message/long-text", test_long_text_is_cut_between_characters);
     g_test_add_func("/amqp-message/property-types", test_property_types_that_jms_lacks);
     g_test_add_func("/amqp-message/times", test_times);
+    g_test_add_func("/amqp-message/creation-time",
+                    test_creation_time_is_one_that_every_dialect_takes);
     g_test_add_func("/amqp-message/dead-letter-expiry", test_dead_letter_has_the_cores_expiry);
     g_test_add_func("/amqp-message/error-context", test_error_context_is_the_brokers);
     g_test_add_func("/amqp-message/damaged-body", test_damaged_body_is_not_an_empty_one);

@@ -86,7 +86,8 @@ static void read_fields(hf_amqp_codec *codec, const hf_term *fields, const hints
     message->type = header_of(text_of(fields[HF_AMQP_SUBJECT]));
     message->key = header_of(text_of(fields[HF_AMQP_GROUP_ID]));
     message->content_type = header_of(text_of(fields[HF_AMQP_CONTENT_TYPE]));
-    message->timestamp_ms = MAX(integer_or(fields[HF_AMQP_CREATION_TIME], 0), 0);
+    int64_t created_ms = integer_or(fields[HF_AMQP_CREATION_TIME], 0);
+    message->timestamp_ms = CLAMP(created_ms, 0, HF_MAX_TIME_MS);
     incoming->to = hf_amqp_destination(text_of(fields[HF_AMQP_TO]), hint->to_kind);
 
     /* A part of an address would be another address. */

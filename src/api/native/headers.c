@@ -217,8 +217,7 @@ bool hf_native_read_outgoing(const hf_call *call, hf_outgoing *outgoing, GString
     if (!read_number(values, PRIORITY, HF_PRIORITY_COUNT - 1, &priority, err) ||
         !read_number(values, DELAY_MS, HF_MAX_DURATION_MS, &outgoing->delay_ms, err) ||
         !read_number(values, TTL_MS, HF_MAX_DURATION_MS, &outgoing->ttl_ms, err) ||
-        !read_number(values, TIMESTAMP, HF_NATIVE_MAX_TIME_MS, &outgoing->message.timestamp_ms,
-                     err) ||
+        !read_number(values, TIMESTAMP, HF_MAX_TIME_MS, &outgoing->message.timestamp_ms, err) ||
         !read_kinds(values, &outgoing->message, err) ||
         !read_persistence(values[PERSISTENT], &outgoing->message, err))
         return false;

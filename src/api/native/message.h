@@ -9,9 +9,6 @@
 bool hf_native_read_body_kind(hf_bytes name, const char *what, hf_body_kind *kind, hf_err *err);
 bool hf_native_read_reply_kind(hf_bytes name, const char *what, hf_kind *kind, hf_err *err);
 
-/* The end of the year 9999. */
-#define HF_NATIVE_MAX_TIME_MS INT64_C(253402300799999)
-
 /* Parts of a message's JSON, beside the hf_detail bits for its body and its attempts. */
 enum {
     HF_NATIVE_WITH_DESTINATION = 1 << 8, /* `queue` or `store`. */

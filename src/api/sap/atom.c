@@ -91,8 +91,7 @@ static void begin_properties(hf_sap_writer *writer, const hf_sap_entity *entity)
 
 static void put_time(GString *out, int64_t epoch_ms)
 {
-    const int64_t last_ms = 253402300799999; /* Of the year 9999. */
-    epoch_ms = CLAMP(epoch_ms, 0, last_ms);
+    epoch_ms = CLAMP(epoch_ms, 0, HF_MAX_TIME_MS);
     g_autoptr(GDateTime) time = g_date_time_new_from_unix_utc(epoch_ms / 1000);
     g_autofree char *seconds = g_date_time_format(time, "%Y-%m-%dT%H:%M:%S");
     g_string_append_printf(out, "%s.%03d", seconds, (int)(epoch_ms % 1000));
