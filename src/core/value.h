@@ -37,3 +37,9 @@ static inline bool hf_is_real(hf_value value)
 {
     return value.type == HF_FLOAT || value.type == HF_DOUBLE;
 }
+
+/* An HF_CHAR for UTF-8, where half of a surrogate pair has to be U+FFFD. */
+static inline gunichar hf_shown_char(hf_value value)
+{
+    return g_unichar_validate((gunichar)value.integer) ? (gunichar)value.integer : 0xfffd;
+}

@@ -249,7 +249,7 @@ static void write_value(GString *out, hf_value value)
     else if (value.type == HF_CHAR)
         hf_write_string(
             out, NULL,
-            (hf_bytes){character, (size_t)g_unichar_to_utf8((gunichar)value.integer, character)});
+            (hf_bytes){character, (size_t)g_unichar_to_utf8(hf_shown_char(value), character)});
     else
         hf_write_null(out, NULL);
 }
@@ -314,7 +314,8 @@ bool hf_has_json_items(const hf_message *message)
     hf_bytes name;
     hf_value value;
     for (size_t count = 1; hf_items_next(&items, &name, &value); count++) {
-        if (count > MAX_JSON_ITEMS || (name.size > 0 && memchr(name.data, '\0', name.size)))
+        if (count > MAX_JSON_ITEMS || (name.size > 0 && memchr(name.data, '\0', name.size)) ||
+            (value.type == HF_CHAR && !g_unichar_validate((gunichar)value.integer)))
             return false;
     }
     return true;

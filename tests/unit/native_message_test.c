@@ -1,6 +1,7 @@
 /* The native form of messages that only other dialects, or a damaged disk, can produce. */
 #include "api/native/message.h"
 #include "core/browse.h"
+#include "core/value_json.h"
 
 #include <math.h>
 
@@ -61,11 +62,25 @@ static void test_damaged_body_is_not_shown_as_empty(void)
     g_assert_cmpstr(member(json, "bodySize"), ==, "5");
 }
 
+/* Java's char can be one, and UTF-8 cannot. */
+static void test_half_a_surrogate_pair_spoils_no_reply(void)
+{
+    hf_message stream = {.kind = HF_BODY_STREAM,
+                         .body = HF_LITERAL("\xc0\x06\x01\x73\0\0\xd8\x3d")};
+    g_autoptr(json_object) json = encode((hf_queued){.message = stream});
+    g_assert_cmpstr(member(json, "bodyBase64"), ==, "\"wAYBcwAA2D0=\"");
+
+    g_autoptr(GString) pushed = g_string_new(NULL);
+    g_string_free(hf_items_to_json(pushed, NULL, &stream), true);
+    g_assert_cmpstr(pushed->str, ==, "[\"\xef\xbf\xbd\"]");
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/native-message/every-property-type", test_every_property_type);
     g_test_add_func("/native-message/body-by-kind", test_body_by_kind);
     g_test_add_func("/native-message/damaged-body", test_damaged_body_is_not_shown_as_empty);
+    g_test_add_func("/native-message/surrogate", test_half_a_surrogate_pair_spoils_no_reply);
     return g_test_run();
 }

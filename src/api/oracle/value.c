@@ -169,8 +169,7 @@ void hf_oracle_format_value(GString *out, hf_value value)
     else if (hf_is_real(value))
         format_real(out, value.real, value.type == HF_FLOAT);
     else if (value.type == HF_CHAR)
-        g_string_append_unichar(
-            out, g_unichar_validate((gunichar)value.integer) ? (gunichar)value.integer : 0xfffd);
+        g_string_append_unichar(out, hf_shown_char(value));
     else if (value.type == HF_BINARY)
         hf_oracle_append_hex(out, value.string);
     else if (value.type == HF_STRING)
