@@ -44,6 +44,9 @@ hf_queue *hf_queue_with_id(hf_tenant *tenant, uint64_t id)
 bool hf_queue_apply(hf_tenant *tenant, const hf_queue_record *record, hf_err *err)
 {
     hf_queue *queue = hf_queue_with_id(tenant, record->id);
+    if (queue->name && queue->policy.kind != record->kind)
+        return hf_fail(err, HF_E_DAMAGED, "a record changes the kind of %s '%s'",
+                       hf_kind_name(queue->policy.kind), queue->name);
     if (!queue->name) {
         queue->name = g_strndup(record->name.data, record->name.size);
         g_tree_replace(tenant->named[record->kind], queue->name, queue);

@@ -74,13 +74,22 @@ void hf_record_put(GString *out, const hf_record *record)
     hf_layout_put(out, &layouts[record->kind], record);
 }
 
+/* A record names what it is about. */
+static bool has_name(const hf_record *record)
+{
+    if (record->kind != HF_RECORD_QUEUE && record->kind != HF_RECORD_DEFINITION)
+        return true;
+    hf_bytes name = record->kind == HF_RECORD_QUEUE ? record->queue.name : record->definition.key;
+    return name.size > 0 && !memchr(name.data, '\0', name.size);
+}
+
 bool hf_record_get(hf_reader *in, hf_record *record, hf_err *err)
 {
     uint64_t kind = hf_get_varint(in);
     if (kind > 0 && kind < HF_RECORD_KIND_LIMIT) {
         *record = (hf_record){.kind = (hf_record_kind)kind};
         hf_layout_get(in, &layouts[kind], record);
-        if (!in->failed)
+        if (!in->failed && has_name(record))
             return true;
     }
     return hf_fail(err, HF_E_DAMAGED, "a record is malformed, or from a newer Holdfast");

@@ -1,6 +1,7 @@
 /* The journal through a tenant: commits, each kind of damage, compaction and a full disk. */
 #include "base/codec.h"
 #include "base/log.h"
+#include "core/state.h"
 #include "journal/format.h"
 #include "sim/client.h"
 
@@ -149,6 +150,27 @@ static void a_bad_record_is_damage(void)
     place body = find_text(client, "second-body");
     body.file->data[body.at + strlen("second-body") + 4] ^= 1;
     assert_stopped(client, "is damaged");
+}
+
+static void a_senseless_record_with_a_good_checksum_is_damage(void)
+{
+    const hf_bytes empty = HF_LITERAL("{}");
+    const hf_record senseless[] = {
+        {HF_RECORD_QUEUE, .queue = {.id = 1, .policy = empty}},
+        {HF_RECORD_QUEUE, .queue = {.id = 1, .name = HF_LITERAL("q\0"), .policy = empty}},
+        {HF_RECORD_QUEUE, .queue = {.name = HF_LITERAL("q"), .policy = empty, .kind = HF_STORE}},
+        {HF_RECORD_DEFINITION, .definition.text = empty},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(senseless); i++) {
+        g_autoptr(sim_client) client = with_three_messages();
+        hf_record record = senseless[i];
+        if (record.kind == HF_RECORD_QUEUE && record.queue.id == 0)
+            record.queue.id = sim_queue(client, "q")->id;
+        hf_record_put(hf_journal_records(client->tenant->journal), &record);
+        g_assert_true(sim_await(client));
+        sim_close(client);
+        assert_stopped(client, "a record");
+    }
 }
 
 static void idleness_protects_the_last_batch(void)
@@ -455,6 +477,7 @@ int main(int argc, char **argv)
     ADD(a_last_batch_without_its_start_is_still_kept);
     ADD(a_bad_batch_before_a_good_one_is_damage);
     ADD(a_bad_record_is_damage);
+    ADD(a_senseless_record_with_a_good_checksum_is_damage);
     ADD(idleness_protects_the_last_batch);
     ADD(a_clean_stop_protects_the_whole_tail);
     ADD(any_missing_or_shortened_file_is_damage);
