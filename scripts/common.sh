@@ -44,6 +44,8 @@ has() {
     libllhttp-dev) pkg-config --exists libllhttp || test -f /usr/share/llhttp/llhttp.c ;;
     default-jdk-headless | openjdk-17-jdk-headless) javac --release 17 --version ;;
     libaio-dev) "${CC:-cc}" -E -x c - <<<'#include <libaio.h>' ;;
+    libclang-rt-dev) compgen -G "$(clang -print-runtime-dir)/libclang_rt.fuzzer*" ;;
+    llvm) command -v llvm-symbolizer ;;
     maven) command -v mvn ;;
     nodejs) command -v node ;;
     libssl-dev) pkg-config --exists openssl ;;

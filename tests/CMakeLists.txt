@@ -20,3 +20,8 @@ add_test(NAME simulate COMMAND simulate)
 
 add_executable(list_routes tools/list_routes.c)
 target_link_libraries(list_routes PRIVATE server warnings)
+
+# scripts/fuzz links these. Here they only face the same warnings and linters as the rest.
+file(GLOB fuzz_sources CONFIGURE_DEPENDS fuzz/*.c)
+add_library(fuzz_sources OBJECT ${fuzz_sources})
+target_link_libraries(fuzz_sources PRIVATE simulator warnings)
