@@ -291,6 +291,10 @@ static void test_dead_letter_has_the_cores_expiry(void)
     sections = deliver(dead);
     g_assert_cmpuint(field(sections.properties, HF_AMQP_EXPIRY).bits, ==, NOW_MS + 60000);
     g_assert_cmpuint(field(sections.header, 2).bits, ==, 60000);
+
+    add_field(HF_AMQP_EXPIRY, HF_LITERAL("\x55\x01")); /* A long, which a send takes for a time. */
+    dead = (hf_queued){.message = decode(take_sent()).outgoing.message, .origin = "orders"};
+    g_assert_cmpint(field(deliver(dead).properties, HF_AMQP_EXPIRY).type, ==, HF_TERM_NULL);
 }
 
 static void test_error_context_is_the_brokers(void)

@@ -15,8 +15,7 @@ typedef struct {
     int64_t delay_ms;
 } hints;
 
-/* Whatever the width, signedness or meaning of its type. */
-static int64_t integer_or(hf_term term, int64_t otherwise)
+int64_t hf_amqp_integer_or(hf_term term, int64_t otherwise)
 {
     hf_value value;
     return term.type != HF_TERM_NULL && hf_item_of(term, &value) && hf_is_integer(value)
@@ -45,7 +44,7 @@ static hf_bytes header_of(hf_bytes text)
 
 static hf_kind kind_of(hf_term annotation)
 {
-    return integer_or(annotation, 0) & HF_JMS_TOPIC ? HF_TOPIC : HF_QUEUE;
+    return hf_amqp_integer_or(annotation, 0) & HF_JMS_TOPIC ? HF_TOPIC : HF_QUEUE;
 }
 
 static hints read_annotations(hf_term map, int64_t now_ms)
@@ -54,15 +53,15 @@ static hints read_annotations(hf_term map, int64_t now_ms)
     hf_reader entries = {.rest = map.content};
     for (hf_term key, value; hf_amqp_next_entry(&entries, &key, &value);) {
         if (hf_bytes_equal(key.content, HF_LITERAL(HF_JMS_TYPE)))
-            found.type = (hf_jms_type)integer_or(value, HF_JMS_UNTYPED);
+            found.type = (hf_jms_type)hf_amqp_integer_or(value, HF_JMS_UNTYPED);
         else if (hf_bytes_equal(key.content, HF_LITERAL(HF_JMS_DESTINATION)))
             found.to_kind = kind_of(value);
         else if (hf_bytes_equal(key.content, HF_LITERAL(HF_JMS_REPLY_TO)))
             found.reply_kind = kind_of(value);
         else if (hf_bytes_equal(key.content, HF_LITERAL("x-opt-delivery-time")))
-            found.delay_ms = MAX(integer_or(value, 0), now_ms) - now_ms;
+            found.delay_ms = MAX(hf_amqp_integer_or(value, 0), now_ms) - now_ms;
         else if (hf_bytes_equal(key.content, HF_LITERAL("x-opt-delivery-delay")))
-            found.delay_ms = MAX(integer_or(value, 0), 0);
+            found.delay_ms = MAX(hf_amqp_integer_or(value, 0), 0);
     }
     return found;
 }
@@ -86,7 +85,7 @@ static void read_fields(hf_amqp_codec *codec, const hf_term *fields, const hints
     message->type = header_of(text_of(fields[HF_AMQP_SUBJECT]));
     message->key = header_of(text_of(fields[HF_AMQP_GROUP_ID]));
     message->content_type = header_of(text_of(fields[HF_AMQP_CONTENT_TYPE]));
-    int64_t created_ms = integer_or(fields[HF_AMQP_CREATION_TIME], 0);
+    int64_t created_ms = hf_amqp_integer_or(fields[HF_AMQP_CREATION_TIME], 0);
     message->timestamp_ms = CLAMP(created_ms, 0, HF_MAX_TIME_MS);
     incoming->to = hf_amqp_destination(text_of(fields[HF_AMQP_TO]), hint->to_kind);
 
@@ -144,12 +143,12 @@ bool hf_amqp_decode(hf_amqp_codec *codec, hf_bytes delivery, int64_t now_ms,
     *incoming = (hf_amqp_incoming){0};
     hf_outgoing *outgoing = &incoming->outgoing;
     hf_message *message = &outgoing->message;
-    int64_t priority = integer_or(header[PRIORITY], HF_DEFAULT_PRIORITY);
+    int64_t priority = hf_amqp_integer_or(header[PRIORITY], HF_DEFAULT_PRIORITY);
     message->priority = (uint8_t)CLAMP(priority, 0, HF_PRIORITY_COUNT - 1);
     message->non_persistent = !header[DURABLE].bits;
     outgoing->delay_ms = hint.delay_ms;
-    outgoing->ttl_ms =
-        time_to_live_ms(integer_or(header[TTL], 0), integer_or(fields[HF_AMQP_EXPIRY], 0), now_ms);
+    outgoing->ttl_ms = time_to_live_ms(hf_amqp_integer_or(header[TTL], 0),
+                                       hf_amqp_integer_or(fields[HF_AMQP_EXPIRY], 0), now_ms);
     read_fields(codec, fields, &hint, incoming);
 
     hf_amqp_wire wire = {sections.annotations.encoded, sections.properties.encoded,
@@ -159,7 +158,7 @@ bool hf_amqp_decode(hf_amqp_codec *codec, hf_bytes delivery, int64_t now_ms,
         hf_amqp_copy_properties(hf_amqp_reuse(&codec->cleaned), sections.application.value, NULL);
         wire.application = hf_bytes_of(codec->cleaned);
     }
-    finish_properties(properties, integer_or(fields[HF_AMQP_GROUP_SEQUENCE], 0), outgoing);
+    finish_properties(properties, hf_amqp_integer_or(fields[HF_AMQP_GROUP_SEQUENCE], 0), outgoing);
     wire.framing = hf_amqp_read_body(codec, &sections, hint.type, message);
 
     hf_amqp_wire_put(hf_amqp_reuse(&codec->wire), &wire);

@@ -134,3 +134,6 @@ static inline bool hf_amqp_has_failed(const hf_queued *queued)
 {
     return queued->retries > 0 || queued->attempt_count > 0 || queued->origin;
 }
+
+/* Whatever the width, signedness or meaning of its type. */
+int64_t hf_amqp_integer_or(hf_term term, int64_t otherwise);
