@@ -191,6 +191,11 @@ static json_object *parse(hf_bytes text, hf_err *err)
         return syntax_error(text, end, "the text ends too early", err);
     if (error == json_tokener_success)
         return syntax_error(text, end, "more text follows the object", err);
+    if (error == json_tokener_error_depth) {
+        g_autofree char *fault =
+            g_strdup_printf("values may nest at most %d deep", HF_JSON_MAX_DEPTH);
+        return syntax_error(text, end, fault, err);
+    }
     return syntax_error(text, end, json_tokener_error_desc(error), err);
 }
 

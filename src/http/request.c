@@ -217,7 +217,10 @@ static bool read_chunks(hf_request *request, hf_bytes *input, hf_err *err)
     *input = hf_after(*input, piece.size);
     request->chunk_bytes += piece.size;
     return request->chunk_bytes <= MAX_FRAMING_FACTOR * request->body->len + HF_MAX_HEAD_BYTES ||
-           hf_fail(err, HF_E_TOO_LARGE, "the body's chunk extensions and trailers are too long");
+           hf_fail(err, HF_E_TOO_LARGE,
+                   "with its chunk extensions and trailers a body may take %d times its size, and "
+                   "%d bytes more",
+                   MAX_FRAMING_FACTOR, HF_MAX_HEAD_BYTES);
 }
 
 bool hf_request_read_body(hf_request *request, hf_bytes *input, hf_err *err)

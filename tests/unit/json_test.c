@@ -29,7 +29,7 @@ static void refuses_what_would_change_in_silence(void)
         {"{\"a\": 1} {}", "invalid JSON"},
         {"{\"a\": \"\\", "ends too early"},
         {"{\"a\": [[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[1]]]]]]]]]]]]]]]]]]]]]]]]]]]]]]]]]}",
-         "too deep"},
+         "at most 32 deep"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         hf_err err;
