@@ -24,6 +24,7 @@ from amqp_peer import (
     names,
 )
 from harness import Server, wait_until
+from limits import LIMITS
 from native import Queue
 
 MIB = 1 << 20
@@ -170,10 +171,10 @@ def numbered(sample: bytes, handle: int) -> bytes:
 
 
 def test_links_past_the_limit_are_refused(peer):
-    sample = attach("NAME", 0x7ABCDEF0)
-    peer.write(*(numbered(sample, next(peer.handles)) for _ in range(10_000)))
-    peer.skip_frames(2 * 10_000)  # An attach and a flow for each.
-    peer.sender(None).expect_refusal("resource-limit-exceeded", "10000 links")
+    sample, limit = attach("NAME", 0x7ABCDEF0), LIMITS["AMQP: Links of a connection"]
+    peer.write(*(numbered(sample, next(peer.handles)) for _ in range(limit)))
+    peer.skip_frames(2 * limit)  # An attach and a flow for each.
+    peer.sender(None).expect_refusal("resource-limit-exceeded", f"{limit} links")
     peer.write(frame("detach", handle=0, closed=True))
     assert peer.sender(None).attached.target
 
@@ -188,10 +189,10 @@ def test_what_links_may_describe_is_bounded(peer):
 
 
 def test_sessions_up_to_the_limit_are_served(peer):
-    sample = begin()
-    peer.write(*(sample[:6] + channel.to_bytes(2) + sample[8:] for channel in range(1, 10_000)))
-    peer.skip_frames(9998)
-    assert peer.read_frame().remote_channel == 9999
+    sample, limit = begin(), LIMITS["Session: Sessions of a connection"]
+    peer.write(*(sample[:6] + channel.to_bytes(2) + sample[8:] for channel in range(1, limit)))
+    peer.skip_frames(limit - 2)
+    assert peer.read_frame().remote_channel == limit - 1
 
 
 def test_a_message_past_the_largest_size_is_dropped_as_it_comes(peer, orders):

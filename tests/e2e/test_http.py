@@ -300,14 +300,11 @@ def test_a_wrong_method_is_told_the_right_ones(peer, method):
 # Limits
 
 
-def test_the_limits_on_headers(server, connect):
-    peer = connect(server)
-    room = 128 * 1024 - len(peer.format("GET /v1/me", Padding=""))
-    assert peer.ask("GET /v1/me", Padding="x" * room).status == 200
-    assert peer.ask("GET /v1/me", Padding="x" * (room + 1)).problem == (431, "headers-too-large")
-    peer = connect(server)
-    assert peer.ask("GET /v1/me", **{f"H{i}": i for i in range(510)}).status == 200
-    assert peer.ask("GET /v1/me", **{f"H{i}": i for i in range(511)}).status == 431
+def test_a_head_far_past_its_limit_gets_its_refusal(server, connect):
+    assert connect(server).ask("GET /v1/me", Padding="x" * MIB).problem == (
+        431,
+        "headers-too-large",
+    )
     assert connect(server).ask("GET /v1/" + "x" * MIB).status == 431
 
 

@@ -9,6 +9,7 @@ from itertools import count
 import pytest
 
 from harness import PATIENCE_SECONDS, ROOT, environment, unique_name, wait_until
+from limits import LIMITS
 from native import answer, new_tenant
 from oracle import JSON, XML, Oracle, covers, failed, name_of, reply_on, succeeded, xml_of
 
@@ -194,11 +195,11 @@ def test_clients_without_cookies_push_out_only_their_like(server):
 
 
 def test_a_context_holds_a_limited_number_of_objects(oracle):
-    session = oracle.session()
-    lines = [("PUT", f"/producers/p{n}?session={session.name}") for n in range(9_998)]
-    assert repeat(oracle, lines) == [201] * 9_998
+    session, limit = oracle.session(), LIMITS["Oracle: Objects of a context"]
+    lines = [("PUT", f"/producers/p{n}?session={session.name}") for n in range(limit - 2)]
+    assert repeat(oracle, lines) == [201] * len(lines)
     reply = oracle.put("/connections/more")
-    failed(reply, 500, "operationFailed", "may hold 10000", "ResourceAllocation")
+    failed(reply, 500, "operationFailed", f"may hold {limit}", "ResourceAllocation")
     succeeded(oracle.delete("/producers/p0"), 204)
     succeeded(oracle.put("/connections/more"), 201)
     succeeded(oracle.post(MII, mii=0))
@@ -218,7 +219,8 @@ def test_selectors_are_limited_so_that_others_still_find_room(start_server):
                 return opened, reply, contexts
             if opened == 31:
                 reply = contexts[-1].put("/queueBrowsers/more", **fields)
-                failed(reply, 500, "operationFailed", "may hold 2097152 bytes of selectors")
+                limit = LIMITS["Oracle: Their selectors"]
+                failed(reply, 500, "operationFailed", f"may hold {limit} bytes of selectors")
 
     server = start_server()
     opened, reply, contexts = fill(server.admin)
