@@ -171,7 +171,7 @@ static step run_slice(hf_browser *browser)
     slice work = {.browser = browser,
                   .prefilter = hf_prefilter_of(filter->selector),
                   .now_ms = hf_now_ms(browser->tenant->runtime),
-                  .budget = HF_SLICE};
+                  .budget = hf_pace_begin(&browser->pace, browser->tenant)};
     if (!filter->ids && work.prefilter.has_id)
         hf_walk_begin(&work.walk, browser->tenant, browser, &work.prefilter.id, 1);
     else
@@ -180,6 +180,7 @@ static step run_slice(hf_browser *browser)
     hf_walk_end(&work.walk);
     if (browser->end_slice)
         browser->end_slice(browser);
+    hf_pace_end(&browser->pace, browser->tenant);
     return result;
 }
 

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "core/actor.h"
+#include "core/pace.h"
 #include "core/queue.h"
 #include "core/rank.h"
 #include "core/selector.h"
@@ -57,6 +58,7 @@ struct hf_browser {
     hf_queue *queue;
     GList link;
     hf_task task;
+    hf_pace pace;
     hf_err *failure;
     uint64_t horizon;
     GHashTable *latecomers; /* Ids that came later, but to a place before the horizon; or NULL. */

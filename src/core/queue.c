@@ -107,8 +107,9 @@ static bool sweep_removed(hf_tenant *tenant, int64_t budget)
 void hf_queue_sweep(hf_task *task)
 {
     hf_tenant *tenant = HF_OWNER(task, hf_tenant, sweep);
-    if (!sweep_removed(tenant, HF_SLICE))
+    if (!sweep_removed(tenant, hf_pace_begin(&tenant->sweep_pace, tenant)))
         hf_task_yield(tenant->runtime, task);
+    hf_pace_end(&tenant->sweep_pace, tenant);
 }
 
 void hf_queue_unlist(hf_queue *queue)

@@ -144,9 +144,12 @@ bool hf_relocate(hf_journal_owner *owner, uint64_t horizon, bool first, hf_err *
 {
     hf_tenant *tenant = HF_OWNER(owner, hf_tenant, owner);
     if (first)
-        tenant->relocation = (hf_relocation){0};
+        tenant->relocation = (hf_relocation){.pace = tenant->relocation.pace};
     HF_ASSERT(!tenant->relocation.done); /* Or something is retained that nothing owns. */
-    slice work = {tenant, &tenant->relocation, horizon, HF_SLICE, err};
-    return relocate_queues(&work) && relocate_definitions(&work) && relocate_dedup(&work) &&
-           relocate_messages(&work);
+    hf_pace *pace = &tenant->relocation.pace;
+    slice work = {tenant, &tenant->relocation, horizon, hf_pace_begin(pace, tenant), err};
+    bool relocated = relocate_queues(&work) && relocate_definitions(&work) &&
+                     relocate_dedup(&work) && relocate_messages(&work);
+    hf_pace_end(pace, tenant);
+    return relocated;
 }

@@ -6,6 +6,7 @@
 #include "core/catalog.h"
 #include "core/dedup.h"
 #include "core/index.h"
+#include "core/pace.h"
 #include "core/receive.h"
 #include "core/send.h"
 
@@ -80,6 +81,7 @@ typedef struct {
     guint queue_slot;
     hf_rank dedup, message;
     bool began_definitions, done;
+    hf_pace pace;
 } hf_relocation;
 
 typedef struct {
@@ -131,6 +133,7 @@ struct hf_tenant {
     hf_departures departures;
     struct hf_plan *plan;
     hf_task sweep, regroup, bury;
+    hf_pace sweep_pace;
     hf_task deadline;
     int64_t deadline_ms; /* What that task is set for; 0 for nothing. */
     GArray *unattended;  /* Settlements that had to wait. */

@@ -32,8 +32,8 @@ static void begin_batch(hf_batch *batch, uint64_t offset, size_t keep_bytes)
     empty(&batch->records, keep_bytes);
     g_string_set_size(batch->bytes, HF_MARKER_BYTES);
     batch->offset = offset;
-    batch->dirty = false;
-    batch->gathered_bytes = 0;
+    batch->dirty = batch->gathered = false;
+    batch->gathered_bytes = batch->copied_bytes = 0;
 }
 
 static hf_batch new_batch(void)
@@ -145,7 +145,21 @@ bool hf_journal_copy_blob(hf_journal *journal, hf_blob *blob, hf_err *err)
     hf_append(open->bytes, (hf_bytes){source, old.size});
     blob->offset = open->offset + at;
     hf_blob_move(journal->salt, old.offset, blob->offset, open->bytes->str + at, old.size);
+    open->copied_bytes += old.size;
     return true;
+}
+
+/* Compaction may still copy as much as callers write, so it cannot fall behind them. */
+bool hf_commit_has_enough_copies(const hf_commit *commit)
+{
+    const hf_batch *sealed = &commit->sealed;
+    return commit->busy && sealed->waiters->length + commit->open.waiters->length > 0 &&
+           commit->open.copied_bytes > sealed->bytes->len - sealed->copied_bytes;
+}
+
+void hf_journal_stop_gathering(hf_journal *journal)
+{
+    journal->commit.open.gathered |= journal->commit.open.waiters->length > 0;
 }
 
 void hf_journal_await(hf_journal *journal, hf_waiter *waiter)
@@ -198,7 +212,8 @@ static bool is_still_gathering(hf_journal *journal)
     hf_batch *open = &journal->commit.open;
     bool grew = open->records->len > open->gathered_bytes;
     open->gathered_bytes = open->records->len;
-    return grew && open->bytes->len + open->records->len < QUICK_BATCH_BYTES / 2 &&
+    return grew && !open->gathered &&
+           open->bytes->len + open->records->len < QUICK_BATCH_BYTES / 2 &&
            hf_monotonic_us(journal->conf.runtime) - open->dirty_since_us < GATHER_US;
 }
 

@@ -14,6 +14,8 @@ typedef struct {
     bool dirty; /* To be written, even if it is empty. */
     int64_t dirty_since_us;
     size_t gathered_bytes; /* Of records, at the end of the turn before. */
+    bool gathered;         /* It takes no further look for input. */
+    size_t copied_bytes;   /* Of its blobs, those that are compaction's. */
 } hf_batch;
 
 typedef struct {
@@ -39,6 +41,8 @@ void hf_commit_clear(hf_commit *commit);
 void hf_commit_start(hf_journal *journal, uint64_t end, bool needs_successor);
 /* Has the open batch written, if there is anything in it. */
 void hf_commit_hurry(hf_journal *journal);
+/* Whether more copies now would only make callers wait for a longer batch. */
+bool hf_commit_has_enough_copies(const hf_commit *commit);
 /* Discards the open batch and fails its waiters. */
 void hf_commit_abort(hf_journal *journal, const hf_err *failure);
 /* Arranges for all records to be synced and followed by a batch; true once they are. */

@@ -129,6 +129,8 @@ static inline int64_t hf_id_time_ms(uint64_t id)
 
 /* Calls waiter back, perhaps at once, when all that was appended so far is synced. */
 void hf_journal_await(hf_journal *journal, hf_waiter *waiter);
+/* After a slice of long work: whoever waits for the open batch is not to sit through another. */
+void hf_journal_stop_gathering(hf_journal *journal);
 
 typedef struct {
     hf_bytes head, body;

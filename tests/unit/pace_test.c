@@ -1,0 +1,85 @@
+/* How long work shares the loop and the disk with other calls. */
+#include "sim/client.h"
+
+enum { DEPTH = 10000 };
+
+static sim_client *client_with_backlog(void)
+{
+    sim_client *client = sim_client_new(1);
+    g_autofree hf_outgoing *batch = g_new(hf_outgoing, DEPTH);
+    for (size_t i = 0; i < DEPTH; i++)
+        batch[i] = sim_text("m");
+    while (!hf_send(sim_queue(client, "q"), batch, DEPTH, &client->err))
+        g_assert_true(sim_should_retry(client));
+    g_assert_true(sim_await(client));
+    sim_settle(client->world);
+    return client;
+}
+
+typedef struct {
+    hf_browser browser;
+    size_t seen;
+} counting;
+
+static bool count(hf_browser *browser, G_GNUC_UNUSED const hf_queued *queued)
+{
+    HF_OWNER(browser, counting, browser)->seen++;
+    return true;
+}
+
+/* How many messages it sees in a turn that comes after_us after the last. */
+static size_t take_turn(sim_client *client, counting *search, int64_t after_us)
+{
+    size_t before = search->seen;
+    client->world->monotonic_us += after_us;
+    hf_runtime_turn(client->world->runtime);
+    return search->seen - before;
+}
+
+static void a_slice_follows_the_time_that_others_take(void)
+{
+    g_autoptr(sim_client) client = client_with_backlog();
+    counting search = {.browser.visit = count};
+    hf_browse(sim_queue(client, "q"), &search.browser);
+    size_t whole = take_turn(client, &search, 0);
+    size_t least = take_turn(client, &search, 0);
+    g_assert_cmpuint(least, >, 0);
+    g_assert_cmpuint(least, <, whole / 8);
+    g_assert_cmpfloat_with_epsilon(take_turn(client, &search, 1000), whole / 2.0, 2);
+    g_assert_cmpuint(take_turn(client, &search, 50000), ==, whole);
+    hf_browse_cancel(&search.browser);
+}
+
+typedef struct {
+    hf_waiter waiter;
+    bool synced;
+} sender;
+
+static void on_synced(hf_waiter *waiter, const hf_err *failure)
+{
+    HF_OWNER(waiter, sender, waiter)->synced = !failure;
+}
+
+static void a_send_waits_for_one_slice_at_most(void)
+{
+    g_autoptr(sim_client) client = client_with_backlog();
+    for (int i = 0; i < 20; i++) /* The disk proves quick, and so is written on the loop. */
+        sim_send(client, "m");
+    counting search = {.browser.visit = count};
+    hf_browse(sim_queue(client, "q"), &search.browser);
+    hf_outgoing outgoing = sim_text("m");
+    sender self = {.waiter.done = on_synced};
+    g_assert_true(hf_send(sim_queue(client, "q"), &outgoing, 1, &client->err));
+    hf_tenant_await(client->tenant, &self.waiter);
+    g_assert_cmpuint(take_turn(client, &search, 0), >, 0);
+    g_assert_true(self.synced);
+    hf_browse_cancel(&search.browser);
+}
+
+int main(int argc, char **argv)
+{
+    g_test_init(&argc, &argv, NULL);
+    g_test_add_func("/pace/follows-others", a_slice_follows_the_time_that_others_take);
+    g_test_add_func("/pace/one-slice", a_send_waits_for_one_slice_at_most);
+    return g_test_run();
+}
