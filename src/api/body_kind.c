@@ -14,9 +14,11 @@ static bool is_textual(hf_bytes type)
            hf_equal_ignoring_case(syntax, HF_LITERAL("xml"));
 }
 
-hf_body_kind hf_body_kind_of(const hf_message *message)
+hf_body_kind hf_body_kind_of(hf_message *message)
 {
     hf_media_type media = hf_media_type_parse(message->content_type);
-    bool text = is_textual(media.type) && hf_media_is_utf8(media) && hf_is_utf8(message->body);
-    return text ? HF_BODY_TEXT : HF_BODY_BYTES;
+    if (!is_textual(media.type) || !hf_media_is_utf8(media) || !hf_is_utf8(message->body))
+        return HF_BODY_BYTES;
+    message->known_utf8 = message->body;
+    return HF_BODY_TEXT;
 }

@@ -48,14 +48,30 @@ static bool lint_escape(lint *pass, bool *has_nul)
     return true;
 }
 
+/* The first byte that a string cannot hold as it is, or end. Bodies pass through here, so it tests
+ * eight at a time: subtracting sets the top bit of the first byte that is less. */
+static const char *find_special(const char *at, const char *end)
+{
+    const uint64_t each = UINT64_C(0x0101010101010101);
+    for (uint64_t word; end - at >= (ptrdiff_t)sizeof word; at += sizeof word) {
+        memcpy(&word, at, sizeof word);
+        word = GUINT64_FROM_LE(word);
+        uint64_t less =
+            (word - each * ' ') | ((word ^ each * '"') - each) | ((word ^ each * '\\') - each);
+        uint64_t found = less & ~word & each * 0x80;
+        if (found)
+            return at + __builtin_ctzll(found) / CHAR_BIT;
+    }
+    while (at < end && (uint8_t)*at >= ' ' && *at != '"' && *at != '\\')
+        at++;
+    return at;
+}
+
 static bool lint_string(lint *pass, bool *has_nul)
 {
     *has_nul = false;
     for (pass->at++; pass->at < pass->end;) {
-        const char *at = pass->at;
-        while (at < pass->end && *at != '"' && *at != '\\' && (uint8_t)*at >= ' ')
-            at++;
-        pass->at = at;
+        const char *at = pass->at = find_special(pass->at, pass->end);
         if (at == pass->end)
             break;
         if (*at == '"') {
@@ -364,11 +380,6 @@ void hf_json_add(json_object *object, const char *name, json_object *value)
                               JSON_C_OBJECT_ADD_KEY_IS_NEW | JSON_C_OBJECT_KEY_IS_CONSTANT);
 }
 
-static bool needs_escape(char c)
-{
-    return (uint8_t)c < ' ' || c == '"' || c == '\\';
-}
-
 static void append_escape(GString *out, char c)
 {
     static const char letters[] = {
@@ -387,14 +398,12 @@ static void append_escape(GString *out, char c)
 void hf_json_append_string(GString *out, hf_bytes text)
 {
     g_string_append_c(out, '"');
-    size_t written = 0;
-    for (size_t i = 0; i < text.size; i++) {
-        if (!needs_escape(text.data[i]))
-            continue;
-        hf_append(out, (hf_bytes){text.data + written, i - written});
-        append_escape(out, text.data[i]);
-        written = i + 1;
+    while (text.size > 0) {
+        size_t plain = (size_t)(find_special(text.data, text.data + text.size) - text.data);
+        hf_append(out, (hf_bytes){text.data, plain});
+        if (plain < text.size)
+            append_escape(out, text.data[plain++]);
+        text = hf_after(text, plain);
     }
-    hf_append(out, hf_after(text, written));
     g_string_append_c(out, '"');
 }

@@ -44,9 +44,15 @@ void hf_write_string(GString *out, const char *name, hf_bytes text)
 
 void hf_write_base64(GString *out, const char *name, hf_bytes bytes)
 {
-    g_autofree char *text = g_base64_encode((const guchar *)bytes.data, bytes.size);
     hf_write_open(out, name, '"');
-    hf_append(out, hf_text(text));
+    size_t start = out->len;
+    char *text = g_string_set_size(out, start + (bytes.size / 3 + 2) * 4)->str + start;
+    int state = 0;
+    int saved = 0;
+    size_t size =
+        g_base64_encode_step((const guchar *)bytes.data, bytes.size, false, text, &state, &saved);
+    g_string_truncate(out,
+                      start + size + g_base64_encode_close(false, text + size, &state, &saved));
     hf_write_close(out, '"');
 }
 

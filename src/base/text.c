@@ -56,19 +56,29 @@ void hf_append_xml(GString *out, hf_bytes text)
     }
 }
 
-bool hf_is_utf8(hf_bytes text)
+static hf_bytes after_ascii_blocks(hf_bytes text)
 {
-    /* Most text is ASCII, and GLib's check takes it a byte at a time. */
     for (uint64_t words[4]; text.size >= sizeof words; text = hf_after(text, sizeof words)) {
         memcpy(words, text.data, sizeof words);
         if ((words[0] | words[1] | words[2] | words[3]) & UINT64_C(0x8080808080808080))
             break;
     }
-    const char *stop = NULL;
-    while (text.size > 0 && !g_utf8_validate_len(text.data, text.size, &stop)) {
-        if (*stop != '\0')
+    return text;
+}
+
+/* Most text is mostly ASCII, and GLib's check takes a byte at a time: it gets only the stretches
+ * around other characters. */
+bool hf_is_utf8(hf_bytes text)
+{
+    enum { STRETCH_BYTES = 48 };
+    while ((text = after_ascii_blocks(text)).size > 0) {
+        const char *stop = NULL;
+        bool valid = g_utf8_validate_len(text.data, MIN(text.size, (size_t)STRETCH_BYTES), &stop);
+        size_t passed = (size_t)(stop - text.data);
+        /* It also stops at a character that the stretch cuts short, which then begins the next. */
+        if (!valid && passed == 0 && *stop != '\0')
             return false;
-        text = hf_after(text, (size_t)(stop + 1 - text.data));
+        text = hf_after(text, MAX(passed, 1));
     }
     return true;
 }

@@ -61,6 +61,13 @@ bool hf_content_check_size(const hf_queue *queue, const hf_message *message, hf_
     return true;
 }
 
+static bool has_utf8_body(const hf_message *message)
+{
+    hf_bytes known = message->known_utf8;
+    return (known.data == message->body.data && known.size == message->body.size) ||
+           hf_is_utf8(message->body);
+}
+
 bool hf_content_check(const hf_queue *queue, const hf_message *message, size_t *bytes, hf_err *err)
 {
     const struct {
@@ -92,7 +99,7 @@ bool hf_content_check(const hf_queue *queue, const hf_message *message, size_t *
                        HF_PRIORITY_COUNT - 1);
     if (message->timestamp_ms < 0 || message->timestamp_ms > HF_MAX_TIME_MS)
         return hf_fail(err, HF_E_INVALID, "the timestamp cannot be before 1970 or after 9999");
-    if (message->kind == HF_BODY_TEXT && !hf_is_utf8(message->body))
+    if (message->kind == HF_BODY_TEXT && !has_utf8_body(message))
         return hf_fail(err, HF_E_CHARSET, "the body of a text message must be UTF-8");
     if ((message->kind == HF_BODY_MAP || message->kind == HF_BODY_STREAM) &&
         !hf_items_check(message->kind, message->body, err))

@@ -50,6 +50,7 @@ typedef struct {
     uint64_t replaces;   /* The id of the message that this one is an edit of, or 0. */
     hf_bytes properties; /* Built by hf_properties_add. */
     hf_bytes body;
+    hf_bytes known_utf8; /* Optional. If these are the very bytes of body, a send need not check. */
 } hf_message;
 
 /* "none", "text", "bytes" and so on. */

@@ -28,11 +28,28 @@ static const struct {
 };
 
 /* GLib's decoder would skip what is not base64, and so store other bytes than were meant. */
+/* The length of the whole groups of four at the start that are all of the alphabet. */
+static size_t measure_plain_base64(hf_bytes text)
+{
+    size_t size = 0;
+    /* With no branch on a character's class, which a processor could not predict. */
+    while (size < text.size &&
+           (g_ascii_isalnum(text.data[size]) | (text.data[size] == '+') | (text.data[size] == '/')))
+        size++;
+    return size - size % 4;
+}
+
+/* GLib is lax, and libsodium, which is made for secrets, is slow: it gets only what needs care. */
 bool hf_decode_base64(hf_bytes text, GString *out)
 {
     size_t start = out->len;
     size_t size = 0;
+    size_t plain = measure_plain_base64(text);
     g_string_set_size(out, start + text.size / 4 * 3 + 1);
+    if (plain > 0)
+        start += g_base64_decode_step(text.data, plain, (guchar *)out->str + start, &(int){0},
+                                      &(guint){0});
+    text = hf_after(text, plain);
     bool valid =
         sodium_base642bin((unsigned char *)out->str + start, out->len - start, text.data, text.size,
                           " \t\r\n", &size, NULL, sodium_base64_VARIANT_ORIGINAL) == 0;

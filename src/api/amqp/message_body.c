@@ -29,7 +29,7 @@ static hf_bytes join_data(hf_amqp_codec *codec, hf_bytes sections)
     return hf_bytes_of(codec->joined);
 }
 
-static hf_body_kind kind_of_bytes(const hf_message *message, hf_jms_type type)
+static hf_body_kind kind_of_bytes(hf_message *message, hf_jms_type type)
 {
     if (type == HF_JMS_OBJECT ||
         (type == HF_JMS_UNTYPED &&

@@ -143,8 +143,10 @@ static bool read_body(hf_draft *draft, given *from, hf_err *err)
     if (hf_has_types(from->item_types) && !from->items)
         return hf_fail(err, HF_E_INVALID, "'itemTypes' goes with 'items'");
     message->kind = HF_BODY_TEXT;
-    if (!from->base64.data && !from->items)
+    if (!from->base64.data && !from->items) {
+        message->known_utf8 = message->body; /* As all of the JSON is. */
         return true;
+    }
 
     GString *body = g_string_new(NULL);
     bool valid = from->items
