@@ -10,7 +10,7 @@ import time
 from collections.abc import Callable
 from functools import partial
 
-from driver import Run
+from driver import Run, drive
 from oracle import BASE
 from rig import floor, text_body
 from sap import MESSAGES
@@ -35,6 +35,20 @@ def oracle_send(it: Stage, destination: str, transacted: bool = False) -> Run:
         return it.send(to)
     commit = f"POST {BASE}/sessions/s{{client}}/state?action=commit"
     return it.send(to, 4, 100, transacted=True, commit=commit)
+
+
+def batch_bytes(it: Stage) -> Run:
+    to = it.http(f"/v1/queues/{it.target}")
+    return it.send(to, 4, 100, transacted=True, base64=True, size=it.size // 3 * 4)
+
+
+def receive_bytes(it: Stage) -> Run:
+    """From a queue of its own, since "q" holds text."""
+    count, window = it.stock_count // 2, it.few(256)
+    drive(it.amqp("/queues/other"), size=it.size, window=window, count=count, seconds=60)
+    run = it.take(it.http("/v1/queues/other"), 4, 100, count=count)
+    it.server.call("POST", "/v1/queues/other/purge", {"all": True})
+    return run
 
 
 def receive(it: Stage, take: Callable[[], Run]) -> Run:
@@ -212,6 +226,7 @@ CELLS: dict[str, Callable[[Stage], Run | None]] = {
 
     "transaction of 100, native batch":
         lambda it: it.send(it.http(f"/v1/queues/{it.target}"), 4, 100, transacted=True),
+    "transaction of 100, native batch in base64": batch_bytes,
     "transaction of 100, Oracle": lambda it: oracle_send(it, f"/queues/{it.target}", True),
     "transaction of 100, AMQP":
         lambda it: it.send(it.amqp(f"/queues/{it.target}"), 4, 100, transacted=True),
@@ -224,6 +239,7 @@ CELLS: dict[str, Callable[[Stage], Run | None]] = {
 
     "receive, native": lambda it: receive(it, taking(it, QUEUE)),
     "receive 100, native": lambda it: receive(it, taking(it, QUEUE, 4, 100)),
+    "receive 100, native in base64": receive_bytes,
     "receive, IBM": lambda it: receive(it, taking(it, f"DELETE {IBM}/queue/q/message")),
     "receive, Oracle": lambda it: receive(it, partial(oracle_take, it, "consumers", "/messages")),
     "receive, AMQP": lambda it: receive(it, partial(it.take, it.amqp("/queues/q"), 4, 256)),

@@ -64,7 +64,7 @@ class Stage:
 
     def drive(self, to: Endpoint, **options: Option) -> Run:
         wait_for_rest(self.server.process.pid)
-        return drive(to, size=self.size, seconds=self.seconds, **options)
+        return drive(to, **{"size": self.size, "seconds": self.seconds, **options})
 
     def send(self, to: Endpoint, connections: int = 64, window: int = 1, **options: Option) -> Run:
         producers = self.few(connections)
@@ -78,7 +78,7 @@ class Stage:
         self, source: Endpoint, connections: int = 64, each: int = 1, **options: Option
     ) -> Run:
         consumers = self.few(connections)
-        options |= {"prefetch": self.few(each, consumers), "count": self.stock_count}
+        options = {"prefetch": self.few(each, consumers), "count": self.stock_count, **options}
         return self.drive(source, producers=0, consumers=consumers, **options)
 
     def fetch(
@@ -94,7 +94,11 @@ class Stage:
             "HOLDFAST_PASSWORD": server.password,
             "HOLDFAST_CA": str(server.certificate),
         }
-        return subprocess.check_output([BUILD / "holdfast", *words], input=given, env=variables)
+        command = [BUILD / "holdfast", *words]
+        done = subprocess.run(command, input=given, env=variables, capture_output=True)
+        if done.returncode != 0:
+            raise RuntimeError(done.stderr.decode())
+        return done.stdout
 
     def once(self, action: Callable[[], int]) -> Run:
         """action returns how many messages it dealt with."""

@@ -178,7 +178,8 @@ static bool send_native(client *self, hf_bytes body)
         put_body(self, HF_LITERAL(""));
         ((exchange *)self->state)->batch_start = out->len;
     }
-    g_string_append(out, first ? "{\"messages\":[{\"body\":\"" : ",{\"body\":\"");
+    g_string_append(out, first ? "{\"messages\":[" : ",");
+    g_string_append(out, self->plan->base64 ? "{\"bodyBase64\":\"" : "{\"body\":\"");
     hf_append(out, body);
     hf_append(out, HF_LITERAL("\"}"));
     return true;

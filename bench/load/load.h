@@ -25,6 +25,7 @@ typedef struct {
     int window, prefetch;     /* Messages in flight on each. */
     bool transacted;          /* Each window of sends is one transaction, or one batch. */
     bool browses;             /* For amqp: consumers get copies. */
+    bool base64;              /* For a native batch: the random letters are given as base64. */
     int body_bytes;
     int queues; /* What {queue} counts up to. */
     double seconds;

@@ -32,6 +32,7 @@ static plan read_plan(int count, char **words)
                    .seconds = 5,
                    .count = G_MAXINT64};
     gboolean tls = false;
+    gboolean base64 = false;
     gboolean browses = false;
     gboolean transacted = false;
     const GOptionEntry options[] = {
@@ -47,6 +48,7 @@ static plan read_plan(int count, char **words)
         {"commit", 0, 0, G_OPTION_ARG_STRING, &chosen.commit, "How http commits", "REQUEST"},
         {"header", 'H', 0, G_OPTION_ARG_STRING_ARRAY, &chosen.headers, "For HTTP", "LINE"},
         {"browse", 0, 0, G_OPTION_ARG_NONE, &browses, "Ask amqp for copies", NULL},
+        {"base64", 0, 0, G_OPTION_ARG_NONE, &base64, "Batch bodies as base64", NULL},
         {"tls", 0, 0, G_OPTION_ARG_NONE, &tls, "Connect with TLS", NULL},
         {"server-pid", 0, 0, G_OPTION_ARG_INT, &chosen.server_pid, "Whose CPU to time", "PID"},
         {0},
@@ -74,6 +76,7 @@ static plan read_plan(int count, char **words)
         fail("%s has no transactions", words[1]);
     chosen.transacted = transacted;
     chosen.tls = tls;
+    chosen.base64 = base64;
     chosen.browses = browses;
     chosen.port = (int)port;
     chosen.address = words[3];
