@@ -52,6 +52,22 @@ static const char *find_after(hf_bytes text, hf_bytes marker)
     return found ? found + marker.size : NULL;
 }
 
+/* The size of the chunks that body begins with, framing included; more than it has until they have
+ * all come. */
+static size_t measure_chunks(hf_bytes body)
+{
+    size_t at = 0;
+    for (size_t size = 1; size > 0;) {
+        const char *data =
+            at < body.size ? find_after(hf_after(body, at), HF_LITERAL("\r\n")) : NULL;
+        if (!data)
+            return body.size + 1;
+        size = strtoul(body.data + at, NULL, 16);
+        at = (size_t)(data - body.data) + size + strlen("\r\n");
+    }
+    return at;
+}
+
 static reply read_reply(client *self, hf_bytes input)
 {
     const char *body = find_after((hf_bytes){input.data, MIN(input.size, (size_t)MOST_HEAD_BYTES)},
@@ -61,9 +77,11 @@ static reply read_reply(client *self, hf_bytes input)
     hf_bytes head = {input.data, (size_t)(body - input.data)};
     const char *length = find_after(head, HF_LITERAL("\r\nContent-Length:"));
     size_t size = length ? strtoul(length, NULL, 10) : 0;
+    if (!length && find_after(head, HF_LITERAL("\r\nTransfer-Encoding: chunked")))
+        size = measure_chunks(hf_after(input, head.size));
     if (head.size + size > input.size)
         return (reply){0};
-    if (!hf_has_prefix(head, length ? HF_LITERAL("HTTP/1.1 2") : HF_LITERAL("HTTP/1.1 204")))
+    if (!hf_has_prefix(head, HF_LITERAL("HTTP/1.1 2")))
         fail_refused(input);
     ((exchange *)self->state)->unanswered--;
     return (reply){{input.data, head.size + size}, {body, size}};

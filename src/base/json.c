@@ -395,9 +395,8 @@ static void append_escape(GString *out, char c)
     }
 }
 
-void hf_json_append_string(GString *out, hf_bytes text)
+void hf_json_append_escaped(GString *out, hf_bytes text)
 {
-    g_string_append_c(out, '"');
     while (text.size > 0) {
         size_t plain = (size_t)(find_special(text.data, text.data + text.size) - text.data);
         hf_append(out, (hf_bytes){text.data, plain});
@@ -405,5 +404,11 @@ void hf_json_append_string(GString *out, hf_bytes text)
             append_escape(out, text.data[plain++]);
         text = hf_after(text, plain);
     }
+}
+
+void hf_json_append_string(GString *out, hf_bytes text)
+{
+    g_string_append_c(out, '"');
+    hf_json_append_escaped(out, text);
     g_string_append_c(out, '"');
 }

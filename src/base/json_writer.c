@@ -42,9 +42,8 @@ void hf_write_string(GString *out, const char *name, hf_bytes text)
     hf_json_append_string(out, text);
 }
 
-void hf_write_base64(GString *out, const char *name, hf_bytes bytes)
+void hf_append_base64(GString *out, hf_bytes bytes)
 {
-    hf_write_open(out, name, '"');
     size_t start = out->len;
     char *text = g_string_set_size(out, start + (bytes.size / 3 + 2) * 4)->str + start;
     int state = 0;
@@ -53,6 +52,12 @@ void hf_write_base64(GString *out, const char *name, hf_bytes bytes)
         g_base64_encode_step((const guchar *)bytes.data, bytes.size, false, text, &state, &saved);
     g_string_truncate(out,
                       start + size + g_base64_encode_close(false, text + size, &state, &saved));
+}
+
+void hf_write_base64(GString *out, const char *name, hf_bytes bytes)
+{
+    hf_write_open(out, name, '"');
+    hf_append_base64(out, bytes);
     hf_write_close(out, '"');
 }
 

@@ -19,6 +19,8 @@ void hf_write_raw(GString *out, const char *name, hf_bytes json);
 /* text must be UTF-8. */
 void hf_write_string(GString *out, const char *name, hf_bytes text);
 void hf_write_base64(GString *out, const char *name, hf_bytes bytes);
+/* The same with no name and no quotes. */
+void hf_append_base64(GString *out, hf_bytes bytes);
 void hf_write_bool(GString *out, const char *name, bool value);
 void hf_write_null(GString *out, const char *name);
 void hf_write_integer(GString *out, const char *name, int64_t value);

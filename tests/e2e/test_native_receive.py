@@ -1,6 +1,7 @@
 """Receiving and settling, and what time does to a message."""
 
 import json
+import random
 from concurrent.futures import Future, ThreadPoolExecutor
 
 import pytest
@@ -10,6 +11,7 @@ from native import (
     PATIENCE_MS,
     Queue,
     answer,
+    body_of,
     conformance,  # noqa: F401
     ids_of,
     invalid,
@@ -267,3 +269,15 @@ def test_a_reply_that_is_cut_off_gives_its_message_back(server):
         assert peer.recv(12) == b"HTTP/1.1 200"
     [message] = wait_until(lambda: queue.browse(state="ready"))
     assert (message["redelivered"], message["retries"]) == (True, 0)
+
+
+def test_long_bodies_come_whole_among_short_ones(server):
+    queue = Queue.new(server)
+    text = 'ü€😀 "a\\b"\r\n\0'.encode() * 40_000
+    bytes_ = random.Random(1).randbytes(600_001)
+    sent = [("bytes", bytes_), ("text", b"short"), ("text", text), ("object", bytes_[1:])]
+    for kind, body in sent:
+        answer(queue.post_raw(body, {"Holdfast-Kind": kind}), 201)
+    received = queue.receive(max=10, ack=[])
+    assert [(message["kind"], body_of(message)) for message in received] == sent
+    assert queue.info()["leased"] == len(sent)

@@ -5,6 +5,7 @@
 #include "api/native/handlers.h"
 
 #include "api/native/filter.h"
+#include "api/native/long_bodies.h"
 #include "api/native/message.h"
 #include "api/native/request.h"
 #include "api/native/settle.h"
@@ -21,13 +22,18 @@ typedef struct {
     hf_receipt_list acks;
     GArray *leases; /* hf_receipt */
     GString *reply;
+    hf_long_bodies *long_bodies;
 } receiving;
 
 static void deliver(hf_receiver *receiver, const hf_queued *queued, hf_receipt receipt)
 {
     receiving *self = HF_OWNER(receiver, receiving, receiver);
     g_array_append_val(self->leases, receipt);
-    hf_native_write_message(self->reply, hf_call_user(self->call), queued, HF_WITH_BODY, &receipt);
+    bool is_long = hf_has_long_body(queued);
+    hf_native_write_message(self->reply, hf_call_user(self->call), queued,
+                            is_long ? 0 : HF_WITH_BODY, &receipt);
+    if (is_long)
+        hf_long_bodies_add(&self->long_bodies, self->reply, &queued->message);
 }
 
 static void answer(receiving *self)
@@ -36,7 +42,10 @@ static void answer(receiving *self)
     hf_write_close(reply, ']');
     if (self->acks.given)
         hf_receipt_list_write_stale(&self->acks, reply);
-    hf_write_reply(self->call, 200, reply);
+    if (self->long_bodies)
+        hf_long_bodies_reply(self->long_bodies, self->call, g_steal_pointer(&reply));
+    else
+        hf_write_reply(self->call, 200, reply);
 }
 
 /* A refusal would say that nothing changed. So a call that has acknowledged or leased something
@@ -75,6 +84,7 @@ static void ended(void *state, hf_reply_fate fate)
     hf_tenant_unref(self->tenant);
     hf_receipt_list_clear(&self->acks);
     g_array_unref(self->leases);
+    hf_long_bodies_free(self->long_bodies);
     if (self->reply)
         g_string_free(self->reply, TRUE);
     g_free(self);
