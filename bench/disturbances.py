@@ -8,7 +8,7 @@ from statistics import median
 
 from backlog import DEPTH
 from driver import drive_during, fill, http
-from rig import OPTIONS, Broker, broker, print_table, spread, wait_for_rest
+from rig import OPTIONS, Broker, broker, print_table, spread, wait_for, wait_for_rest
 from targets import Verdict
 
 ROUNDS = 3
@@ -22,7 +22,15 @@ def journal_bytes(server: Broker) -> float:
 
 def p99_ms(server: Broker, connections: int, action: Callable[[], object]) -> float:
     wait_for_rest(server.process.pid)
-    return drive_during(action, http(server, "/v1/queues/other"), producers=connections).p99_ms
+    before = server.depth("other")
+
+    def once_sending() -> None:
+        wait_for(lambda: server.depth("other") > before)
+        action()
+
+    return drive_during(
+        once_sending, http(server, "/v1/queues/other"), producers=connections
+    ).p99_ms
 
 
 def during_compaction(connections: int) -> float:
