@@ -231,7 +231,7 @@ static bool write_file(hf_disk *disk, hf_file file, uint64_t offset, hf_bytes by
         sim_disk_used_bytes(self) + end - target->cached->len > self->capacity)
         return hf_fail(err, HF_E_DISK_FULL, "no space left");
     extend(target->cached, end);
-    if (bytes.data)
+    if (bytes.data && bytes.size > 0)
         memcpy(target->cached->data + offset, bytes.data, bytes.size);
     for (size_t sector = offset / SECTOR_BYTES; sector * SECTOR_BYTES < end; sector++)
         g_array_append_val(target->dirty, sector);
