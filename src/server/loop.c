@@ -1,7 +1,10 @@
 #include "server/loop.h"
 
 #include "base/bytes.h"
+#include "server/machine.h"
 #include "server/pool.h"
+
+enum { TIDY_EVERY_MS = 5000 };
 
 /* A journal has one commit in flight, and must never queue behind another journal's. */
 static const struct {
@@ -23,6 +26,7 @@ struct hf_loop {
     uv_check_t after_poll;
     uv_timer_t alarm; /* Limits how long the poll sleeps. */
     uv_idle_t busy;   /* Keeps it from sleeping at all. */
+    uv_timer_t tidy;
 
     hf_pool *pools[HF_LANE_COUNT];
     uv_async_t work_finished;
@@ -92,6 +96,11 @@ static void on_busy(G_GNUC_UNUSED uv_idle_t *handle)
 {
 }
 
+static void on_tidy(G_GNUC_UNUSED uv_timer_t *handle)
+{
+    hf_machine_return_memory();
+}
+
 static void plan_sleep(uv_prepare_t *handle)
 {
     hf_loop *loop = HF_OWNER(handle, hf_loop, before_poll);
@@ -127,6 +136,8 @@ hf_loop *hf_loop_new(hf_err *err)
     uv_check_start(&loop->after_poll, take_turn);
     uv_timer_init(&loop->uv, &loop->alarm);
     uv_idle_init(&loop->uv, &loop->busy);
+    uv_timer_init(&loop->uv, &loop->tidy);
+    uv_timer_start(&loop->tidy, on_tidy, TIDY_EVERY_MS, TIDY_EVERY_MS);
     uv_async_init(&loop->uv, &loop->work_finished, report_finished_work);
 
     uv_mutex_init(&loop->lock);
@@ -148,6 +159,7 @@ void hf_loop_free(hf_loop *loop)
     uv_close((uv_handle_t *)&loop->after_poll, NULL);
     uv_close((uv_handle_t *)&loop->alarm, NULL);
     uv_close((uv_handle_t *)&loop->busy, NULL);
+    uv_close((uv_handle_t *)&loop->tidy, NULL);
     uv_close((uv_handle_t *)&loop->work_finished, NULL);
     uv_run(&loop->uv, UV_RUN_NOWAIT);
     int status = uv_loop_close(&loop->uv);

@@ -3,6 +3,7 @@
 #include "base/bytes.h"
 #include "base/log.h"
 
+#include <malloc.h>
 #include <sys/resource.h>
 #include <uv.h>
 
@@ -39,6 +40,13 @@ uint64_t hf_machine_memory_bytes(void)
         if (limits[i] > 0) /* 0 means unknown. */
             least = MIN(least, limits[i]);
     return least;
+}
+
+void hf_machine_return_memory(void)
+{
+#ifdef __GLIBC__
+    malloc_trim(0);
+#endif
 }
 
 size_t hf_machine_outgoing_connections(void)

@@ -7,6 +7,10 @@
 /* The RAM, or the cgroup's limit if that is less. */
 uint64_t hf_machine_memory_bytes(void);
 
+/* Gives the system back the pages that are free inside the heap. By itself glibc returns only its
+ * end, so a server's resident memory would creep up to the worst moment of its life. */
+void hf_machine_return_memory(void);
+
 /* Raises the limit on open files as far as it goes, and returns it. */
 size_t hf_machine_raise_file_limit(void);
 /* Does that too. Returns wanted, or with a warning the fewer
