@@ -122,7 +122,10 @@ def idle_roles(stage: Stage) -> list[str]:
 
 
 def judge(stage: Stage, lives: list[list[Sample]], sanitized: bool) -> list[Verdict]:
-    ledger, left = stage.ledger, drain(stage)
+    ledger = stage.ledger
+    if ledger.faults:
+        return [Verdict(False, fault) for fault in ledger.faults[:10]]
+    left = drain(stage)
     lost = sorted(ledger.owed())
     found = [Verdict(False, fault) for fault in ledger.faults[:10]]
     found += [
@@ -130,9 +133,9 @@ def judge(stage: Stage, lives: list[list[Sample]], sanitized: bool) -> list[Verd
         Verdict(not left, f"{left} messages could not be drained"),
         Verdict(
             not lost and not ledger.faults,
-            f"{len(lost)} lost {lost[:10] or ''}of {ledger.confirmed:,} confirmed copies"
+            f"{len(lost)} lost of {ledger.confirmed:,} confirmed copies"
             f" ({ledger.confirmed_bytes / MIB:,.0f} MiB), with {stage.parked} parked"
-            f" and {len(lives) - 1} kills",
+            f" and {len(lives) - 1} kills {lost[:10] or ''}",
         ),
         verdicts.disk_is_in_proportion([sample for life in lives for sample in life]),
     ]
