@@ -123,6 +123,7 @@ static bool read_text(json_object *json, hf_value *value, GString *space)
         return g_utf8_next_char(text.data) == text.data + text.size;
     }
     if (value->type == HF_BINARY) {
+        HF_ASSERT(space);
         bool valid = hf_decode_base64(text, g_string_truncate(space, 0));
         value->string = hf_bytes_of(space);
         return valid;

@@ -6,7 +6,7 @@
 
 #include <sodium.h>
 
-enum { CASES = 20000 };
+enum { CASES = 20000, MOST_BYTES = 1024 };
 
 /* Runs of filler, so that the pieces fall at every place in a block. */
 static GString *scatter(GRand *random, char filler, const hf_bytes *pieces, size_t count)
@@ -83,14 +83,16 @@ static void base64_is_read_as_strictly_as_by_libsodium(void)
     int valid = 0;
     for (int i = 0; i < CASES; i++) {
         g_autoptr(GString) text = scatter(random, 'g', pieces, G_N_ELEMENTS(pieces));
-        g_autofree unsigned char *expected = g_malloc(text->len + 1);
+        unsigned char expected[MOST_BYTES];
         size_t size = 0;
-        bool is_valid = sodium_base642bin(expected, text->len + 1, text->str, text->len, " \t\r\n",
-                                          &size, NULL, sodium_base64_VARIANT_ORIGINAL) == 0;
+        bool is_valid =
+            sodium_base642bin(expected, sizeof expected, text->str, text->len, " \t\r\n", &size,
+                              NULL, sodium_base64_VARIANT_ORIGINAL) == 0;
         g_autoptr(GString) decoded = g_string_new("x");
         g_assert_cmpint(hf_decode_base64(hf_bytes_of(text), decoded), ==, is_valid);
         if (is_valid)
-            g_assert_cmpmem(decoded->str + 1, decoded->len - 1, expected, size);
+            g_assert_true(hf_bytes_equal(hf_after(hf_bytes_of(decoded), 1),
+                                         (hf_bytes){(char *)expected, size}));
         valid += is_valid && size > 0;
     }
     g_assert_cmpint(valid, >, CASES / 50);
