@@ -36,8 +36,8 @@ def p99_ms(server: Broker, connections: int, action: Callable[[], object]) -> fl
 def during_compaction(connections: int) -> float:
     """To free what was purged, the journal must copy all the live messages that lie before it."""
     with broker("live", "purged", "other") as server:
-        fill(server, "live", LIVE)
-        fill(server, "purged", 3 * LIVE)
+        fill(server, "live", OPTIONS.scaled(LIVE))
+        fill(server, "purged", 2 * OPTIONS.scaled(LIVE) + LIVE)
         before = journal_bytes(server)
 
         def compact() -> None:
