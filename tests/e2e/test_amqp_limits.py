@@ -246,3 +246,30 @@ def test_a_slow_consumer_costs_bounded_memory(start_server, dial, window):
     slow.window = WIDE_WINDOW
     slow.flow()
     wait_until(lambda: slow.skip_all_that_has_come() or orders.info()["leased"] == total)
+
+
+LONG_TEXT = "é" * 30_000
+
+
+@pytest.mark.parametrize(
+    "state",
+    [
+        make("rejected", error=make("error", condition=symbol("app:bad"), description=LONG_TEXT)),
+        make("modified", undeliverable=True, annotations={symbol("why"): LONG_TEXT}),
+        Described(ulong(0x99), [LONG_TEXT]),
+    ],
+    ids=["error", "annotations", "unknown state"],
+)
+def test_a_long_state_is_not_copied_to_each_delivery_of_its_range(start_server, dial, state):
+    server = start_server(env={"ASAN_OPTIONS": "quarantine_size_mb=1"})
+    orders, total = Queue.new(server, retry={"maxRetries": 0}), 1500
+    orders.send_all([{"body": "x"}] * total)
+    client = dial(server.admin).open()
+    link = client.receiver(orders.name, credit=total)
+    first = link.receive()
+    client.skip_frames(total - 1)
+    before = resident_bytes(server)
+    link.settle(first, state, last=first.id + total - 1)
+    client.catch_up()
+    assert resident_bytes(server) - before < 32 * MIB
+    assert orders.dead_letters.info()["depth"] == total

@@ -38,6 +38,7 @@ struct hf_amqp_server {
     /* Scratch space. */
     hf_amqp_codec *codec;
     GPtrArray *settled;
+    GString *disposition, *rejection; /* See disposition.h. */
     char payload[HF_AMQP_MAX_FRAME_BYTES];
     hf_read_space space;
 };

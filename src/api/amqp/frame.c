@@ -62,7 +62,7 @@ static bool read_fields(hf_term list, hf_amqp_frame *frame, hf_amqp_error *error
 bool hf_amqp_frame_read(hf_bytes bytes, hf_amqp_frame *frame, hf_amqp_error *error)
 {
     const uint8_t *header = (const uint8_t *)bytes.data;
-    size_t body_offset = (size_t)header[4] * 4;
+    size_t body_offset = hf_amqp_body_offset(bytes);
     if (body_offset < HF_AMQP_HEADER_BYTES || body_offset > bytes.size)
         return hf_amqp_refuse(error, HF_AMQP_FRAMING_ERROR,
                               "a frame of %zu bytes cannot have its body at offset %zu", bytes.size,

@@ -28,5 +28,10 @@ typedef struct {
 
 /* The size that a frame's header states. */
 uint32_t hf_amqp_frame_size(const char header[HF_AMQP_HEADER_BYTES]);
+/* Where the header of a frame says that its body begins. */
+static inline size_t hf_amqp_body_offset(hf_bytes frame)
+{
+    return (size_t)(uint8_t)frame.data[4] * 4;
+}
 /* bytes are a whole frame. */
 bool hf_amqp_frame_read(hf_bytes bytes, hf_amqp_frame *frame, hf_amqp_error *error);

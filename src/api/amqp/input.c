@@ -1,6 +1,7 @@
 /* input.c: cutting the input into frames. The engine takes them in any order, so that is checked
  * here. */
 #include "api/amqp/connection.h"
+#include "api/amqp/disposition.h"
 
 enum {
     MAX_STRANGER_BYTES = 16 * 1024,
@@ -61,6 +62,9 @@ static void take_frame(hf_amqp_connection *connection, hf_bytes bytes)
         !(frame->heartbeat || check_due(connection->phase, frame, &error))) {
         hf_amqp_fail(connection, HF_VANISHED, error.condition, "%s", error.err.message);
     } else if (!frame->heartbeat) {
+        const hf_amqp_server *server = connection->server;
+        if (frame->performative == HF_AMQP_DISPOSITION)
+            bytes = hf_amqp_trim_disposition(bytes, server->disposition, server->rejection);
         push(connection, bytes);
         hf_amqp_dispatch(connection);
     }

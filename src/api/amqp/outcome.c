@@ -1,6 +1,5 @@
 /* outcome.c: from a consumer's outcomes to the core's verdicts. */
 #include "api/amqp/link.h"
-#include "base/text.h"
 
 static hf_amqp_tag tag_of(pn_delivery_t *delivery)
 {
@@ -58,29 +57,22 @@ static hf_verdict judge_modification(const hf_amqp_link *link, pn_delivery_t *de
                         .first_at_once = true};
 }
 
-static void reject(hf_amqp_link *link, pn_delivery_t *delivery, hf_receipt receipt)
+static hf_verdict judge_rejection(const hf_amqp_link *link)
 {
-    pn_condition_t *condition = pn_disposition_condition(pn_delivery_remote(delivery));
-    const char *name = pn_condition_get_name(condition);
-    const char *description = pn_condition_get_description(condition);
-    g_autofree char *said =
-        name && description ? g_strconcat(name, ": ", description, NULL) : g_strdup(name);
-    g_autofree char *text =
-        g_utf8_make_valid(said ? said : "the consumer rejected the message", -1);
-    hf_session_settle(
-        link->session->core, receipt,
-        &(hf_verdict){HF_NACK, hf_shorten(hf_text(text), HF_MAX_ERROR_BYTES), .permanent = true});
+    const GString *said = link->connection->server->rejection;
+    return (hf_verdict){HF_NACK,
+                        said->len > 0 ? hf_bytes_of(said)
+                                      : HF_LITERAL("the consumer rejected the message"),
+                        .permanent = true};
 }
 
 static void apply(hf_amqp_link *link, pn_delivery_t *delivery, const hf_amqp_tag *tag,
                   uint64_t outcome)
 {
     hf_verdict verdict = {.outcome = HF_ACK};
-    if (outcome == PN_REJECTED) {
-        reject(link, delivery, tag->receipt);
-        return;
-    }
-    if (outcome == PN_RELEASED)
+    if (outcome == PN_REJECTED)
+        verdict = judge_rejection(link);
+    else if (outcome == PN_RELEASED)
         verdict = judge_release(link, delivery);
     else if (outcome == PN_MODIFIED)
         verdict = judge_modification(link, delivery, tag);

@@ -63,6 +63,8 @@ hf_amqp_server *hf_amqp_server_new(const hf_amqp_conf *conf)
     server->cut_off.run = cut_off;
     server->codec = hf_amqp_codec_new();
     server->settled = g_ptr_array_new();
+    server->disposition = g_string_new(NULL);
+    server->rejection = g_string_new(NULL);
     return server;
 }
 
@@ -106,6 +108,8 @@ void hf_amqp_server_free(hf_amqp_server *server)
     hf_task_cancel(&server->cut_off);
     g_ptr_array_unref(server->listeners);
     g_ptr_array_unref(server->settled);
+    g_string_free(server->disposition, true);
+    g_string_free(server->rejection, true);
     hf_amqp_codec_free(server->codec);
     g_free(server);
 }
