@@ -9,31 +9,44 @@
 enum { MAX_LISTED_ALERTS = 1000 };
 
 typedef struct {
+    hf_task task;
     hf_waiter waiter;
     hf_call *call;
+    hf_alert_cursor cursor;
     size_t count;
-    GString *reply;
+    /* Their JSON. Those of the whole tenant come first, so that no flood of others hides them. */
+    GPtrArray *of_tenant, *of_destinations;
 } listing;
 
-static void write_alert(GString *out, const hf_call *call, hf_alert alert)
+static char *show_alert(const hf_call *call, hf_alert alert)
 {
     g_autofree char *text = hf_shown_text(hf_call_user(call), hf_text(alert.text));
     alert.text = text;
     if (alert.kind == HF_ALERT_DEAD_LETTERED)
         alert.subject = hf_shown_name(hf_call_user(call), alert.subject);
     g_autoptr(json_object) json = hf_alert_to_json(hf_call_tenant(call), &alert);
-    hf_write_raw(out, NULL, hf_json_text(json));
+    return g_strdup(hf_json_text(json).data);
 }
 
-static void add_alerts(listing *self, const GPtrArray *alerts, bool of_whole_tenant)
+static void collect(hf_task *task)
 {
+    listing *self = HF_OWNER(task, listing, task);
+    hf_tenant *tenant = hf_call_tenant(self->call);
+    g_autoptr(GPtrArray) alerts = hf_alerts_next(tenant, &self->cursor);
+    if (!alerts) {
+        hf_native_await_if_serving(tenant, &self->waiter);
+        return;
+    }
     for (guint i = 0; i < alerts->len; i++) {
         const hf_alert *alert = alerts->pdata[i];
-        if (of_whole_tenant != !alert->destination || !hf_native_sees_alert(self->call, alert) ||
-            ++self->count > MAX_LISTED_ALERTS)
+        if (!hf_native_sees_alert(self->call, alert))
             continue;
-        write_alert(self->reply, self->call, *alert);
+        self->count++;
+        GPtrArray *shown = alert->destination ? self->of_destinations : self->of_tenant;
+        if (shown->len < MAX_LISTED_ALERTS)
+            g_ptr_array_add(shown, show_alert(self->call, *alert));
     }
+    hf_task_yield(hf_broker_runtime(hf_call_broker(self->call)), task);
 }
 
 static void synced(hf_waiter *waiter, const hf_err *failure)
@@ -43,17 +56,26 @@ static void synced(hf_waiter *waiter, const hf_err *failure)
         hf_refuse(self->call, failure);
         return;
     }
-    hf_write_close(self->reply, ']');
-    if (self->count > MAX_LISTED_ALERTS)
-        hf_write_integer(self->reply, "omitted", (int64_t)(self->count - MAX_LISTED_ALERTS));
-    hf_write_reply(self->call, 200, self->reply);
+    g_autoptr(GString) reply = g_string_new("{\"alerts\":[");
+    size_t listed = MIN(self->count, (size_t)MAX_LISTED_ALERTS);
+    for (size_t i = 0, first = self->of_tenant->len; i < listed; i++)
+        hf_write_raw(reply, NULL,
+                     hf_text(i < first ? self->of_tenant->pdata[i]
+                                       : self->of_destinations->pdata[i - first]));
+    hf_write_close(reply, ']');
+    if (self->count > listed)
+        hf_write_integer(reply, "omitted", (int64_t)(self->count - listed));
+    hf_write_reply(self->call, 200, reply);
 }
 
 static void ended(void *state, G_GNUC_UNUSED hf_reply_fate fate)
 {
     listing *self = state;
+    hf_task_cancel(&self->task);
     hf_waiter_cancel(&self->waiter);
-    g_string_free(self->reply, TRUE);
+    hf_alert_cursor_clear(&self->cursor);
+    g_ptr_array_unref(self->of_tenant);
+    g_ptr_array_unref(self->of_destinations);
     g_free(self);
 }
 
@@ -61,12 +83,12 @@ bool hf_native_list_alerts(hf_call *call, G_GNUC_UNUSED hf_err *err)
 {
     static const hf_call_hooks hooks = {.ended = ended};
     listing *self = g_new(listing, 1);
-    *self = (listing){.waiter.done = synced, .call = call, .reply = g_string_new("{\"alerts\":[")};
+    *self = (listing){.task.run = collect,
+                      .waiter.done = synced,
+                      .call = call,
+                      .of_tenant = g_ptr_array_new_with_free_func(g_free),
+                      .of_destinations = g_ptr_array_new_with_free_func(g_free)};
     hf_call_attach(call, &hooks, self);
-
-    g_autoptr(GPtrArray) alerts = hf_alerts_list(hf_call_tenant(call));
-    add_alerts(self, alerts, true); /* First, so that no flood of others can hide them. */
-    add_alerts(self, alerts, false);
-    hf_native_await_if_serving(hf_call_tenant(call), &self->waiter);
+    collect(&self->task);
     return true;
 }
