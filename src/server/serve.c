@@ -76,6 +76,18 @@ static size_t http_memory_budget(const hf_settings *settings)
     return (size_t)settings->memory_bytes / 4;
 }
 
+static size_t amqp_memory_budget(const hf_settings *settings)
+{
+    bool off = hf_address_is_off(&settings->amqp.address) && hf_address_is_off(&settings->amqps);
+    return off ? 0 : (size_t)settings->memory_bytes / 8;
+}
+
+static size_t index_memory_budget(const hf_settings *settings)
+{
+    return (size_t)settings->memory_bytes - http_memory_budget(settings) -
+           amqp_memory_budget(settings);
+}
+
 static bool start_push(process *server, hf_err *err)
 {
     static const hf_push_format *const formats[] = {&hf_oracle_push_format, NULL};
@@ -106,7 +118,7 @@ static bool open_broker(process *server, hf_err *err)
     hf_broker_conf conf = {
         .runtime = hf_loop_runtime(server->loop),
         .disk = server->disk,
-        .memory_budget = (size_t)settings->memory_bytes - http_memory_budget(settings),
+        .memory_budget = index_memory_budget(settings),
         .keep_audit_ms = settings->keep_audit_ms,
         .keep_history_ms = settings->keep_history_ms,
         .log_entries = (size_t)settings->log_entries,
@@ -242,7 +254,7 @@ static void start_amqp(process *server)
         .broker = server->broker,
         .access = server->access,
         .seats = &server->seats,
-        .memory_budget = (size_t)server->settings->memory_bytes / 8,
+        .memory_budget = amqp_memory_budget(server->settings),
         .idle_timeout_ms = server->settings->idle_timeout_ms,
     });
 }

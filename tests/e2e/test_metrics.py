@@ -241,3 +241,9 @@ def test_more_destinations_than_a_slice_a_piece_or_a_list_of_alerts_holds(client
         assert samples[f'alerts{{tenant="{tenant}",kind="{kind}"}}'] == 350
     listed = answer(client.get("/v1/alerts"))
     assert (len(listed["alerts"]), listed["omitted"] > 0) == (1000, True)
+
+
+def test_the_pools_of_memory_leave_amqp_its_eighth(start_server):
+    samples = metrics(start_server("--memory", "64MiB").admin)
+    pools = [samples[f'memory_budget_bytes{{pool="{pool}"}}'] for pool in ("index", "http")]
+    assert pools == [40 << 20, 16 << 20]
