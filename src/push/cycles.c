@@ -1,13 +1,29 @@
 #include "push/cycles.h"
 
 #include "core/queue.h"
+#include "push/graph.h"
 
-/* A walk over the places that a message can get to. */
+/* The places that a message can get to, and the listeners between them. With retries it follows
+ * dead letters too, but no listener that has a schedule. */
 typedef struct {
+    hf_graph graph;
+    const hf_cycles *cycles;
+    bool retries;
+    GHashTable *places;    /* Owns them. By address. */
+    GHashTable *listeners; /* Owns them. By definition. */
+} routes;
+
+typedef struct {
+    hf_vertex vertex;
+    hf_address address;
+} place;
+
+struct hf_cycles {
     hf_tenant *tenant;
-    GHashTable *seen; /* Owns its hf_address values. */
-    GQueue ahead;
-} walk;
+    const GPtrArray *definitions;
+    const hf_listener_definition *unmade;
+    routes forwards, retries;
+};
 
 static guint hash_address(const void *address)
 {
@@ -19,29 +35,11 @@ static gboolean same_address(const void *a, const void *b)
     return hf_same_address(a, b);
 }
 
-static void visit(walk *self, const hf_address *address)
-{
-    if (g_hash_table_contains(self->seen, address))
-        return;
-    hf_address *copy = g_memdup2(address, sizeof *address);
-    g_hash_table_add(self->seen, copy);
-    g_queue_push_tail(&self->ahead, copy);
-}
-
 static hf_address address_of(const hf_queue *queue)
 {
     hf_address address = {.kind = HF_QUEUE};
     g_strlcpy(address.name, hf_queue_name(queue), sizeof address.name);
     return address;
-}
-
-static void visit_subscribers(walk *self, const char *topic)
-{
-    g_autoptr(GPtrArray) all = hf_subscriptions_matching(self->tenant, hf_text(topic));
-    for (guint i = 0; i < all->len; i++) {
-        hf_address queue = address_of(((hf_subscription *)all->pdata[i])->queue);
-        visit(self, &queue);
-    }
 }
 
 /* Where its messages wait, if anywhere. */
@@ -61,51 +59,78 @@ static bool takes_from(hf_tenant *tenant, const hf_listener_definition *added, c
     if (hf_source_is_topic(&added->source))
         return at->kind == HF_TOPIC &&
                hf_topic_matches(hf_text(added->source.address.name), hf_text(at->name));
-    hf_address place = place_of(tenant, added);
-    return hf_same_address(&place, at);
+    hf_address source = place_of(tenant, added);
+    return hf_same_address(&source, at);
 }
 
-/* From each place to an array of the addresses that listeners forward its messages to. */
-static GHashTable *map_forwarding(hf_tenant *tenant, const GPtrArray *definitions,
-                                  bool scheduled_too)
+static hf_vertex *vertex_at(routes *self, const hf_address *address)
 {
-    GHashTable *map = g_hash_table_new_full(hash_address, same_address, g_free,
-                                            (GDestroyNotify)g_ptr_array_unref);
-    for (guint i = 0; i < definitions->len; i++) {
-        const hf_listener_definition *definition = definitions->pdata[i];
-        if (definition->target->kind != HF_TO_DESTINATION ||
-            (definition->every_ms && !scheduled_too))
-            continue;
-        hf_address from = place_of(tenant, definition);
-        if (!g_hash_table_contains(map, &from))
-            g_hash_table_insert(map, g_memdup2(&from, sizeof from), g_ptr_array_new());
-        g_ptr_array_add(g_hash_table_lookup(map, &from), (void *)&definition->target->to);
+    place *found = g_hash_table_lookup(self->places, address);
+    if (!found) {
+        found = g_new(place, 1);
+        *found = (place){.address = *address};
+        g_hash_table_insert(self->places, &found->address, found);
     }
-    return map;
+    return &found->vertex;
 }
 
-/* With retries, it follows dead letters too, but no listener that has a schedule. */
-static bool leads_back(hf_tenant *tenant, const hf_listener_definition *added,
-                       const GPtrArray *others, bool retries)
+/* A listener's edges are there from the start; a place gets the rest when the search comes by. */
+static void explore(hf_graph *graph, hf_vertex *vertex)
 {
-    g_autoptr(GHashTable) forwarding = map_forwarding(tenant, others, !retries);
-    g_autoptr(GHashTable) seen = g_hash_table_new_full(hash_address, same_address, g_free, NULL);
-    walk self = {tenant, seen, G_QUEUE_INIT};
-    visit(&self, &added->target->to);
-    const hf_address *at;
-    while ((at = g_queue_pop_head(&self.ahead)) && !takes_from(tenant, added, at)) {
-        const GPtrArray *onward = g_hash_table_lookup(forwarding, at);
-        for (guint i = 0; onward && i < onward->len; i++)
-            visit(&self, onward->pdata[i]);
+    routes *self = HF_OWNER(graph, routes, graph);
+    hf_tenant *tenant = self->cycles->tenant;
+    const hf_address *at = &HF_OWNER(vertex, place, vertex)->address;
+    hf_vertex *unmade = g_hash_table_lookup(self->listeners, self->cycles->unmade);
+    if (unmade && takes_from(tenant, self->cycles->unmade, at))
+        hf_vertex_connect(vertex, unmade);
+    if (at->kind == HF_TOPIC) {
+        g_autoptr(GPtrArray) all = hf_subscriptions_matching(tenant, hf_text(at->name));
+        for (guint i = 0; i < all->len; i++) {
+            hf_address queue = address_of(((hf_subscription *)all->pdata[i])->queue);
+            hf_vertex_connect(vertex, vertex_at(self, &queue));
+        }
+    } else if (self->retries && at->kind == HF_QUEUE) {
         hf_err missing;
-        const hf_queue *queue = hf_tenant_find(tenant, at->kind, hf_text(at->name), &missing);
-        if (at->kind == HF_TOPIC)
-            visit_subscribers(&self, at->name);
-        else if (retries && queue && at->kind == HF_QUEUE)
-            visit(&self, &hf_queue_policy(queue)->dead_letter);
+        const hf_queue *queue = hf_tenant_find(tenant, HF_QUEUE, hf_text(at->name), &missing);
+        if (queue)
+            hf_vertex_connect(vertex, vertex_at(self, &hf_queue_policy(queue)->dead_letter));
     }
-    g_queue_clear(&self.ahead);
-    return at != NULL;
+}
+
+/* A place begins with its vertex. */
+static void free_vertex(void *vertex)
+{
+    hf_vertex_clear(vertex);
+    g_free(vertex);
+}
+
+static void map_listeners(routes *self)
+{
+    const hf_cycles *cycles = self->cycles;
+    self->places = g_hash_table_new_full(hash_address, same_address, NULL, free_vertex);
+    self->listeners = g_hash_table_new_full(NULL, NULL, NULL, free_vertex);
+    for (guint i = 0; i < cycles->definitions->len; i++) {
+        hf_listener_definition *definition = cycles->definitions->pdata[i];
+        if (definition->target->kind != HF_TO_DESTINATION ||
+            (definition->every_ms && self->retries))
+            continue;
+        hf_vertex *listener = g_new(hf_vertex, 1);
+        *listener = (hf_vertex){.explored = true};
+        g_hash_table_insert(self->listeners, definition, listener);
+        hf_vertex_connect(listener, vertex_at(self, &definition->target->to));
+        if (definition != cycles->unmade) {
+            hf_address from = place_of(cycles->tenant, definition);
+            hf_vertex_connect(vertex_at(self, &from), listener);
+        }
+    }
+}
+
+static bool leads_back(routes *self, const hf_listener_definition *definition)
+{
+    if (!self->listeners)
+        map_listeners(self);
+    hf_vertex *listener = g_hash_table_lookup(self->listeners, definition);
+    return listener && hf_graph_is_on_cycle(&self->graph, listener);
 }
 
 static bool check_rules(hf_tenant *tenant, const hf_listener_definition *added, hf_err *err)
@@ -121,20 +146,42 @@ static bool check_rules(hf_tenant *tenant, const hf_listener_definition *added, 
     return true;
 }
 
-bool hf_check_no_cycle(hf_tenant *tenant, const hf_listener_definition *added,
-                       const GPtrArray *others, hf_err *err)
+hf_cycles *hf_cycles_new(hf_tenant *tenant, const GPtrArray *definitions,
+                         const hf_listener_definition *unmade)
 {
-    if (!check_rules(tenant, added, err))
+    hf_cycles *cycles = g_new(hf_cycles, 1);
+    *cycles = (hf_cycles){tenant, definitions, unmade,
+                          .forwards = {.graph.explore = explore, .cycles = cycles},
+                          .retries = {.graph.explore = explore, .cycles = cycles, .retries = true}};
+    return cycles;
+}
+
+static void clear_routes(routes *self)
+{
+    g_clear_pointer(&self->places, g_hash_table_unref);
+    g_clear_pointer(&self->listeners, g_hash_table_unref);
+}
+
+void hf_cycles_free(hf_cycles *cycles)
+{
+    clear_routes(&cycles->forwards);
+    clear_routes(&cycles->retries);
+    g_free(cycles);
+}
+
+bool hf_cycles_check(hf_cycles *cycles, const hf_listener_definition *definition, hf_err *err)
+{
+    if (!check_rules(cycles->tenant, definition, err))
         return false;
-    if (added->target->kind != HF_TO_DESTINATION)
+    if (definition->target->kind != HF_TO_DESTINATION)
         return true;
-    const hf_address *to = &added->target->to;
-    g_autofree char *source = hf_source_summary(&added->source);
-    if (leads_back(tenant, added, others, false))
+    const hf_address *to = &definition->target->to;
+    g_autofree char *source = hf_source_summary(&definition->source);
+    if (leads_back(&cycles->forwards, definition))
         return hf_fail(err, HF_E_INVALID,
                        "forwarding to %s '%s' makes a cycle: messages would return to %s for ever",
                        hf_kind_name(to->kind), to->name, source);
-    if (!added->every_ms && leads_back(tenant, added, others, true))
+    if (leads_back(&cycles->retries, definition))
         return hf_fail(err, HF_E_INVALID,
                        "forwarding to %s '%s' makes a cycle: messages that fail would return to %s "
                        "as dead letters at once; give the listener a schedule",

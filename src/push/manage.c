@@ -74,31 +74,62 @@ static bool check_destinations(hf_tenant *tenant, const hf_listener_definition *
     return true;
 }
 
-/* plan may be NULL. */
-static bool check_fits(const hf_push *push, hf_tenant *tenant, const hf_listener *old,
-                       const hf_listener_definition *definition, const hf_actor *actor, GTree *plan,
-                       hf_err *err)
+/* All that does not depend on the other listeners. */
+static bool check_alone(hf_tenant *tenant, const hf_listener *old,
+                        const hf_listener_definition *definition, const hf_actor *actor,
+                        hf_err *err)
 {
-    if (!hf_listener_definition_check_reach(definition, tenant, actor, err) ||
-        !check_destinations(tenant, old ? hf_listener_definition_of(old) : NULL, definition, err))
-        return false;
-    g_autoptr(GPtrArray) others = g_ptr_array_new();
-    for (GTreeNode *node = hf_roster_first(push, tenant); node; node = g_tree_node_next(node))
-        if (g_tree_node_value(node) != old && !(plan && g_tree_lookup(plan, g_tree_node_key(node))))
-            g_ptr_array_add(others, (void *)definition_at(node));
-    for (GTreeNode *node = plan ? g_tree_node_first(plan) : NULL; node;
-         node = g_tree_node_next(node))
-        g_ptr_array_add(others, g_tree_node_value(node));
-    if (others->len >= HF_MAX_LISTENERS)
-        return hf_fail(err, HF_E_CONFLICT, "tenant '%s' has %d listeners, which is the limit",
-                       hf_tenant_name(tenant), HF_MAX_LISTENERS);
-    return hf_check_no_cycle(tenant, definition, others, err) &&
+    return hf_listener_definition_check_reach(definition, tenant, actor, err) &&
+           check_destinations(tenant, old ? hf_listener_definition_of(old) : NULL, definition,
+                              err) &&
            hf_listener_check_connection(tenant, definition, old, err);
 }
 
+/* The definitions that the tenant would have with these. The caller owns the array. */
+static GPtrArray *merged(const hf_push *push, const hf_tenant *tenant, const GPtrArray *changed)
+{
+    GPtrArray *all = g_ptr_array_new();
+    g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
+    for (guint i = 0; i < changed->len; i++) {
+        g_ptr_array_add(all, changed->pdata[i]);
+        g_hash_table_add(names, ((hf_listener_definition *)changed->pdata[i])->name);
+    }
+    for (GTreeNode *node = hf_roster_first(push, tenant); node; node = g_tree_node_next(node))
+        if (!g_hash_table_contains(names, definition_at(node)->name))
+            g_ptr_array_add(all, (void *)definition_at(node));
+    return all;
+}
+
+/* Sets *culprit to the last of changed that is at fault. unmade is as for hf_cycles_new. */
+static bool check_together(const hf_push *push, hf_tenant *tenant, const GPtrArray *changed,
+                           const hf_listener_definition *unmade, const char **culprit, hf_err *err)
+{
+    g_autoptr(GPtrArray) all = merged(push, tenant, changed);
+    g_autoptr(hf_cycles) cycles = hf_cycles_new(tenant, all, unmade);
+    for (guint i = changed->len; i-- > 0;) {
+        const hf_listener_definition *definition = changed->pdata[i];
+        *culprit = definition->name;
+        if (all->len > HF_MAX_LISTENERS)
+            return hf_fail(err, HF_E_CONFLICT,
+                           "tenant '%s' would have more than %d listeners, which is the limit",
+                           hf_tenant_name(tenant), HF_MAX_LISTENERS);
+        if (!hf_cycles_check(cycles, definition, err))
+            return false;
+    }
+    return true;
+}
+
+static bool check_with_others(const hf_push *push, hf_tenant *tenant,
+                              hf_listener_definition *definition, hf_err *err)
+{
+    g_autoptr(GPtrArray) changed = g_ptr_array_new();
+    g_ptr_array_add(changed, definition);
+    const char *culprit = NULL;
+    return check_together(push, tenant, changed, definition, &culprit, err);
+}
+
 static hf_listener_definition *prepare(hf_push *push, hf_tenant *tenant, hf_bytes name,
-                                       json_object *fields, const hf_actor *actor, GTree *plan,
-                                       hf_err *err)
+                                       json_object *fields, const hf_actor *actor, hf_err *err)
 {
     if (!hf_tenant_check(tenant, err) || !hf_check_name(name, "a listener's name", err))
         return NULL;
@@ -111,7 +142,7 @@ static hf_listener_definition *prepare(hf_push *push, hf_tenant *tenant, hf_byte
     }
     g_autoptr(hf_listener_definition) definition =
         hf_listener_definition_new(name, NULL, fields, push->formats, err);
-    return definition && check_fits(push, tenant, old, definition, actor, plan, err)
+    return definition && check_alone(tenant, old, definition, actor, err)
                ? g_steal_pointer(&definition)
                : NULL;
 }
@@ -120,7 +151,10 @@ hf_listener_definition *hf_listener_rehearse(hf_push *push, hf_tenant *tenant, h
                                              json_object *fields, const hf_actor *actor,
                                              hf_err *err)
 {
-    return prepare(push, tenant, name, fields, actor, NULL, err);
+    g_autoptr(hf_listener_definition) definition = prepare(push, tenant, name, fields, actor, err);
+    return definition && check_with_others(push, tenant, definition, err)
+               ? g_steal_pointer(&definition)
+               : NULL;
 }
 
 /* Changes. */
@@ -146,8 +180,8 @@ static bool subscribe(hf_tenant *tenant, const hf_listener_definition *definitio
            hf_subscribe(tenant, &conf, NULL, &created, err);
 }
 
-/* Takes definition. old is the listener of that name, or NULL. */
-static bool replace(hf_push *push, hf_tenant *tenant, hf_listener *old,
+/* Takes definition. old is the listener of that name, or NULL. A sweep must follow. */
+static bool install(hf_push *push, hf_tenant *tenant, hf_listener *old,
                     hf_listener_definition *definition, const hf_actor *actor, hf_err *err)
 {
     hf_err untold;
@@ -162,8 +196,15 @@ static bool replace(hf_push *push, hf_tenant *tenant, hf_listener *old,
             (void)subscribe(tenant, hf_listener_definition_of(old), &untold);
         hf_listener_definition_free(definition);
     }
-    hf_roster_sweep(push, tenant);
     return stored;
+}
+
+static bool replace(hf_push *push, hf_tenant *tenant, hf_listener *old,
+                    hf_listener_definition *definition, const hf_actor *actor, hf_err *err)
+{
+    bool installed = install(push, tenant, old, definition, actor, err);
+    hf_roster_sweep(push, tenant);
+    return installed;
 }
 
 bool hf_listener_put(hf_push *push, hf_tenant *tenant, hf_bytes name, json_object *fields,
@@ -176,39 +217,60 @@ bool hf_listener_put(hf_push *push, hf_tenant *tenant, hf_bytes name, json_objec
     return definition && replace(push, tenant, old, definition, actor, err);
 }
 
-GTree *hf_listener_plan_new(hf_push *push)
+struct hf_listener_plan {
+    hf_push *push;
+    hf_tenant *tenant;
+    const hf_actor *actor;
+    GPtrArray *definitions; /* Owns them. */
+};
+
+hf_listener_plan *hf_listener_plan_new(hf_push *push, hf_tenant *tenant, const hf_actor *actor)
 {
     hf_roster_catch_up(push); /* That may write, which a rehearsal cannot. */
-    return hf_name_tree_new(NULL, (GDestroyNotify)hf_listener_definition_free);
+    hf_listener_plan *plan = g_new(hf_listener_plan, 1);
+    *plan = (hf_listener_plan){
+        push, tenant, actor,
+        g_ptr_array_new_with_free_func((GDestroyNotify)hf_listener_definition_free)};
+    return plan;
 }
 
-const hf_listener_definition *hf_listener_plan(hf_push *push, hf_tenant *tenant, hf_bytes name,
-                                               json_object *fields, const hf_actor *actor,
-                                               GTree *plan, hf_err *err)
+void hf_listener_plan_free(hf_listener_plan *plan)
 {
-    const hf_listener_definition *old = hf_listener_get(push, tenant, name, actor, err);
+    g_ptr_array_unref(plan->definitions);
+    g_free(plan);
+}
+
+const hf_listener_definition *hf_listener_plan_add(hf_listener_plan *plan, hf_bytes name,
+                                                   json_object *fields, hf_err *err)
+{
+    const hf_listener_definition *old =
+        hf_listener_get(plan->push, plan->tenant, name, plan->actor, err);
     if (old && json_object_equal(old->fields, fields))
         return old;
     g_autoptr(hf_listener_definition) definition =
-        prepare(push, tenant, name, fields, actor, plan, err);
-    if (!definition || !subscribe(tenant, definition, err) ||
-        !store(tenant, definition, false, actor, err))
+        prepare(plan->push, plan->tenant, name, fields, plan->actor, err);
+    if (!definition || !subscribe(plan->tenant, definition, err) ||
+        !store(plan->tenant, definition, false, plan->actor, err))
         return NULL;
-    g_tree_insert(plan, definition->name, definition);
+    g_ptr_array_add(plan->definitions, definition);
     return g_steal_pointer(&definition);
 }
 
-bool hf_listeners_put_planned(hf_push *push, hf_tenant *tenant, GTree *plan, const hf_actor *actor,
-                              hf_err *err)
+bool hf_listener_plan_check(const hf_listener_plan *plan, const char **culprit, hf_err *err)
 {
-    for (GTreeNode *node; (node = g_tree_node_first(plan));) {
-        hf_listener_definition *definition = g_tree_node_value(node);
-        g_tree_steal(plan, definition->name);
-        hf_listener *old = hf_roster_look_up(push, tenant, hf_text(definition->name));
-        if (!replace(push, tenant, old, definition, actor, err))
-            return false;
+    return check_together(plan->push, plan->tenant, plan->definitions, NULL, culprit, err);
+}
+
+bool hf_listener_plan_put(hf_listener_plan *plan, hf_err *err)
+{
+    bool installed = true;
+    while (installed && plan->definitions->len > 0) {
+        hf_listener_definition *definition = g_ptr_array_steal_index(plan->definitions, 0);
+        hf_listener *old = hf_roster_look_up(plan->push, plan->tenant, hf_text(definition->name));
+        installed = install(plan->push, plan->tenant, old, definition, plan->actor, err);
     }
-    return true;
+    hf_roster_sweep(plan->push, plan->tenant);
+    return installed;
 }
 
 bool hf_listener_change(hf_push *push, hf_tenant *tenant, hf_bytes name, json_object *fields,
@@ -219,7 +281,8 @@ bool hf_listener_change(hf_push *push, hf_tenant *tenant, hf_bytes name, json_ob
         return false;
     g_autoptr(hf_listener_definition) definition = hf_listener_definition_new(
         name, hf_listener_definition_of(old), fields, push->formats, err);
-    return definition && check_fits(push, tenant, old, definition, actor, NULL, err) &&
+    return definition && check_alone(tenant, old, definition, actor, err) &&
+           check_with_others(push, tenant, definition, err) &&
            replace(push, tenant, old, g_steal_pointer(&definition), actor, err);
 }
 

@@ -44,17 +44,23 @@ bool hf_listener_put(hf_push *push, hf_tenant *tenant, hf_bytes name, json_objec
 hf_listener_definition *hf_listener_rehearse(hf_push *push, hf_tenant *tenant, hf_bytes name,
                                              json_object *fields, const hf_actor *actor,
                                              hf_err *err);
-/* Several listeners as part of hf_change_together. A plan is a tree of definitions by name, which
- * is made before the rehearsal and which the caller owns. */
-GTree *hf_listener_plan_new(hf_push *push);
-/* In the rehearsal: checks the listener as if those in plan were put, and adds it unless it is that
- * way already. The result is borrowed. */
-const hf_listener_definition *hf_listener_plan(hf_push *push, hf_tenant *tenant, hf_bytes name,
-                                               json_object *fields, const hf_actor *actor,
-                                               GTree *plan, hf_err *err);
+
+/* Several listeners, each at most once, as part of hf_change_together. */
+typedef struct hf_listener_plan hf_listener_plan;
+
+/* Before the rehearsal. The caller owns the result. */
+hf_listener_plan *hf_listener_plan_new(hf_push *push, hf_tenant *tenant, const hf_actor *actor);
+void hf_listener_plan_free(hf_listener_plan *plan);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(hf_listener_plan, hf_listener_plan_free)
+/* In the rehearsal: checks the listener, and adds it unless it is that way already. The result is
+ * borrowed. */
+const hf_listener_definition *hf_listener_plan_add(hf_listener_plan *plan, hf_bytes name,
+                                                   json_object *fields, hf_err *err);
+/* Last in the rehearsal: checks that they make no cycle. If they do, *culprit borrows the name of
+ * the one that closes it. */
+bool hf_listener_plan_check(const hf_listener_plan *plan, const char **culprit, hf_err *err);
 /* In earnest. Empties plan. */
-bool hf_listeners_put_planned(hf_push *push, hf_tenant *tenant, GTree *plan, const hf_actor *actor,
-                              hf_err *err);
+bool hf_listener_plan_put(hf_listener_plan *plan, hf_err *err);
 
 /* Changes only the fields that are named, so that secrets need not be given again. */
 bool hf_listener_change(hf_push *push, hf_tenant *tenant, hf_bytes name, json_object *fields,

@@ -212,3 +212,32 @@ def test_the_largest_file(cli, server):
     assert b"at most 1000" in cli("apply", "-", input=b"".join(sections), status=2).stderr
     assert b"1000 created" in cli("apply", "-", input=b"".join(sections[:-1])).stdout
     assert depth(server, f"{prefix}.999") == 0
+
+
+def forwarding(**listeners):
+    return "".join(f"[listener {name}]\n{fields}\n" for name, fields in listeners.items())
+
+
+def test_cycles_are_judged_by_where_the_file_ends_up(tenant):
+    places = "[queue a]\n[queue b]\n[queue c]\n[topic news]\n[topic other]\n"
+    tenant.apply(places + forwarding(x="queue = b\nto = c", y="queue = a\nto = b"))
+    tenant.apply(forwarding(x="queue = b\nto = a", y="queue = c\nto = b"))
+
+    tenant.apply(forwarding(x="queue = a\nto-topic = news", y="topic = other\nto = a"))
+    refusal = tenant.apply(forwarding(y="topic = news\nto = a"), status=2).stderr
+    assert b":3: listener y: forwarding to queue 'a' makes a cycle" in refusal
+
+
+def test_a_cycle_through_the_most_listeners(tenant):
+    def chain(last_target):
+        targets = {number: number + 1 for number in range(999)} | {999: last_target}
+        return forwarding(
+            **{f"l{n}": f"queue = q{n}\nto = q{targets[n]}" for n in reversed(range(1000))}
+        )
+
+    tenant.apply("".join(f"[queue q{number}]\n" for number in range(1000)))
+    tenant.apply("[queue qend]")
+    assert b"listener l0: forwarding to" in tenant.apply(chain(0), status=2).stderr
+    assert b"1000 created" in tenant.apply(chain("end")).stdout
+    one_more = forwarding(extra="queue = q0\nto = qend")
+    assert b"more than 1000 listeners" in tenant.apply(one_more, status=1).stderr

@@ -30,7 +30,7 @@ typedef struct {
     hf_call *call;
     declaration *declarations;
     size_t count;
-    GTree *listeners; /* Those that have been planned. */
+    hf_listener_plan *listeners;
 } application;
 
 static void add_change(json_object *changes, const char *group, const char *name, json_object *from,
@@ -154,8 +154,7 @@ static bool plan_listener(const application *self, const declaration *declared, 
     if (enabled && !json_object_object_get(declared->fields, "enabled"))
         json_object_object_add(declared->fields, "enabled", json_object_get(enabled));
     const hf_listener_definition *planned =
-        hf_listener_plan(hf_call_push(call), hf_call_tenant(call), declared->name, declared->fields,
-                         hf_call_actor(call), self->listeners, err);
+        hf_listener_plan_add(self->listeners, declared->name, declared->fields, err);
     if (!planned)
         return false;
     g_autoptr(json_object) before = old ? hf_listener_definition_show(old) : NULL;
@@ -180,6 +179,18 @@ static bool define(const application *self, const declaration *declared, bool is
     }
 }
 
+static bool check_listeners(const application *self, hf_err *err)
+{
+    const char *culprit = NULL;
+    if (hf_listener_plan_check(self->listeners, &culprit, err))
+        return true;
+    size_t i = 0;
+    while (self->declarations[i].stage != LISTENER ||
+           !hf_bytes_equal(self->declarations[i].name, hf_text(culprit)))
+        i++;
+    return hf_wrap(err, "declarations[%zu]", i);
+}
+
 static bool define_all(void *context, bool is_rehearsal, hf_err *err)
 {
     const application *self = context;
@@ -188,9 +199,7 @@ static bool define_all(void *context, bool is_rehearsal, hf_err *err)
             if (self->declarations[i].stage == now &&
                 !define(self, &self->declarations[i], is_rehearsal, err))
                 return hf_wrap(err, "declarations[%zu]", i);
-    return is_rehearsal ||
-           hf_listeners_put_planned(hf_call_push(self->call), hf_call_tenant(self->call),
-                                    self->listeners, hf_call_actor(self->call), err);
+    return is_rehearsal ? check_listeners(self, err) : hf_listener_plan_put(self->listeners, err);
 }
 
 static bool read_kind(json_object *given, hf_bytes kind, declaration *declared, hf_err *err)
@@ -267,7 +276,8 @@ bool hf_native_apply(hf_call *call, hf_err *err)
     size_t count = json_object_array_length(given);
     g_autoptr(GArray) declarations = g_array_new(false, true, sizeof(declaration));
     g_array_set_size(declarations, (guint)count);
-    g_autoptr(GTree) listeners = hf_listener_plan_new(hf_call_push(call));
+    g_autoptr(hf_listener_plan) listeners =
+        hf_listener_plan_new(hf_call_push(call), hf_call_tenant(call), hf_call_actor(call));
     g_autoptr(json_object) outcomes = json_object_new_array();
     application self = {call, (declaration *)(void *)declarations->data, count, listeners};
     if (!read_declarations(given, &self, outcomes, err) ||
