@@ -1,16 +1,26 @@
 #include "api/spool.h"
 
-bool hf_spool_add(hf_spool *spool, GString *text, hf_err *err)
+static bool add_at(hf_spool *spool, int position, GString *text, hf_err *err)
 {
     if (text->len == 0)
         return true;
     if (!hf_call_reserve(spool->call, text->len, err))
         return false;
-    g_queue_push_tail(&spool->pieces, g_bytes_new(text->str, text->len));
+    g_queue_push_nth(&spool->pieces, g_bytes_new(text->str, text->len), position);
     spool->source.size += text->len;
     spool->source.piece_bytes = MAX(spool->source.piece_bytes, text->len);
     g_string_truncate(text, 0);
     return true;
+}
+
+bool hf_spool_add(hf_spool *spool, GString *text, hf_err *err)
+{
+    return add_at(spool, -1, text, err);
+}
+
+bool hf_spool_add_first(hf_spool *spool, GString *text, hf_err *err)
+{
+    return add_at(spool, 0, text, err);
 }
 
 static bool pull(hf_reply_source *source, hf_bytes *piece, G_GNUC_UNUSED hf_task *wake,

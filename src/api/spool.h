@@ -14,6 +14,9 @@ typedef struct {
 
 /* Moves text to the end of the reply, and leaves it empty. Fails with HF_E_MEMORY_FULL. */
 bool hf_spool_add(hf_spool *spool, GString *text, hf_err *err);
+/* The same, but to its front. */
+bool hf_spool_add_first(hf_spool *spool, GString *text, hf_err *err);
 /* Ends the call with what was added, which must be something. */
 void hf_spool_reply(hf_spool *spool, int status, const char *content_type);
+/* Once the call has ended. */
 void hf_spool_clear(hf_spool *spool);

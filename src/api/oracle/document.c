@@ -18,7 +18,7 @@ static void begin_value(hf_oracle_document *document, const char *name)
     }
     if (document->depth == 0)
         return;
-    if (out->len > document->open[document->depth - 1].inside)
+    if (out->len != document->open[document->depth - 1].inside)
         hf_append(out, HF_LITERAL(","));
     if (document->open[document->depth - 1].shape == HF_DOC_OBJECT) {
         hf_json_append_string(out, hf_text(name));
@@ -116,14 +116,22 @@ void hf_document_link(hf_oracle_document *document, const char *collection, hf_b
     hf_document_text(document, "canonicalLink", hf_bytes_of(link));
 }
 
-bool hf_document_reply(hf_oracle_document *document, int status)
+static void close_all(hf_oracle_document *document)
 {
     while (document->depth > 0)
         hf_document_close(document);
+}
+
+static const char *content_type(const hf_oracle_document *document)
+{
+    return document->format == HF_ORACLE_XML ? "application/xml" : "application/json";
+}
+
+bool hf_document_reply(hf_oracle_document *document, int status)
+{
+    close_all(document);
     g_autoptr(GString) out = g_steal_pointer(&document->out);
-    hf_reply(document->call, status,
-             document->format == HF_ORACLE_XML ? "application/xml" : "application/json",
-             hf_bytes_of(out));
+    hf_reply(document->call, status, content_type(document), hf_bytes_of(out));
     return true;
 }
 
@@ -137,31 +145,38 @@ void hf_document_clear(hf_oracle_document *document)
 
 enum { SLICE_ENTRIES = 1000, SLICE_BYTES = 128 * 1024 };
 
+/* Only the root may be wrapped and open, since no other can be left out after this. */
+static bool spool_text(hf_oracle_listing *listing)
+{
+    hf_oracle_document *document = &listing->document;
+    if (listing->reply.source.size + document->out->len > HF_ORACLE_MAX_DOCUMENT_BYTES)
+        return hf_oracle_fail(&listing->request, HF_OC_NO_RESOURCES,
+                              "this list is longer than %d bytes; ask for a part of it",
+                              HF_ORACLE_MAX_DOCUMENT_BYTES);
+    for (hf_oracle_level *level = document->open; level < document->open + document->depth; level++)
+        level->inside = level->inside == document->out->len ? 0 : SIZE_MAX;
+    return hf_spool_add(&listing->reply, document->out, &listing->request.err);
+}
+
 static void write_slice(hf_task *task)
 {
     hf_oracle_listing *listing = HF_OWNER(task, hf_oracle_listing, task);
     hf_oracle_request *request = &listing->request;
-    const GString *out = listing->document.out;
-    bool going = hf_tenant_check(hf_call_tenant(request->call), &request->err) &&
-                 (out->len <= HF_ORACLE_MAX_DOCUMENT_BYTES ||
-                  hf_oracle_fail(request, HF_OC_NO_RESOURCES,
-                                 "this list is longer than %d bytes; ask for a part of it",
-                                 HF_ORACLE_MAX_DOCUMENT_BYTES)) &&
-                 hf_call_reserve(request->call, out->len - listing->reserved_bytes, &request->err);
-    if (!going) {
+    if (!hf_tenant_check(hf_call_tenant(request->call), &request->err)) {
         hf_oracle_reply_error(request);
         return;
     }
-    listing->reserved_bytes = out->len;
-    size_t full = out->len + SLICE_BYTES;
-    for (size_t i = 0; i < SLICE_ENTRIES && out->len < full; i++) {
-        if (!listing->step(listing)) {
-            hf_call_unreserve(request->call, listing->reserved_bytes);
-            hf_document_reply(&listing->document, 200);
-            return;
-        }
-    }
-    hf_task_yield(hf_broker_runtime(hf_call_broker(request->call)), task);
+    bool more = true;
+    for (size_t i = 0; more && i < SLICE_ENTRIES && listing->document.out->len < SLICE_BYTES; i++)
+        more = listing->step(listing);
+    if (!more)
+        close_all(&listing->document);
+    if (!spool_text(listing))
+        hf_oracle_reply_error(request);
+    else if (more)
+        hf_task_yield(hf_broker_runtime(hf_call_broker(request->call)), task);
+    else
+        hf_spool_reply(&listing->reply, 200, content_type(&listing->document));
 }
 
 static void end_listing(void *state, hf_reply_fate fate G_GNUC_UNUSED)
@@ -169,6 +184,7 @@ static void end_listing(void *state, hf_reply_fate fate G_GNUC_UNUSED)
     hf_oracle_listing *listing = state;
     hf_task_cancel(&listing->task);
     hf_document_clear(&listing->document);
+    hf_spool_clear(&listing->reply);
     g_free(listing);
 }
 
@@ -177,8 +193,11 @@ bool hf_oracle_list(hf_oracle_request *request, hf_oracle_document *document,
 {
     static const hf_call_hooks hooks = {.ended = end_listing};
     hf_oracle_listing *listing = g_new(hf_oracle_listing, 1);
-    *listing = (hf_oracle_listing){
-        .request = *request, .document = *document, .step = step, .task.run = write_slice};
+    *listing = (hf_oracle_listing){.request = *request,
+                                   .document = *document,
+                                   .step = step,
+                                   .reply.call = request->call,
+                                   .task.run = write_slice};
     hf_call_attach(request->call, &hooks, listing);
     write_slice(&listing->task);
     return true;

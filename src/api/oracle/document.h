@@ -3,6 +3,7 @@
 
 #include "api/oracle/dialect.h"
 #include "api/oracle/xml.h"
+#include "api/spool.h"
 
 typedef enum {
     HF_DOC_OBJECT,   /* In JSON the root and the entries of a list have no name. */
@@ -13,7 +14,7 @@ typedef enum {
 typedef struct {
     const char *name;
     hf_oracle_shape shape;
-    size_t start, inside; /* Where it begins in the text, and where its content does. */
+    size_t start, inside; /* Where it and its content begin in the text; SIZE_MAX if spooled. */
 } hf_oracle_level;
 
 typedef struct {
@@ -56,7 +57,7 @@ struct hf_oracle_listing {
     /* For step to keep its place in. They start zeroed. */
     char after[2][HF_MAX_NAME_LENGTH + 1];
     uint64_t after_number;
-    size_t reserved_bytes;
+    hf_spool reply; /* What the slices before this one wrote. */
     hf_task task;
 };
 

@@ -28,7 +28,8 @@ static void begin_row(hf_sap_writer *writer, const hf_sap_entity *entity,
 {
     GString *out = writer->out;
     const char *url = writer->url->str;
-    bool follows_row = out->len > 0 && out->str[out->len - 1] == '}';
+    bool follows_row =
+        out->len > 0 ? out->str[out->len - 1] == '}' : writer->earlier.source.size > 0;
     HF_SAP_PUT(out, follows_row ? "," : "", "{\"__metadata\":{\"id\":\"", url, "\",\"uri\":\"", url,
                "\",\"type\":\"", HF_SAP_SCHEMA, ".", entity->type);
     if (entity->download.handler)

@@ -8,7 +8,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-enum { MAX_REPLY_MIB = 128 };
+enum { MAX_REPLY_MIB = 128, PIECE_BYTES = 128 * 1024 };
 
 static const hf_sap_shape whole = {.properties = UINT64_MAX, .links = UINT64_MAX};
 
@@ -19,6 +19,7 @@ hf_sap_writer *hf_sap_writer_new(hf_call *call, char *root, char *path)
                               .root = root,
                               .path = path,
                               .out = g_string_new(NULL),
+                              .earlier.call = call,
                               .url = g_string_new(NULL),
                               .shape = whole};
     return writer;
@@ -39,6 +40,7 @@ void hf_sap_writer_free(hf_sap_writer *writer)
     g_free(writer->next);
     g_string_free(writer->out, true);
     g_string_free(writer->url, true);
+    hf_spool_clear(&writer->earlier);
     g_free(writer);
 }
 
@@ -151,16 +153,29 @@ bool hf_sap_has_room(const hf_sap_request *request)
     return request->writer->overflow.code == HF_OK;
 }
 
+static bool check_size(uint64_t bytes, hf_err *err)
+{
+    return bytes <= MAX_REPLY_MIB * HF_MIB ||
+           hf_fail(err, HF_E_INVALID, "the reply would be over %d MiB; ask for fewer rows",
+                   MAX_REPLY_MIB);
+}
+
 void hf_sap_hold_rows(hf_sap_request *request, size_t bytes)
 {
     hf_sap_writer *writer = request->writer;
-    if (bytes <= writer->held_bytes || !hf_sap_has_room(request))
-        return;
-    if (bytes > MAX_REPLY_MIB * HF_MIB)
-        hf_err_set(&writer->overflow, HF_E_INVALID,
-                   "the reply would be over %d MiB; ask for fewer rows", MAX_REPLY_MIB);
-    else if (hf_call_reserve(writer->call, bytes - writer->held_bytes, &writer->overflow))
+    if (bytes > writer->held_bytes && hf_sap_has_room(request) &&
+        check_size(bytes, &writer->overflow) &&
+        hf_call_reserve(writer->call, bytes - writer->held_bytes, &writer->overflow))
         writer->held_bytes = bytes;
+}
+
+/* Only between outermost rows. */
+static void spool_rows(hf_sap_request *request)
+{
+    hf_sap_writer *writer = request->writer;
+    if (writer->out->len >= PIECE_BYTES && hf_sap_has_room(request) &&
+        check_size(writer->earlier.source.size + writer->out->len, &writer->overflow))
+        (void)hf_spool_add(&writer->earlier, writer->out, &writer->overflow);
 }
 
 void hf_sap_write_row(hf_sap_request *request, const hf_value *row)
@@ -168,6 +183,8 @@ void hf_sap_write_row(hf_sap_request *request, const hf_value *row)
     hf_sap_writer *writer = request->writer;
     bool inner = writer->expanding != NULL;
     writer->rows += !inner;
+    if (!inner)
+        spool_rows(request);
     hf_sap_hold_rows(request, writer->out->len);
     if (request->counting || !hf_sap_has_room(request))
         return;
@@ -264,9 +281,16 @@ void hf_sap_finish(hf_sap_request *request)
     }
     g_autoptr(GString) head = g_string_new(NULL);
     writer->notation->head(request, head);
-    g_string_prepend(out, head->str);
     writer->notation->tail(request, out);
-    hf_reply(request->call, 200, writer->notation->content_type, hf_bytes_of(out));
+    if (writer->earlier.source.size == 0) {
+        g_string_prepend(out, head->str);
+        hf_reply(request->call, 200, writer->notation->content_type, hf_bytes_of(out));
+    } else if (hf_spool_add_first(&writer->earlier, head, &err) &&
+               hf_spool_add(&writer->earlier, out, &err)) {
+        hf_spool_reply(&writer->earlier, 200, writer->notation->content_type);
+    } else {
+        hf_refuse(request->call, &err);
+    }
 }
 
 void hf_sap_reply_result(hf_sap_request *request, const char *function, const char *text)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "api/sap/request.h"
+#include "api/spool.h"
 
 #define HF_SAP_JSON_TYPE "application/json; charset=utf-8"
 #define HF_SAP_XML_TYPE "application/xml; charset=utf-8"
@@ -23,7 +24,8 @@ struct hf_sap_writer {
     const hf_sap_notation *notation;
     char *now; /* As Atom writes it. */
     GString *out;
-    GString *url; /* Of the row that is being written. */
+    hf_spool earlier; /* The rows before those in out, once they are many. */
+    GString *url;     /* Of the row that is being written. */
     hf_sap_shape shape;
     const hf_sap_entity *expanding; /* The target of the link whose rows are being written. */
     size_t rows;
