@@ -1,6 +1,7 @@
 /* listeners.c: the listeners of a tenant. Their fields are checked where they are kept, in push. */
 #include "api/native/handlers.h"
 
+#include "api/native/listing.h"
 #include "api/native/request.h"
 #include "api/native/writer.h"
 #include "api/services.h"
@@ -54,28 +55,32 @@ bool hf_native_delete_listener(hf_call *call, hf_err *err)
     return true;
 }
 
+/* An item is the listener's name. */
+static const void *next_listener(const hf_call *call, GString *position)
+{
+    const char *name = hf_listener_next(hf_call_tenant(call), position->str);
+    return name ? g_string_assign(position, name)->str : NULL;
+}
+
+static bool is_within_reach(const hf_call *call, const void *name)
+{
+    hf_err untold;
+    return hf_listener_get(hf_call_push(call), hf_call_tenant(call), hf_text(name),
+                           hf_call_actor(call), &untold);
+}
+
+static size_t write_listener(GString *out, const hf_call *call, const void *name)
+{
+    enum { DESCRIBING_WORK = 4 }; /* It builds a document, which most items need not. */
+    hf_err untold;
+    g_autoptr(json_object) listener = describe(call, hf_text(name), &untold);
+    hf_write_raw(out, NULL, hf_json_text(listener));
+    return DESCRIBING_WORK;
+}
+
 bool hf_native_list_listeners(hf_call *call, hf_err *err)
 {
-    size_t room = 0;
-    g_autofree char *cursor = hf_native_query_text(call, "cursor", err);
-    if (!cursor || !hf_native_read_limit(call, &room, err))
-        return false;
-
-    g_autoptr(GString) out = g_string_new("{\"listeners\":[");
-    const char *listed = NULL;
-    const char *name = cursor;
-    while ((name = hf_listener_next(hf_call_tenant(call), name))) {
-        g_autoptr(json_object) listener = describe(call, hf_text(name), err);
-        if (!listener && err->code != HF_E_NO_LISTENER)
-            return false;
-        if (!listener)
-            continue; /* Beyond the user's reach. */
-        if (room-- == 0 || out->len >= HF_PAGE_FULL_BYTES)
-            break;
-        hf_write_raw(out, NULL, hf_json_text(listener));
-        listed = name;
-    }
-    hf_write_page_end(out, name ? listed : NULL);
-    hf_write_reply(call, 200, out);
-    return true;
+    static const hf_listing_form form = {"listeners", next_listener, is_within_reach,
+                                         write_listener};
+    return hf_native_reply_listing(call, &form, err);
 }
