@@ -41,6 +41,14 @@ static inline bool hf_bytes_equal(hf_bytes a, hf_bytes b)
     return a.size == b.size && (a.size == 0 || memcmp(a.data, b.data, a.size) == 0);
 }
 
+/* Like strcmp. */
+static inline int hf_bytes_compare(hf_bytes a, hf_bytes b)
+{
+    size_t common = MIN(a.size, b.size);
+    int order = common > 0 ? memcmp(a.data, b.data, common) : 0;
+    return order != 0 ? order : (a.size > b.size) - (a.size < b.size);
+}
+
 static inline bool hf_has_prefix(hf_bytes bytes, hf_bytes prefix)
 {
     return bytes.size >= prefix.size && hf_bytes_equal((hf_bytes){bytes.data, prefix.size}, prefix);

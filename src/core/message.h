@@ -26,6 +26,9 @@ typedef enum {
     HF_BODY_OBJECT
 } hf_body_kind;
 
+/* The content type of an object. */
+#define HF_SERIALIZED_OBJECT "application/x-java-serialized-object"
+
 /* Whose a message's wire is. The numbers are stored. */
 typedef enum { HF_WIRE_NONE, HF_WIRE_AMQP, HF_WIRE_ORACLE } hf_wire_format;
 

@@ -13,19 +13,12 @@ struct hf_subscriptions {
     GPtrArray *matched;
 };
 
-static int compare_bytes(hf_bytes a, hf_bytes b)
-{
-    size_t common = MIN(a.size, b.size);
-    int order = common > 0 ? memcmp(a.data, b.data, common) : 0;
-    return order != 0 ? order : (a.size > b.size) - (a.size < b.size);
-}
-
 static int compare_names(const void *a, const void *b)
 {
     const hf_subscription_name *first = a;
     const hf_subscription_name *second = b;
-    int order = compare_bytes(first->client_id, second->client_id);
-    return order != 0 ? order : compare_bytes(first->name, second->name);
+    int order = hf_bytes_compare(first->client_id, second->client_id);
+    return order != 0 ? order : hf_bytes_compare(first->name, second->name);
 }
 
 enum { TEXT_COUNT = 5 };

@@ -162,7 +162,7 @@ static hf_bytes content_type_of(const hf_message *message)
     if (message->content_type.size > 0)
         return message->content_type;
     if (message->kind == HF_BODY_OBJECT)
-        return HF_LITERAL("application/x-java-serialized-object");
+        return HF_LITERAL(HF_SERIALIZED_OBJECT);
     return hf_text(message->kind == HF_BODY_TEXT ? "text/plain; charset=utf-8"
                                                  : "application/octet-stream");
 }

@@ -83,7 +83,6 @@ bool hf_amqp_wire_of(const hf_message *message, hf_amqp_wire *wire);
 #define HF_JMS_TYPE "x-opt-jms-msg-type"
 #define HF_JMS_DESTINATION "x-opt-jms-dest"
 #define HF_JMS_REPLY_TO "x-opt-jms-reply-to"
-#define HF_SERIALIZED_OBJECT "application/x-java-serialized-object"
 
 typedef enum {
     HF_JMS_UNTYPED = -1,

@@ -193,8 +193,7 @@ static int compare(const hf_ibm_view *view, hf_value value)
     hf_bytes operand = hf_trim(hf_text(view->operand));
     if (view->comparison->by_pattern)
         return !hf_ibm_fits(operand, value.string);
-    int order = memcmp(value.string.data, operand.data, MIN(value.string.size, operand.size));
-    return order ? order : (value.string.size > operand.size) - (value.string.size < operand.size);
+    return hf_bytes_compare(value.string, operand);
 }
 
 bool hf_ibm_view_admits(const hf_ibm_view *view, const void *facts)

@@ -218,9 +218,7 @@ static bool append_property(GString *header, property item)
 
 static int compare_names(const void *first, const void *second)
 {
-    hf_bytes a = ((const property *)first)->name, b = ((const property *)second)->name;
-    int order = memcmp(a.data, b.data, MIN(a.size, b.size));
-    return order != 0 ? order : (a.size > b.size) - (a.size < b.size);
+    return hf_bytes_compare(((const property *)first)->name, ((const property *)second)->name);
 }
 
 size_t hf_ibm_format_properties(hf_bytes properties, GString *header)

@@ -20,11 +20,6 @@ static inline bool hf_begins_ignoring_case(hf_bytes text, hf_bytes prefix)
     return hf_equal_ignoring_case((hf_bytes){text.data, MIN(text.size, prefix.size)}, prefix);
 }
 
-static inline bool hf_ends_ignoring_case(hf_bytes text, hf_bytes suffix)
-{
-    return hf_equal_ignoring_case(hf_after(text, text.size - MIN(text.size, suffix.size)), suffix);
-}
-
 /* Either role shows a user the bodies of messages. */
 enum { HF_NATIVE_BODY_ROLES = HF_ROLE_PAYLOAD | HF_ROLE_RECEIVE };
 

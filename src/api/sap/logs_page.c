@@ -28,10 +28,7 @@ typedef struct {
 
 static int compare_keys(const void *a, const void *b, void *unused G_GNUC_UNUSED)
 {
-    const GString *first = a;
-    const GString *second = b;
-    int order = memcmp(first->str, second->str, MIN(first->len, second->len));
-    return order != 0 ? order : (first->len > second->len) - (first->len < second->len);
+    return hf_bytes_compare(hf_bytes_of(a), hf_bytes_of(b));
 }
 
 static void free_text(void *text)
