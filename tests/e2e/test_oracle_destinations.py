@@ -62,6 +62,19 @@ def test_topics(oracle):
     check_destinations(oracle, "topic")
 
 
+def test_a_list_of_several_slices(server):
+    tenant = new_tenant(server)
+    admin = server.add_user(["admin"], tenant=tenant)
+    groups = {group: [f"{group}{number:04}" for number in range(1000)] for group in "ab"}
+    for names in groups.values():
+        declarations = [{"kind": "queue", "name": name} for name in names]
+        succeeded(admin.post("/v1/apply", json={"declarations": declarations}))
+    oracle = Oracle(admin, tenant)
+    for prefix, names in {**groups, "c": [], "": groups["a"] + groups["b"]}.items():
+        listed = document(oracle, "/queues", "queues", name=prefix)["items"]
+        assert [item["name"] for item in listed] == names
+
+
 def test_the_backlog_is_a_string_and_deleting_it_is_audited(server, oracle):
     queue = oracle.add_destination()
     oracle.session().send(queue)
