@@ -14,6 +14,7 @@ from harness import Client, Server, holdfast
 from jms import DEFAULT_PREFETCH, Jms, Jvm
 from native import Queue
 from oracle import Oracle
+from receiver import Receiver
 from sap import Sap
 
 
@@ -74,6 +75,13 @@ def cli(local: Mapping[str, str]) -> Callable[..., CompletedProcess[bytes]]:
 def orders(server: Server) -> Queue:
     """A new queue on the shared server, as the native API shows it to admin."""
     return Queue.new(server)
+
+
+@pytest.fixture
+def receiver() -> Iterator[Receiver]:
+    """An HTTP server for listeners to push to."""
+    with Receiver() as started:
+        yield started
 
 
 @pytest.fixture

@@ -131,6 +131,12 @@ class Server:
     def amqps_port(self) -> int:
         return urlsplit(self.amqps_url).port or 0
 
+    def resident_bytes(self) -> int:
+        """Its own memory, without the files that it has mapped."""
+        assert self.process
+        status = Path(f"/proc/{self.process.pid}/status").read_text()
+        return int(re.findall(r"RssAnon:\s*(\d+)", status)[0]) * 1024
+
     def start(self) -> None:
         """Returns once the server is ready."""
         assert self.process is None, "the server is running already"

@@ -1,11 +1,9 @@
 """AMQP under bad input and at its limits: only the offender suffers, and memory stays bounded."""
 
 import random
-import re
 import socket
 import struct
 from contextlib import suppress
-from pathlib import Path
 
 import pytest
 from proton import Described, symbol, ulong
@@ -23,7 +21,7 @@ from amqp_peer import (
     make,
     names,
 )
-from harness import Server, wait_until
+from harness import wait_until
 from limits import LIMITS
 from native import Queue
 
@@ -216,18 +214,13 @@ def test_unfinished_messages_share_a_budget(start_server, dial):
     assert link.send(bytes(4 * MIB)).kind == "accepted"
 
 
-def resident_bytes(server: Server) -> int:
-    status = Path(f"/proc/{server.process.pid}/status").read_text()
-    return int(re.findall(r"RssAnon:\s*(\d+)", status)[0]) * 1024
-
-
 @pytest.mark.parametrize("window", [WIDE_WINDOW, 0], ids=["unread socket", "shut window"])
 def test_a_slow_consumer_costs_bounded_memory(start_server, dial, window):
     server = start_server(env={"ASAN_OPTIONS": "quarantine_size_mb=1"})
     orders, total = Queue.new(server), 400
     for _ in range(total):
         assert orders.post_raw(bytes(MIB // 4)).ok
-    before = resident_bytes(server)
+    before = server.resident_bytes()
     slow = dial(server.admin).open(window=window)
     links = [slow.receiver(orders.name) for _ in range(20)]
     for link in links:
@@ -240,7 +233,7 @@ def test_a_slow_consumer_costs_bounded_memory(start_server, dial, window):
 
     wait_until(has_stopped_taking)
     assert seen[-1] < total / 3
-    assert resident_bytes(server) - before < 48 * MIB
+    assert server.resident_bytes() - before < 48 * MIB
     assert orders.take()["redelivered"] is False  # Others are served meanwhile.
 
     slow.window = WIDE_WINDOW
@@ -268,8 +261,8 @@ def test_a_long_state_is_not_copied_to_each_delivery_of_its_range(start_server, 
     link = client.receiver(orders.name, credit=total)
     first = link.receive()
     client.skip_frames(total - 1)
-    before = resident_bytes(server)
+    before = server.resident_bytes()
     link.settle(first, state, last=first.id + total - 1)
     client.catch_up()
-    assert resident_bytes(server) - before < 32 * MIB
+    assert server.resident_bytes() - before < 32 * MIB
     assert orders.dead_letters.info()["depth"] == total

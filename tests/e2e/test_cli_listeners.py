@@ -11,12 +11,6 @@ from receiver import Receiver, Reply
 
 
 @pytest.fixture
-def receiver():
-    with Receiver() as started:
-        yield started
-
-
-@pytest.fixture
 def name(server, receiver):
     """For a listener, which is deleted before its receiver stops."""
     listener = unique_name()

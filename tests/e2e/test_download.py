@@ -4,11 +4,9 @@ import hashlib
 import io
 import os
 import random
-import re
 import socket
 import struct
 from contextlib import ExitStack
-from pathlib import Path
 from zipfile import ZipFile
 
 import pytest
@@ -42,11 +40,6 @@ def keep_entry(server, body, **policy):
     return "/v1/stores/files/entries/k", f"/api/v1/DataStoreEntries({key})/$value"
 
 
-def resident_bytes(server):
-    status = Path(f"/proc/{server.process.pid}/status").read_text()
-    return int(re.search(r"RssAnon:\s+(\d+) kB", status)[1]) << 10
-
-
 def spoil(server, marker):
     """Changes marker where it lies on disk."""
     [file] = [each for each in server.data.rglob("*.segment") if marker in each.read_bytes()]
@@ -65,14 +58,14 @@ def test_slow_readers_of_the_largest_body_take_little_memory(start_server, compr
     server.env["ASAN_OPTIONS"] = os.environ.get("ASAN_OPTIONS", "") + ":quarantine_size_mb=0"
     server.start()
     client = Sap(server.admin).client
-    before = resident_bytes(server)
+    before = server.resident_bytes()
     with ExitStack() as stack:
         urls = [value, native, value, server.https_url + value]
         replies = [stack.enter_context(client.get(url, stream=True)) for url in urls]
         assert {reply.headers["Content-Length"] for reply in replies} == {str(len(body))}
         for start in range(0, len(body), MIB):
             assert all(reply.raw.read(MIB) == body[start : start + MIB] for reply in replies)
-            assert resident_bytes(server) - before < (10 if compress else 5) * MIB
+            assert server.resident_bytes() - before < (10 if compress else 5) * MIB
 
 
 @pytest.mark.parametrize("compress", [False, True])

@@ -9,7 +9,7 @@ import pytest
 
 from harness import PATIENCE_SECONDS, unique_name, wait_until
 from native import Queue, answer, crash
-from oracle import JSON, XML, Oracle, covers, failed, succeeded, xml_of
+from oracle import JSON, XML, Oracle, covers, failed, name_of, succeeded, xml_of
 from pushing import Listener, dead_letters, drained, errors_of
 from receiver import HANG, HANG_UP, Receiver, Reply
 
@@ -20,10 +20,6 @@ TOKEN = "expected"
 
 def tag(name, *content):
     return f"<{name}>{''.join(map(str, content))}</{name}>"
-
-
-def name_of(destination):
-    return destination.rpartition("/")[2]
 
 
 def source(destination):

@@ -15,12 +15,6 @@ from pushing import QUICK, Listener, dead_letters, drained, errors_of, send
 from receiver import Receiver, Reply
 
 
-@pytest.fixture
-def receiver():
-    with Receiver() as running:
-        yield running
-
-
 def basic(pair: str) -> str:
     return "Basic " + base64.b64encode(pair.encode()).decode()
 

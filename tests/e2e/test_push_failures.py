@@ -15,12 +15,6 @@ from pushing import QUICK, Listener, dead_letters, drained, errors_of, send
 from receiver import HANG, HANG_UP, Receiver, Reply
 
 
-@pytest.fixture
-def receiver():
-    with Receiver() as running:
-        yield running
-
-
 @pytest.mark.parametrize("status", [200, 202, 204])
 def test_a_success_acknowledges(server, receiver, status):
     queue = Queue.new(server)

@@ -12,13 +12,7 @@ from native import (
     refused,
 )
 from pushing import QUICK, Listener, dead_letters, drained, errors_of, send
-from receiver import HANG_UP, Receiver
-
-
-@pytest.fixture
-def receiver():
-    with Receiver() as running:
-        yield running
+from receiver import HANG_UP
 
 
 def nested(depth):

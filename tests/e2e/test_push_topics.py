@@ -15,16 +15,10 @@ from native import (
     refused,
 )
 from pushing import Listener, dead_letters, drained, errors_of
-from receiver import HANG, Receiver
+from receiver import HANG
 
 OWN = {"clientId": "holdfast-listeners"}
 MAX_HOPS = 16
-
-
-@pytest.fixture
-def receiver():
-    with Receiver() as running:
-        yield running
 
 
 @pytest.fixture
