@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
+from ssl import SSLContext
 from subprocess import CompletedProcess
 from typing import Any
 
 import pytest
 from playwright.sync_api import Browser
 
+import http_peer
 from amqp_peer import Peer
 from browser import Console, launched, opened
 from harness import Client, Server, holdfast
@@ -125,6 +127,20 @@ def visit(chromium: Browser) -> Iterator[Callable[..., Console]]:
     """Opens the console in a browser with no past: visit(user, fragment="", **context_options)."""
     with ExitStack() as stack:
         yield lambda *given, **options: stack.enter_context(opened(chromium, *given, **options))
+
+
+@pytest.fixture
+def connect() -> Iterator[Callable[..., http_peer.Peer]]:
+    """Connects to an HTTP port: connect(server, tls=None). All hang up when the test ends."""
+    with ExitStack() as peers:
+
+        def open_peer(server: Server, tls: SSLContext | None = None) -> http_peer.Peer:
+            connection = server.connect(server.https_port if tls else server.port)
+            if tls:
+                connection = tls.wrap_socket(connection, server_hostname="localhost")
+            return peers.enter_context(closing(http_peer.Peer(server, connection)))
+
+        yield open_peer
 
 
 @pytest.fixture

@@ -1,5 +1,5 @@
 /* The HTTP layer on a simulated broker, where a test decides when a sync ends and whether it fails.
- * The sockets are real. What needs no such control is in tests/e2e/test_http.py. */
+ * The sockets are real. What needs no such control is in tests/e2e. */
 #include "base/log.h"
 #include "core/queue.h"
 #include "http/media.h"
