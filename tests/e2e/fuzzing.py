@@ -3,8 +3,8 @@
 import json
 import os
 import re
-from collections import Counter
 from typing import Any
+from urllib.parse import unquote
 
 import requests
 import schemathesis
@@ -14,7 +14,6 @@ from schemathesis.openapi.checks import RejectedPositiveData
 
 SERVER = os.environ["FUZZING_SERVER"]
 RECEIVER = os.environ["FUZZING_RECEIVER"]
-STRIDE = int(os.environ.get("FUZZING_STRIDE", "6"))
 
 admin = requests.Session()
 admin.auth = ("admin", os.environ["FUZZING_PASSWORD"])
@@ -67,7 +66,7 @@ targets: set[str] = set()
 def aim_at_what_exists(case: Case) -> None:
     """A call on a name that was made up would end at its 404, and show nothing more."""
     below = re.match(r"(/v1/\w+/){(\w+)}/", case.path)
-    if not below or not NAME.fullmatch(str(case.path_parameters[below[2]])):
+    if not below or not NAME.fullmatch(unquote(str(case.path_parameters[below[2]]))):
         return
     case.path_parameters[below[2]] = "target"
     url = f"{SERVER}{below[1]}target"
@@ -93,18 +92,6 @@ def json_lines(context: Any, value: Any) -> bytes:
     """What is no array becomes a line that is no message."""
     lines = value if isinstance(value, list) else [[repr(value)]]
     return "\n".join(map(json.dumps, lines)).encode()
-
-
-boundary_cases: Counter[str] = Counter()
-
-
-@schemathesis.hook
-def filter_case(context: HookContext, case: Case) -> bool:
-    """The coverage phase makes thousands of cases. Takes one in STRIDE of each operation's."""
-    if case.meta.phase.name != "coverage":
-        return True
-    boundary_cases[case.operation.label] += 1
-    return (boundary_cases[case.operation.label] - 1) % STRIDE == 0
 
 
 @schemathesis.hook

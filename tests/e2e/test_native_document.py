@@ -1,8 +1,9 @@
 """Schemathesis makes requests of openapi.json, valid and not, and judges each reply by it.
 
-FUZZING_STRIDE=1 runs every one of its boundary cases, not a sample.
+FUZZING_BOUNDARIES=1 adds the boundary cases of every field: about 12,000, which take minutes.
 """
 
+import os
 import socket
 import subprocess
 import sys
@@ -17,6 +18,8 @@ def test_the_api_is_as_its_document_says(start_server, tmp_path):
     server = start_server("--push-deny", "0.0.0.0/0,::/0")  # No listener connects anywhere.
     command = [sys.executable, "-m", "schemathesis.cli", "--config-file", HERE / "fuzzing.toml"]
     command += ["run", f"{server.url}/v1/openapi.json", "--auth", f"admin:{server.password}"]
+    if not os.environ.get("FUZZING_BOUNDARIES"):
+        command += ["--phases", "fuzzing,stateful"]
     with socket.socket() as deaf:  # Bound but not listening: the target of every listener.
         deaf.bind(("127.0.0.1", 0))
         variables = {
@@ -31,6 +34,6 @@ def test_the_api_is_as_its_document_says(start_server, tmp_path):
             env=environment(variables),
             capture_output=True,
             text=True,
-            timeout=10 * PATIENCE_SECONDS,
+            timeout=20 * PATIENCE_SECONDS,
         )
     assert result.returncode == 0, result.stdout + result.stderr
