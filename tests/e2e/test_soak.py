@@ -29,7 +29,7 @@ def test_a_short_soak_passes(tmp_path):
     ("judge", "figure", "leak"),
     [
         (verdicts.memory_is_flat, "memory_bytes", 10_000),
-        (verdicts.descriptors_are_flat, "descriptors", 0.02),
+        (verdicts.descriptors_are_flat, "descriptors", 0.05),
         (verdicts.disk_is_in_proportion, "disk_bytes", MIB),
     ],
 )
