@@ -4,8 +4,6 @@
 #include "core/state.h"
 #include "core/subscriptions.h"
 
-#include <inttypes.h>
-
 static void audit(const hf_queue *queue, const hf_actor *actor, const char *verb, uint64_t count,
                   hf_bytes detail)
 {
@@ -69,20 +67,6 @@ static hf_queue *create(hf_tenant *tenant, hf_kind kind, const char *name, const
     return queue;
 }
 
-/* A stored policy may have the two the wrong way round. That must not bar a change to the rest. */
-static bool check_intervals(const hf_queue *queue, const hf_policy *policy, hf_err *err)
-{
-    int64_t first_ms = policy->retry.interval_ms;
-    int64_t longest_ms = policy->retry.max_interval_ms;
-    return first_ms <= longest_ms ||
-           (queue && queue->policy.retry.interval_ms == first_ms &&
-            queue->policy.retry.max_interval_ms == longest_ms) ||
-           hf_fail(err, HF_E_INVALID,
-                   "the retry interval of %" PRId64 " ms is above the maximum of %" PRId64
-                   " ms; lower 'retry.intervalMs' or raise 'retry.maxIntervalMs'",
-                   first_ms, longest_ms);
-}
-
 hf_queue *hf_queue_define(hf_tenant *tenant, hf_kind kind, hf_bytes name, const hf_policy *policy,
                           const hf_actor *actor, bool *created, hf_err *err)
 {
@@ -95,8 +79,6 @@ hf_queue *hf_queue_define(hf_tenant *tenant, hf_kind kind, hf_bytes name, const 
         return NULL;
     }
     hf_queue *queue = g_tree_lookup(tenant->named[kind], text);
-    if (policy && !check_intervals(queue, policy, err))
-        return NULL;
     *created = !queue;
     if (!queue)
         return create(tenant, kind, text, policy, actor, err);

@@ -31,7 +31,7 @@ BEYOND_SCHEMAS = re.compile(
             "a type is given for .* that is not there|Types'? goes with",
             "(item|property) '.*'(: its type)? must be",
             "a message of the kind none has no body|an owner reaches every destination",
-            "cannot be its own dead-letter|it is declared twice|the retry interval of",
+            "cannot be its own dead-letter|it is declared twice",
             "an entry (of a store needs|takes no|can be kept)|an entry's key",
             "the key .* is given twice",
             # It concerns Unicode's classes, or the JSON of a field that is ignored.

@@ -75,8 +75,6 @@ def test_json_is_read_whatever_its_content_type(server, text):
         ('{"leasems": 5}', "leasems"),
         ('{"retry": {"tries": 5}}', "tries"),
         ('{"maxDepth": 5, "leaseMs": -1}', "leaseMs"),
-        ('{"retry": {"intervalMs": 7200000}}', "maxIntervalMs"),
-        ('{"retry": {"maxIntervalMs": 999}}', "intervalMs"),
         ('{"sendEnabled": "no"}', "sendEnabled"),
         ('{"deadLetter": {"queue": "a b"}}', "a b"),
         ('{"leaseMs": 5', "line 1"),

@@ -1,6 +1,5 @@
 /* The core's rules, on a clock that the test moves. */
 #include "base/log.h"
-#include "core/state.h"
 #include "sim/client.h"
 
 static const hf_verdict ack = {.outcome = HF_ACK};
@@ -129,21 +128,6 @@ static void failures_back_off_and_then_dead_letter(void)
     g_assert_cmpstr(sim_message_at(dead, 0)->errors, ==, "e;e;e;last;");
     g_assert_cmpstr(sim_message_at(dead, 0)->origin, ==, "q");
     g_assert_cmpuint(sim_stats(client, "q").depth, ==, 0);
-}
-
-static void a_stored_interval_above_its_maximum_opens_and_bars_no_other_change(void)
-{
-    g_autoptr(sim_client) client = sim_client_new(1);
-    hf_policy stored = *hf_queue_policy(sim_queue(client, "q"));
-    stored.retry.max_interval_ms = 500;
-    g_assert_true(
-        hf_tenant_reserve(client->tenant, HF_CLAIM_DRAIN, HF_QUEUE_RECORD_BYTES, &client->err));
-    hf_queue_write_policy(sim_queue(client, "q"), "q", &stored);
-    g_assert_true(sim_await(client));
-    sim_crash(client);
-    g_assert_true(
-        sim_define(client, "q", "{\"retry\": {\"maxIntervalMs\": 500}, \"maxDepth\": 9}"));
-    g_assert_false(sim_define(client, "q", "{\"retry\": {\"maxIntervalMs\": 400}}"));
 }
 
 static void the_first_and_the_latest_attempts_are_kept(void)
@@ -382,7 +366,6 @@ int main(int argc, char **argv)
     ADD(a_held_lease_ends_with_the_process);
     ADD(a_recalled_message_is_not_a_repeat);
     ADD(failures_back_off_and_then_dead_letter);
-    ADD(a_stored_interval_above_its_maximum_opens_and_bars_no_other_change);
     ADD(the_first_and_the_latest_attempts_are_kept);
     ADD(a_poison_message_takes_no_neighbour_along);
     ADD(a_duplicate_is_answered_within_its_window);
