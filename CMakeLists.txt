@@ -23,6 +23,10 @@ endif()
 if(NOT HOLDFAST_SANITIZE)
     include(CheckIPOSupported)
     check_ipo_supported(RESULT CMAKE_INTERPROCEDURAL_OPTIMIZATION)
+    # GCC on x86 clears a struct of a record's size with `rep stos`, which is slow to start.
+    include(CheckCCompilerFlag)
+    check_c_compiler_flag(-mstringop-strategy=libcall HAS_STRINGOP_STRATEGY)
+    add_compile_options($<$<BOOL:${HAS_STRINGOP_STRATEGY}>:-mstringop-strategy=libcall> -fno-plt)
 endif()
 
 include(cmake/libraries.cmake)
