@@ -144,6 +144,24 @@ static bool is_sound(hf_value value)
                                    : value.type != HF_CHAR || value.integer <= LAST_CODE_POINT;
 }
 
+/* names is NULL, or has two empty slots for each item. */
+static bool check_each(hf_items items, size_t count, hf_bytes *names, hf_err *err)
+{
+    const char *what = hf_body_kind_name(items.kind);
+    for (size_t i = 0; i < count; i++) {
+        hf_bytes name;
+        hf_value value;
+        if (!hf_items_next(&items, &name, &value))
+            return hf_fail(err, HF_E_INVALID, "item %zu of the %s is not a plain value", i, what);
+        if (!hf_is_utf8(name) || !is_sound(value))
+            return hf_fail(err, HF_E_CHARSET, "item %zu of the %s must be Unicode text", i, what);
+        if (names && !add_name(names, 2 * count, name))
+            return hf_fail(err, HF_E_INVALID, "the map has '%.*s' twice", HF_SHOW(name));
+    }
+    return hf_reader_finished(&items.in) ||
+           hf_fail(err, HF_E_INVALID, "the %s has more than its %zu items", what, count);
+}
+
 bool hf_items_check(hf_body_kind kind, hf_bytes body, hf_err *err)
 {
     const char *what = hf_body_kind_name(kind);
@@ -158,18 +176,8 @@ bool hf_items_check(hf_body_kind kind, hf_bytes body, hf_err *err)
         return hf_fail(err, HF_E_TOO_LARGE, "a %s can have at most %d items, not %zu", what,
                        HF_MAX_ITEMS, count);
 
-    g_autofree hf_bytes *names = kind == HF_BODY_MAP ? g_new0(hf_bytes, 2 * count) : NULL;
-    hf_items items = hf_items_open(kind, body);
-    for (size_t i = 0; i < count; i++) {
-        hf_bytes name;
-        hf_value value;
-        if (!hf_items_next(&items, &name, &value))
-            return hf_fail(err, HF_E_INVALID, "item %zu of the %s is not a plain value", i, what);
-        if (!hf_is_utf8(name) || !is_sound(value))
-            return hf_fail(err, HF_E_CHARSET, "item %zu of the %s must be Unicode text", i, what);
-        if (names && !add_name(names, 2 * count, name))
-            return hf_fail(err, HF_E_INVALID, "the map has '%.*s' twice", HF_SHOW(name));
-    }
-    return hf_reader_finished(&items.in) ||
-           hf_fail(err, HF_E_INVALID, "the %s has more than its %zu items", what, count);
+    hf_bytes *names = kind == HF_BODY_MAP ? g_new0(hf_bytes, 2 * count) : NULL;
+    bool sound = check_each(hf_items_open(kind, body), count, names, err);
+    g_free(names);
+    return sound;
 }

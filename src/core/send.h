@@ -15,8 +15,8 @@ typedef struct {
     /* Set by a send. A duplicate stores nothing, and has the id of the original. What is published
      * has the id that the JMSMessageID of its copies is made from, and each of those has its own.
      */
-    uint64_t id;
     bool duplicate;
+    uint64_t id;
     size_t copies;
     int64_t sent_ms; /* What its delay and its time to live run from. */
 

@@ -135,7 +135,7 @@ static bool agree(const checker *self, const facts *wanted, const facts *seen)
 }
 
 /* Searches for changes that lead from *from to what was seen, and leaves the result there. */
-// NOLINTNEXTLINE(misc-no-recursion): changes bounds the depth.
+/* NOLINTNEXTLINE(misc-no-recursion): changes bounds the depth. */
 static bool explain(const checker *self, modelled *from, const facts *seen, int changes)
 {
     if (agree(self, &from->is, seen))

@@ -340,6 +340,7 @@ static bool pull(hf_reply_source *source, hf_bytes *piece, hf_task *wake, hf_err
     fixture *test = HF_OWNER(source, fixture, source);
     test->pulls++;
     test->wake = wake;
+    g_assert_nonnull(*test->script);
     *piece = hf_text(*test->script);
     if (g_str_equal(*test->script, "?"))
         return hf_fail(err, HF_E_AGAIN, "not yet");

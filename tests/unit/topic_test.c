@@ -10,7 +10,7 @@ static void assert_refused(const sim_client *client, bool succeeded, hf_code cod
     g_assert_cmpstr(hf_code_name(client->err.code), ==, hf_code_name(code));
 }
 
-/* The definition, by backtracking. */
+/* NOLINTNEXTLINE(misc-no-recursion): the definition, by backtracking. */
 static bool should_match(char **pattern, char **topic)
 {
     if (!*pattern)
