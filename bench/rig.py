@@ -116,7 +116,7 @@ def exchange(
 
 
 class Broker:
-    """`holdfast serve` with default settings."""
+    """`holdfast serve` with default settings, but for the rate limit of SAP's API."""
 
     def __init__(self, directory: Path, slow_disk: bool = False) -> None:
         self.directory = directory
@@ -133,6 +133,7 @@ class Broker:
         command = [BUILD / "holdfast", "serve", "--data", self.directory / "data"]
         command += ["--http", str(self.port), "--https", str(self.tls_port)]
         command += ["--amqp", str(self.amqp_port), "--amqps", str(self.amqps_port)]
+        command += ["--sap-rate-limit", "1000000"]
         variables = {"HOLDFAST_ADMIN_PASSWORD": self.password, **self.variables}
         with (self.directory / "log").open("ab") as log:
             self.process = subprocess.Popen(command, env=variables, stderr=log)
