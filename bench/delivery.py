@@ -8,12 +8,35 @@ from statistics import quantiles
 from typing import Any
 
 from backlog import DEPTH
-from operations import receive_and_ack
-from rig import Broker, Load, broker, floor, load, print_table, spread, timed_ms, wait_for
+from rig import Broker, Load, Request, broker, floor, load, print_table, spread, timed_ms, wait_for
 from sends import race
 
 DUE_PER_SECOND = 10_000
 KEYS = 2000
+
+# Each receive acknowledges what an earlier one got.
+RECEIVE_AND_ACK = """
+local pending = {}
+function response(status, headers, body)
+    local receipts, at = {}, 1
+    while true do
+        at = body:find('"receipt":', at, true)
+        if not at then break end
+        receipts[#receipts + 1] = body:match('"[^"]*"', at + 10)
+        at = at + 10
+    end
+    pending[#pending + 1] = table.concat(receipts, ",")
+end
+function request()
+    local receipts = table.remove(pending) or ""
+    return wrk.format(nil, nil, nil, '{"max": MAX, "ack": [' .. receipts .. ']}')
+end
+"""
+
+
+def receive_and_ack(server: Broker, most: int) -> Request:
+    script = RECEIVE_AND_ACK.replace("MAX", str(most))
+    return Request("/v1/queues/q/receive", "", server.headers, lua=script)
 
 
 def receive(server: Broker, queue: str, previous: list[dict[str, Any]]) -> list[dict[str, Any]]:
@@ -96,7 +119,7 @@ def order() -> None:
                 drain_for_a_second, blocked, 1 + DEPTH
             ),
         }
-        race(f"Receiving and acknowledging {KEYS:,} keys in order", runners, 1)
+        race(f"Receiving and acknowledging {KEYS:,} keys in order", runners)
 
 
 def moves() -> None:

@@ -9,13 +9,12 @@ from console import console
 from delivery import delays, moves, order, push
 from disturbances import disturbances
 from metrics import metrics
-from operations import receives, searches, sizes
 from oracle import oracle
 from peers import races
 from rig import OPTIONS
 from rivals import RIVALS
 from sap import sap
-from sends import sends, waiters
+from sends import waiters
 from table import table
 from targets import Verdict, print_verdicts
 from topics import topics
@@ -28,11 +27,7 @@ BENCHMARKS: dict[str, Callable[[], Iterator[Verdict] | None]] = {
         backlog,
         disturbances,
         table,
-        sends,
         waiters,
-        sizes,
-        receives,
-        searches,
         sap,
         oracle,
         delays,

@@ -94,7 +94,7 @@ def rates() -> None:
             "Native API": partial(send_for_a_second, server, NATIVE, 64),
             "Oracle's API": partial(send_checked, server, sending(server)),
         }
-        race("Sends of 1 KiB on 64 connections, through Oracle's API", runners, 1)
+        race("Sends of 1 KiB on 64 connections, through Oracle's API", runners)
 
 
 def idle() -> None:
@@ -108,7 +108,7 @@ def idle() -> None:
         columns = ["Case", "Resident memory, MiB", "Ten calls from a new context to its end, ms"]
         print_table("A short-lived client of Oracle's API", columns, rows)
         runners = {name: partial(send_checked, it, sending(it)) for name, it in servers.items()}
-        race("Oracle sends of 1 KiB on 64 connections", runners, 1)
+        race("Oracle sends of 1 KiB on 64 connections", runners)
 
 
 def tail() -> None:

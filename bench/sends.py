@@ -1,4 +1,4 @@
-"""Durable sends over HTTP, beside the floor and beside waiting receivers."""
+"""Durable sends over HTTP, alone and beside waiting receivers."""
 
 import json
 import resource
@@ -15,7 +15,6 @@ from rig import (
     Load,
     Request,
     broker,
-    floor,
     load,
     print_table,
     spread,
@@ -29,9 +28,9 @@ WAITERS = 5000
 RACE_ROUNDS = 15
 
 
-def send_request(path: str, credentials: dict[str, str], size: int = KIB) -> Request:
+def send_request(path: str, credentials: dict[str, str]) -> Request:
     headers = {**credentials, "Content-Type": "text/plain", "ibm-mq-rest-csrf-token": "x"}
-    return Request(path, text_body(size), headers)
+    return Request(path, text_body(KIB), headers)
 
 
 def send_for_a_second(server: Broker, path: str, connections: int) -> Load:
@@ -42,33 +41,20 @@ def send_for_a_second(server: Broker, path: str, connections: int) -> Load:
     return result
 
 
-def race(title: str, runners: Mapping[str, Callable[[], Load]], bases: int) -> None:
+def race(title: str, runners: Mapping[str, Callable[[], Load]]) -> None:
     """Runs each in turn, many times, so that a machine's slow spells touch all alike.
 
-    A ratio is the median, over the rounds, of a rate to the best of the first `bases` runners.
+    A ratio is the median, over the rounds, of a rate to that of the first runner.
     """
     rounds = [[run() for run in runners.values()] for _ in range(1 + RACE_ROUNDS)][1:]
-    best = [max(one.per_second for one in loads[:bases]) for loads in rounds]
+    bases = [loads[0].per_second for loads in rounds]
     rows = []
     for name, loads in zip(runners, zip(*rounds, strict=True), strict=True):
         rates = [one.per_second for one in loads]
-        ratio = median(rate / base for rate, base in zip(rates, best, strict=True))
+        ratio = median(rate / base for rate, base in zip(rates, bases, strict=True))
         p99_ms = median(one.p99_ms for one in loads)
         rows.append([name, spread(rates), f"{ratio:.0%}", f"{p99_ms:.2f}"])
     print_table(title, ["Case", "Messages a second", "Ratio", "p99, ms"], rows)
-
-
-def sends() -> None:
-    for connections in (64, 1):
-        with floor("inline") as (inline, _), floor("thread") as (thread, _), broker("q") as server:
-            request = send_request(NATIVE, server.headers)
-            runners = {
-                "Floor, syncing on its loop": partial(load, inline, request, connections, 1),
-                "Floor, syncing on a thread": partial(load, thread, request, connections, 1),
-                "Native API": partial(send_for_a_second, server, NATIVE, connections),
-                "IBM MQ API": partial(send_for_a_second, server, IBM, connections),
-            }
-            race(f"Sends of 1 KiB on {connections} connection{'s' * (connections > 1)}", runners, 2)
 
 
 def send_beside_receivers(server: Broker, count: int, queue: str, selector: str) -> Load:
@@ -102,4 +88,4 @@ def waiters() -> None:
         runners = {
             name: partial(send_beside_receivers, server, *case) for name, case in cases.items()
         }
-        race(f"Sends of 1 KiB on 64 connections while {WAITERS:,} receivers wait", runners, 1)
+        race(f"Sends of 1 KiB on 64 connections while {WAITERS:,} receivers wait", runners)
