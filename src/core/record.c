@@ -77,6 +77,8 @@ void hf_record_put(GString *out, const hf_record *record)
 /* A record names what it is about. */
 static bool has_name(const hf_record *record)
 {
+    if (record->kind == HF_RECORD_MESSAGE) /* Every walk of the index begins after 0. */
+        return record->message.id != 0 && record->message.position != 0;
     if (record->kind != HF_RECORD_QUEUE && record->kind != HF_RECORD_DEFINITION)
         return true;
     hf_bytes name = record->kind == HF_RECORD_QUEUE ? record->queue.name : record->definition.key;

@@ -160,12 +160,16 @@ static void a_senseless_record_with_a_good_checksum_is_damage(void)
         {HF_RECORD_QUEUE, .queue = {.id = 1, .name = HF_LITERAL("q\0"), .policy = empty}},
         {HF_RECORD_QUEUE, .queue = {.name = HF_LITERAL("q"), .policy = empty, .kind = HF_STORE}},
         {HF_RECORD_DEFINITION, .definition.text = empty},
+        {HF_RECORD_MESSAGE, .message.id = 1},
+        {HF_RECORD_MESSAGE, .message.position = 1},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(senseless); i++) {
         g_autoptr(sim_client) client = with_three_messages();
         hf_record record = senseless[i];
         if (record.kind == HF_RECORD_QUEUE && record.queue.id == 0)
             record.queue.id = sim_queue(client, "q")->id;
+        if (record.kind == HF_RECORD_MESSAGE)
+            record.message.queue_id = sim_queue(client, "q")->id;
         hf_record_put(hf_journal_records(client->tenant->journal), &record);
         g_assert_true(sim_await(client));
         sim_close(client);
