@@ -70,7 +70,8 @@ bool fuzz_has_properties(hf_bytes whole, hf_bytes part)
 {
     hf_bytes name;
     for (hf_value value; hf_properties_next(&part, &name, &value);) {
-        if (!has_property(whole, name, value))
+        bool is_the_brokers = hf_bytes_equal(name, HF_LITERAL(HF_RETRIES_PROPERTY));
+        if (!is_the_brokers && !has_property(whole, name, value))
             return false;
     }
     return true;
