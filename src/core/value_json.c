@@ -27,7 +27,6 @@ static const struct {
     [HF_BINARY] = {"bytes", "standard base64, with its padding", 0},
 };
 
-/* GLib's decoder would skip what is not base64, and so store other bytes than were meant. */
 /* The length of the whole groups of four at the start that are all of the alphabet. */
 static size_t measure_plain_base64(hf_bytes text)
 {
@@ -39,7 +38,8 @@ static size_t measure_plain_base64(hf_bytes text)
     return size - size % 4;
 }
 
-/* GLib is lax, and libsodium, which is made for secrets, is slow: it gets only what needs care. */
+/* GLib's decoder would skip what is not base64, and so store other bytes than were meant. That of
+ * libsodium, which is made for secrets, is slow: it gets only what needs care. */
 bool hf_decode_base64(hf_bytes text, GString *out)
 {
     size_t start = out->len;
