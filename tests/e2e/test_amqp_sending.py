@@ -189,9 +189,20 @@ def test_nothing_is_confirmed_or_delivered_before_the_sync(gated, dial, tmp_path
 
 def test_an_outcome_that_waits_for_room_is_confirmed_after_its_own_sync(gated, dial, tmp_path):
     orders, ballast = Queue.new(gated), Queue.new(gated, maxMessageBytes=32 << 20)
-    orders.send()
     producer, consumer = dial(gated.admin).open(), dial(gated.admin).open()
     sender, relay = producer.sender(ballast.name), producer.sender(None)
+
+    # After one slow sync, small batches too go to the writer, where they can be held.
+    first = producer.sender(orders.name)
+    producer.catch_up()
+    (tmp_path / "hold").touch()
+    order = first.transfer(content())
+    wait_until((tmp_path / "waiting").exists)
+    assert producer.is_silent()
+    (tmp_path / "hold").unlink()
+    assert first.outcome(order).kind == "accepted"
+    (tmp_path / "waiting").unlink()
+
     link = Link(consumer, receives=True, rcv_mode=1, source=make("source", address=orders.name))
     link.give_credit(1)
     delivery = link.receive()
