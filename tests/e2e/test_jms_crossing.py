@@ -22,6 +22,7 @@ def send_with_every_header(session, queue, reply_to):
     message.setJMSType("invoice")
     message.setJMSReplyTo(reply_to)
     session.producer(queue).send(message, NON_PERSISTENT, 7, LONG_MS)
+    await_counts(queue, depth=1)  # A non-persistent send returns before the server has it.
     return message
 
 
