@@ -46,6 +46,8 @@ has() {
     libaio-dev) "${CC:-cc}" -E -x c - <<<'#include <libaio.h>' ;;
     libclang-rt-dev) compgen -G "$(clang -print-runtime-dir)/libclang_rt.fuzzer*" ;;
     llvm) command -v llvm-symbolizer ;;
+    postgresql) compgen -G '/usr/lib/postgresql/*/bin/initdb' || command -v initdb ;;
+    postgresql-common) command -v pg_createcluster ;;
     maven) command -v mvn ;;
     nodejs) command -v node ;;
     libssl-dev) pkg-config --exists openssl ;;
@@ -63,10 +65,12 @@ lacking() {
     done
 }
 
+as_root() {
+    if ((EUID == 0)); then "$@"; else sudo "$@"; fi
+}
+
 apt_get() {
-    local sudo=()
-    ((EUID == 0)) || sudo=(sudo)
-    quietly "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive \
+    quietly as_root env DEBIAN_FRONTEND=noninteractive \
         apt-get --yes --no-install-recommends -o DPkg::Lock::Timeout=300 "$@"
 }
 
@@ -163,6 +167,17 @@ install_promtool() {
     mkdir -p "$place"
     quietly env -C "$place" apt-get download "$package"
     dpkg-deb --fsys-tarfile "$place"/*.deb | tar -x -C "$place" ./usr/bin/promtool
+}
+
+# Installs PostgreSQL's programs, without the server that the package would create and start.
+install_postgres() {
+    local setting=/etc/postgresql-common/createcluster.d/holdfast.conf status=0
+    if has postgresql; then return; fi
+    install_packages postgresql-common
+    as_root install -D -m 644 /dev/stdin "$setting" <<<'create_main_cluster = false'
+    install_packages postgresql || status=$?
+    as_root rm "$setting"
+    return "$status"
 }
 
 # configure DIRECTORY [CMAKE OPTION...]

@@ -12,10 +12,12 @@ from playwright.sync_api import Browser
 import http_peer
 from amqp_peer import Peer
 from browser import Console, launched, opened
+from cluster import Cluster
 from harness import Client, Server, holdfast
 from jms import DEFAULT_PREFETCH, Jms, Jvm
 from native import Queue
 from oracle import Oracle
+from postgres import Postgres
 from receiver import Receiver
 from sap import Sap
 
@@ -45,6 +47,35 @@ def start_server(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Callable[
         def start(*flags: object, env: Mapping[str, str] | None = None) -> Server:
             own = Server(tmp_path_factory.mktemp("server"), flags, env)
             return servers.enter_context(running(own))
+
+        yield start
+
+
+@pytest.fixture(scope="session")
+def postgres() -> Iterator[Postgres]:
+    """Shared by all tests, so one that stops it needs a Postgres of its own."""
+    with Postgres() as shared:
+        yield shared
+
+
+@pytest.fixture
+def start_cluster(
+    tmp_path_factory: pytest.TempPathFactory, postgres: Postgres
+) -> Iterator[Callable[..., Cluster]]:
+    """Starts nodes on a new database: start_cluster(count, *flags, wired=False, env={}, lease=).
+
+    The first owns the tenant. With a count of 0, the test adds and starts its own.
+    """
+    with ExitStack() as clusters:
+
+        def start(count: int, *flags: object, wired: bool = False, **options: Any) -> Cluster:
+            directory = tmp_path_factory.mktemp("cluster")
+            cluster = clusters.enter_context(Cluster(directory, postgres, flags, **options))
+            for _ in range(count):
+                cluster.add(wired=wired)
+            if count:
+                cluster.start()
+            return cluster
 
         yield start
 

@@ -39,6 +39,14 @@ def wait_until(predicate: Callable[[], T], timeout: float = PATIENCE_SECONDS) ->
     return result
 
 
+def reserve_port() -> socket.socket:
+    """Bound but not listening, it keeps a port for a server that stops and starts again."""
+    reservation = socket.socket()
+    reservation.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    reservation.bind(("127.0.0.1", 0))
+    return reservation
+
+
 def environment(overrides: Mapping[str, str] | None = None) -> dict[str, str]:
     """This process's variables, without those that would steer Holdfast or its connections."""
     inherited = {
@@ -112,6 +120,7 @@ class Server:
         self.password = self.env.get("HOLDFAST_ADMIN_PASSWORD", "")
         self.process: subprocess.Popen[bytes] | None = None
         self._log_path = directory / "server.log"
+        self._log_path.touch()
         self._clients: list[Client] = []
         self.admin = self.client(user=None)
 

@@ -18,7 +18,7 @@ from email.message import Message
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 
-from harness import wait_until
+from harness import reserve_port, wait_until
 
 
 @dataclass
@@ -105,12 +105,9 @@ class Receiver:
         self.requests: list[Request] = []
         self.port = 0
         self._listening: Listening | None = None
-        self._reservation = socket.socket()
-        self._reservation.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
 
     def __enter__(self) -> "Receiver":
-        # A bound socket that does not listen keeps the port ours while the receiver is stopped.
-        self._reservation.bind(("127.0.0.1", 0))
+        self._reservation = reserve_port()
         self.port = self._reservation.getsockname()[1]
         self.start()
         return self
