@@ -62,6 +62,9 @@ hf_user *hf_access_check_token(hf_access *access, hf_bytes token, hf_err *err);
 int64_t hf_access_token_expiry_ms(hf_bytes token);
 /* Past HF_MAX_REVOKED_TOKENS unexpired ones for a user, that user's oldest tokens end early. */
 bool hf_access_revoke_token(hf_access *access, hf_bytes token, hf_err *err);
+/* Text that cannot be guessed, and that is the same for this user's name on every node and after
+ * a restart. It is no credential. The caller frees it. */
+char *hf_access_csrf_token(const hf_access *access, const hf_user *user);
 
 /* Managing users. actor manages those of tenant, and can never hand out or take over more than
  * they have themselves; the last owner stays. */

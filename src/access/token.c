@@ -91,6 +91,15 @@ char *hf_access_issue_narrow_token(hf_access *access, const hf_user *user, hf_ro
     return text;
 }
 
+char *hf_access_csrf_token(const hf_access *access, const hf_user *user)
+{
+    /* Never a token's signature, since what that signs has a NUL in it. */
+    g_autofree char *subject = g_strconcat("csrf ", hf_user_name(user), NULL);
+    const hf_tokens *tokens = access->tokens;
+    return g_compute_hmac_for_string(G_CHECKSUM_SHA256, tokens->key, sizeof tokens->key, subject,
+                                     -1);
+}
+
 /* The token's size, or 0 if text cannot be a token. */
 static size_t decode(hf_bytes text, wire_token *token)
 {

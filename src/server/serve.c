@@ -231,7 +231,6 @@ static void start_http(process *server)
     server->services.oracle_worker_listeners = settings->oracle_worker_listeners;
     hf_sap_state *sap = server->services.sap = &server->sap;
     sap->max_downloads = (size_t)settings->sap_max_downloads;
-    hf_random(hf_loop_runtime(server->loop), sap->csrf_key, sizeof sap->csrf_key);
     server->services.sap_rate =
         hf_sap_rate_new(hf_loop_runtime(server->loop), settings->sap_rate_limit);
     server->http = hf_http_server_new(&(hf_http_conf){

@@ -1,7 +1,5 @@
 #include "api/sap/csrf.h"
 
-#include "api/sap/sap.h"
-#include "api/services.h"
 #include "base/text.h"
 
 #include <sodium.h>
@@ -9,9 +7,7 @@
 /* The caller frees it. */
 static char *token_of(const hf_call *call)
 {
-    const hf_sap_state *state = hf_call_sap(call);
-    return g_compute_hmac_for_string(G_CHECKSUM_SHA256, state->csrf_key, sizeof state->csrf_key,
-                                     hf_user_name(hf_call_user(call)), -1);
+    return hf_access_csrf_token(hf_call_access(call), hf_call_user(call));
 }
 
 bool hf_sap_wants_csrf_token(const hf_call *call)

@@ -5,7 +5,6 @@
 
 /* What the calls of a server share. */
 typedef struct hf_sap_state {
-    guchar csrf_key[32]; /* Random. */
     size_t downloads, max_downloads;
 } hf_sap_state;
 
