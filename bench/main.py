@@ -8,6 +8,7 @@ from backlog import backlog, idle
 from console import console
 from delivery import delays, moves, order, push
 from disturbances import disturbances
+from failover import failover
 from metrics import metrics
 from oracle import oracle
 from peers import races
@@ -26,6 +27,7 @@ BENCHMARKS: dict[str, Callable[[], Iterator[Verdict] | None]] = {
         idle,
         backlog,
         disturbances,
+        failover,
         table,
         waiters,
         sap,
@@ -48,7 +50,7 @@ def read_command_line() -> list[str]:
     add = parser.add_argument
     add("names", nargs="*", help=f"{', '.join(BENCHMARKS)}; or peers for {', '.join(TARGETS)}")
     add("--peers", nargs="*", choices=RIVALS, help="the other brokers to race; by default all")
-    add("--rounds", type=int, help="of each race; 5 by default")
+    add("--rounds", type=int, help="of each race and of failover; 5 by default")
     add("--scale", type=float, help="multiplies the time of a run, and if under 1 the depths too")
     add("--rows", metavar="REGEX", help="of the table: only the operations that match")
     add("--columns", metavar="REGEX", help="of the table: only the variations that match")

@@ -18,13 +18,15 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 BUILD = Path(__file__).resolve().parents[1] / "build"
 KIB = 1024
 MIB = 1024 * KIB
 SECONDS = 3
 ROUNDS = 5
+
+T = TypeVar("T")
 
 
 @dataclass
@@ -53,12 +55,13 @@ def free_port() -> int:
         return listener.getsockname()[1]
 
 
-def wait_for(condition: Callable[[], object], seconds: float = 120) -> None:
+def wait_for(condition: Callable[[], T | None], seconds: float = 120) -> T:
     deadline = time.monotonic() + seconds
-    while not condition():
+    while not (result := condition()):
         if time.monotonic() > deadline:
             raise TimeoutError(condition)
         time.sleep(0.002)
+    return result
 
 
 def is_listening(port: int) -> bool:
@@ -118,13 +121,19 @@ def exchange(
 class Broker:
     """`holdfast serve` with default settings, but for the rate limit of SAP's API."""
 
-    def __init__(self, directory: Path, slow_disk: bool = False) -> None:
-        self.directory = directory
+    def __init__(
+        self,
+        directory: Path,
+        slow_disk: bool = False,
+        flags: Sequence[str] = (),
+        password: str | None = None,
+    ) -> None:
+        self.directory, self.flags = directory, flags
         self.port, self.tls_port = free_port(), free_port()
         self.amqp_port, self.amqps_port = free_port(), free_port()
         self.disk = SlowDisk(directory)
         self.variables = self.disk.variables if slow_disk else {}
-        self.password = secrets.token_urlsafe()
+        self.password = password or secrets.token_urlsafe()
         credentials = base64.b64encode(f"admin:{self.password}".encode()).decode()
         self.headers = {"Authorization": f"Basic {credentials}"}
         self.start()
@@ -133,7 +142,7 @@ class Broker:
         command = [BUILD / "holdfast", "serve", "--data", self.directory / "data"]
         command += ["--http", str(self.port), "--https", str(self.tls_port)]
         command += ["--amqp", str(self.amqp_port), "--amqps", str(self.amqps_port)]
-        command += ["--sap-rate-limit", "1000000"]
+        command += ["--sap-rate-limit", "1000000", *self.flags]
         variables = {"HOLDFAST_ADMIN_PASSWORD": self.password, **self.variables}
         with (self.directory / "log").open("ab") as log:
             self.process = subprocess.Popen(command, env=variables, stderr=log)
