@@ -78,9 +78,29 @@ static int on_header_value(llhttp_t *parser, const char *piece, size_t size)
     return HPE_USER;
 }
 
+/* Checks the input up to end. llhttp 8 takes any byte for the LF after a CR, and any two for the
+ * CRLF after a chunk: one that is longer than it says would lose its end. */
+static bool check_line_ends(hf_request *request, const char *end)
+{
+    for (hf_bytes rest = {request->input, (size_t)(end - request->input)}; rest.size > 0;) {
+        if (request->due && rest.data[0] != request->due)
+            return hf_fail(request->err, HF_E_INVALID, "malformed HTTP: %s",
+                           request->due == '\r' ? "a chunk is longer than its stated size"
+                                                : "a CR must be followed by LF");
+        hf_cut(&rest, '\r');
+        request->due = rest.data ? '\n' : '\0';
+    }
+    return true;
+}
+
 static int on_chunk_data(llhttp_t *parser, const char *piece, size_t size)
 {
-    hf_append(request_of(parser)->body, (hf_bytes){piece, size});
+    hf_request *request = request_of(parser);
+    if (!check_line_ends(request, piece))
+        return HPE_USER;
+    hf_append(request->body, (hf_bytes){piece, size});
+    request->input = piece + size;
+    request->due = '\r';
     return HPE_OK;
 }
 
@@ -113,7 +133,7 @@ static bool parse(hf_request *request, hf_bytes *piece, bool *ended, hf_err *err
         hf_err_set(err, HF_E_INVALID, "malformed HTTP: %s",
                    llhttp_get_error_reason(&request->parser));
     }
-    return *ended || result == HPE_OK;
+    return (*ended || result == HPE_OK) && check_line_ends(request, piece->data + piece->size);
 }
 
 static hf_bytes bytes_at(const hf_request *request, hf_span span)
@@ -121,8 +141,8 @@ static hf_bytes bytes_at(const hf_request *request, hf_span span)
     return (hf_bytes){request->head->str + span.start, span.size};
 }
 
-/* llhttp 8 lets through what a proxy in front might read differently: a blank in a name, and a line
- * that ends in a bare CR. */
+/* llhttp 8 lets through what a proxy in front might read differently: a blank in a name, or before
+ * it. */
 static bool collect_headers(hf_request *request, hf_err *err)
 {
     g_array_set_size(request->headers, request->spans->len);

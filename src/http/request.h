@@ -33,6 +33,7 @@ typedef struct {
     hf_span target;
     GArray *spans;      /* Where each header's name and value are. */
     size_t chunk_bytes; /* The body so far, with its framing. */
+    char due;           /* What the next byte must be, unless it is the body's; or NUL. */
     const char *input;  /* While the parser runs: what it reads, and where it may put a failure. */
     hf_err *err;
 } hf_request;

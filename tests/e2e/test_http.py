@@ -106,6 +106,7 @@ def test_an_upgrade_is_ignored(server, peer, queue, encoding):
                 b"Folded: one\r\n two",
                 b"Bare: return\rSmuggled: header",
                 b"Bare:\rXSmuggled: header",
+                b"Last: header\r\n\rX",
                 b"Nul: \0",
                 b"Content-Length: -1",
                 b"Content-Length: 99999999999999999999999",
@@ -227,6 +228,22 @@ def test_a_refusal_reaches_a_client_that_first_writes_all(server, connect, queue
         peer.socket.sendall(peer.format(line, **framing) + text)
         assert peer.read().problem == (413, "too-large")
         assert peer.is_closed()
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        b"3\r\nhello0\r\n\r\n",
+        b"3\r\nhel\rX0\r\n\r\n",
+        b"5\rXhello\r\n0\r\n\r\n",
+        b"5\r\nhello\r\n0\r\n\rX",
+    ],
+)
+def test_a_misframed_chunk_stores_nothing(server, peer, queue, body):
+    peer.send(f"POST /v1/queues/{queue}/messages", Transfer_Encoding="chunked")
+    peer.socket.sendall(body)
+    assert peer.read().problem == (400, "invalid-request")
+    assert describe(server, queue)["depth"] == 0
 
 
 def test_chunk_framing_is_bounded(peer, queue):
