@@ -9,9 +9,11 @@ static const hf_bytes byte_order_mark = {"\xef\xbb\xbf", 3};
 /* A pass over text ahead of json-c, for what json-c lets through. Its strict mode is no help: it
  * misses most of this, and version 0.18 refuses every character beyond ASCII. */
 typedef struct {
-    const char *start, *at, *end;
+    const char *at, *end;
     size_t members, values;
     const char *fault;
+    GString *respelled; /* If json-c would misread the text: what to give it, up to `copied`. */
+    const char *copied;
 } lint;
 
 static bool reject(lint *pass, const char *fault)
@@ -34,6 +36,20 @@ static int code_unit(const char *at, const char *end)
     return unit;
 }
 
+/* json-c takes an escaped character whose low 16 bits are those of a surrogate, such as U+2D800,
+ * for a surrogate itself, and reads U+FFFD. It gets those as UTF-8. */
+static void respell_pair(lint *pass, int high, int low)
+{
+    gunichar character = 0x10000 + (gunichar)((high & 0x3ff) << 10 | (low & 0x3ff));
+    if ((character & 0xf800) != 0xd800)
+        return;
+    if (!pass->respelled)
+        pass->respelled = g_string_new(NULL);
+    g_string_append_len(pass->respelled, pass->copied, pass->at - pass->copied);
+    g_string_append_unichar(pass->respelled, character);
+    pass->copied = pass->at + 12;
+}
+
 static bool lint_escape(lint *pass, bool *has_nul)
 {
     int unit = code_unit(pass->at, pass->end);
@@ -42,6 +58,7 @@ static bool lint_escape(lint *pass, bool *has_nul)
         int low = code_unit(pass->at + 6, pass->end);
         if (unit >= 0xdc00 || low < 0xdc00 || low > 0xdfff)
             return reject(pass, "half of a surrogate pair");
+        respell_pair(pass, unit, low);
         pass->at += 6;
     }
     pass->at += MIN(pass->end - pass->at, 2);
@@ -231,11 +248,18 @@ static json_object *parse_container(hf_bytes text, bool is_array, size_t *values
                             err);
 
     lint pass = {
-        .start = text.data, .at = text.data, .end = text.data + text.size, .values = *values};
-    if (!lint_all(&pass))
-        return syntax_error(text, (size_t)(pass.at - pass.start), pass.fault, err);
+        .at = text.data, .end = text.data + text.size, .values = *values, .copied = text.data};
+    bool clean = lint_all(&pass);
+    g_autoptr(GString) respelled = pass.respelled;
+    if (!clean)
+        return syntax_error(text, (size_t)(pass.at - text.data), pass.fault, err);
     *values = pass.values;
-    json_object *object = parse(text, err);
+    json_object *object = parse(text, err); /* So that a fault has its true column. */
+    if (object && respelled) {
+        json_object_put(object);
+        g_string_append_len(respelled, pass.copied, pass.end - pass.copied);
+        object = parse(hf_bytes_of(respelled), err);
+    }
     if (object && count_members(object) != pass.members) {
         json_object_put(object);
         hf_err_set(err, HF_E_INVALID, "invalid JSON: an object has the same name twice");

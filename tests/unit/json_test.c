@@ -59,6 +59,24 @@ static void keeps_what_is_valid(void)
     g_assert_false(hf_json_get_integer(object, "whole", 0, 999, &number, &err));
 }
 
+static void reads_every_escaped_pair(void)
+{
+    for (int high = 0xd800; high < 0xdc00; high++) {
+        g_autoptr(GString) json = g_string_new("[\"");
+        g_autoptr(GString) expected = g_string_new(NULL);
+        for (int low = 0xdc00; low < 0xe000; low += 93) {
+            g_string_append_printf(json, "\\u%x\\u%X%s", high, low, low % 2 ? "-" : "");
+            g_autofree char *character = g_utf16_to_utf8(
+                (gunichar2[]){(gunichar2)high, (gunichar2)low}, 2, NULL, NULL, NULL);
+            g_string_append_printf(expected, "%s%s", character, low % 2 ? "-" : "");
+        }
+        g_string_append(json, "\"]");
+        g_autoptr(json_object) array = hf_json_parse_array(hf_bytes_of(json), &(hf_err){0});
+        g_assert_cmpstr(json_object_get_string(json_object_array_get_idx(array, 0)), ==,
+                        expected->str);
+    }
+}
+
 static void prints_reals_briefly(void)
 {
     g_autoptr(json_object) reals = json_object_new_array();
@@ -75,6 +93,7 @@ int main(int argc, char **argv)
     g_test_add_func("/json/refuses-what-would-change-in-silence",
                     refuses_what_would_change_in_silence);
     g_test_add_func("/json/keeps-what-is-valid", keeps_what_is_valid);
+    g_test_add_func("/json/reads-every-escaped-pair", reads_every_escaped_pair);
     g_test_add_func("/json/prints-reals-briefly", prints_reals_briefly);
     return g_test_run();
 }
