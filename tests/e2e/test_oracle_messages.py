@@ -253,6 +253,12 @@ def test_xml_as_people_write_it(loop, prolog, encoding, content_type):
     assert fields_of(xml_of(got, "map")) == {"entry": entry}
 
 
+def test_quotes_in_cdata_and_comments_are_no_attributes(loop):
+    text = "a <b " + '"x" ' * 100
+    body = stream(f"<!-- {text} --><type>string</type><value><![CDATA[{text}]]></value>")
+    assert xml_of(loop.echo(body, messageType="STREAM"), "stream").findtext("item/value") == text
+
+
 BAD_STREAMS = {
     "line 1, column 1: this is not XML": "",
     "line 3, column": "<stream>\n<item>\n</stream>",
@@ -267,6 +273,8 @@ BAD_STREAMS = {
     "this is not XML: Entity 'a'": stream(item("string", "A").replace("A", "&a;")),
     "64 deep": "<stream>" * 65,
     "64 attributes": "<stream " + " ".join(f"a{n}='>'" for n in range(65)) + "/>",
+    "at most 64 attr": "<?a <![CDATA[ ?><stream " + " ".join(f"a{n}=''" for n in range(65)) + "/>",
+    "CDATA is not UTF-8": b"<stream><![CDATA[\xc1\x81]]></stream>",
     "1000000 elements": "<stream>" + "<item/>" * 1_000_000 + "</stream>",
 }
 

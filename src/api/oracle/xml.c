@@ -78,18 +78,36 @@ static hf_bytes encoding_of(hf_bytes text, hf_bytes charset)
     return charset.size > 0 ? charset : declared_encoding(text);
 }
 
+/* If text begins with markup that holds no tags, its size; or else 0. */
+static size_t size_of_aside(hf_bytes text)
+{
+    static const char *const marks[][2] = {{"<![CDATA[", "]]>"}, {"<!--", "-->"}, {"<?", "?>"}};
+    for (size_t i = 0; i < G_N_ELEMENTS(marks); i++) {
+        if (!hf_has_prefix(text, hf_text(marks[i][0])))
+            continue;
+        hf_bytes inside = hf_after(text, strlen(marks[i][0]));
+        hf_bytes closing = hf_text(marks[i][1]);
+        while (inside.size > 0 && !hf_has_prefix(inside, closing))
+            inside = hf_after(inside, 1);
+        return text.size - inside.size + MIN(inside.size, closing.size);
+    }
+    return 0;
+}
+
 /* libxml2 compares each attribute of a tag with every other before it reports any. */
 static bool check_attributes(hf_bytes text, hf_err *err)
 {
     size_t count = 0;
+    size_t aside_end = 0;
     int line = 1;
     bool in_tag = false;
     char quote = '\0';
     for (size_t i = 0; i < text.size; i++) {
         char c = text.data[i];
         line += c == '\n';
-        if (c == '<') {
-            in_tag = i + 1 < text.size && text.data[i + 1] != '!';
+        if (c == '<' && i >= aside_end) {
+            aside_end = i + size_of_aside(hf_after(text, i));
+            in_tag = aside_end == i;
             count = 0;
             quote = '\0';
         } else if (quote) {
@@ -193,6 +211,15 @@ static void on_text(void *context, const xmlChar *text, int size)
     hf_append(((reading *)context)->text, (hf_bytes){(const char *)text, (size_t)size});
 }
 
+/* Here libxml2 lets overlong sequences through. */
+static void on_cdata(void *context, const xmlChar *text, int size)
+{
+    if (hf_is_utf8((hf_bytes){(const char *)text, (size_t)size}))
+        on_text(context, text, size);
+    else
+        refuse(context, "this is not XML: the CDATA is not UTF-8");
+}
+
 static void on_dtd(void *context, const xmlChar *name G_GNUC_UNUSED,
                    const xmlChar *public_id G_GNUC_UNUSED, const xmlChar *system_id G_GNUC_UNUSED)
 {
@@ -222,14 +249,14 @@ static bool read_tree(reading *in, hf_bytes text)
         .endElementNs = on_end,
         .characters = on_text,
         .ignorableWhitespace = on_text,
-        .cdataBlock = on_text,
+        .cdataBlock = on_cdata,
         .serror = (xmlStructuredErrorFunc)on_error,
     };
     in->parser = xmlCreatePushParserCtxt(&handlers, in, NULL, 0, NULL);
     HF_ASSERT(in->parser);
     xmlCtxtUseOptions(in->parser, XML_PARSE_NONET | XML_PARSE_IGNORE_ENC | XML_PARSE_HUGE);
-    xmlParseChunk(in->parser, text.data, (int)text.size, true);
-    if (!in->failed && (in->count == 0 || in->depth > 0))
+    int status = xmlParseChunk(in->parser, text.data, (int)text.size, true);
+    if (!in->failed && (status != XML_ERR_OK || in->count == 0 || in->depth > 0))
         refuse(in, "the document ends too soon");
     xmlFreeParserCtxt(in->parser);
     return !in->failed;
