@@ -53,9 +53,10 @@ static bool list(hf_disk *disk, const char *path, GPtrArray *names, hf_err *err)
     g_autoptr(GDir) directory = g_dir_open(full_path, 0, &error);
     if (!directory)
         return error->code == G_FILE_ERROR_NOENT || hf_fail(err, HF_E_IO, "%s", error->message);
-    for (const char *name; (name = g_dir_read_name(directory));)
+    /* Only errno tells a failure from the end, and a file that is not listed counts as absent. */
+    for (const char *name; errno = 0, (name = g_dir_read_name(directory));)
         g_ptr_array_add(names, g_strdup(name));
-    return true;
+    return errno == 0 || failed(err, "list", path);
 }
 
 static bool rename_file(hf_disk *disk, const char *from, const char *to, hf_err *err)
@@ -139,7 +140,8 @@ static bool fill(hf_disk *disk, hf_file file, uint64_t size, hf_err *err)
 {
     static alignas(DIRECT_ALIGNMENT) char zeros[FILL_WRITE_BYTES];
     /* This only serves to fail at once if the space is not there. Not every file system has it. */
-    if (TEMP_FAILURE_RETRY(fallocate(file, 0, 0, (off_t)size)) != 0 && errno != EOPNOTSUPP)
+    if (TEMP_FAILURE_RETRY(fallocate(file, 0, 0, (off_t)size)) != 0 && errno != EOPNOTSUPP &&
+        errno != ENOSYS)
         return failed(err, "allocate", "the file");
 
     int flags = bypass_cache(file);
