@@ -108,7 +108,7 @@ static bool restore_from(int file, hf_check *into, const char *name, hf_err *err
     g_autofree char *buffer = g_malloc(READ_BYTES);
     bool going = true;
     for (ssize_t count = 1; going && count > 0;) {
-        count = TEMP_FAILURE_RETRY(read(file, buffer, READ_BYTES));
+        count = hf_read_some(file, buffer, READ_BYTES);
         if (count < 0)
             going = hf_fail(err, HF_E_IO, "%s", g_strerror(errno));
         else

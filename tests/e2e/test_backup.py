@@ -1,15 +1,18 @@
 """backup, restore, check and repair, on real files. The simulator tries far more kinds of harm."""
 
 import hashlib
+import os
 import secrets
+import select
 import stat
+import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from itertools import chain, count
 
 import pytest
 
-from harness import holdfast, wait_until
+from harness import BINARY, environment, holdfast, wait_until
 from native import Queue, answer, audit, new_tenant, pages, refused
 
 
@@ -102,6 +105,19 @@ def test_a_backup_has_every_tenant_and_is_for_owners(server, start_server, tmp_p
     holdfast("restore", "-", "--data", tmp_path / "data", input=piped)
     restored = serve(start_server, tmp_path / "data", server.password)
     assert Queue(restored.client(*user.auth), "theirs").message(sent)["body"] == "of another tenant"
+
+
+def test_a_backup_is_awaited_on_a_pipe_that_does_not_block(server, tmp_path):
+    backup = on(server, "backup", "-").stdout
+    reading, writing = os.pipe2(os.O_NONBLOCK)
+    arguments = [BINARY, "restore", "-", "--data", tmp_path]
+    with subprocess.Popen(arguments, env=environment(), stdin=reading) as process:
+        for at in range(0, len(backup), select.PIPE_BUF):
+            os.write(writing, backup[at : at + select.PIPE_BUF])
+            wait_until(lambda: process.poll() or not select.select([reading], [], [], 0)[0])
+        os.close(writing)
+    os.close(reading)
+    assert process.returncode == 0
 
 
 def test_nothing_is_overwritten_and_a_bad_backup_is_refused(server, tmp_path):
