@@ -4,9 +4,6 @@
 
 #include <sodium.h>
 
-/* Room for the longest name and password. */
-enum { MAX_LOGIN_BYTES = 2 * HF_MAX_PASSWORD_BYTES };
-
 typedef struct {
     hf_bytes secret;
     bool is_token;
@@ -91,17 +88,23 @@ static void on_login(hf_access_op *login, hf_user *user, const hf_err *failure)
     credentials->checked(credentials, failure);
 }
 
+bool hf_basic_decode(hf_bytes encoded, char *plain, size_t room, hf_bytes *login)
+{
+    *login = (hf_bytes){plain, 0};
+    return encoded.size <= 2 * room &&
+           sodium_base642bin((unsigned char *)plain, room, encoded.data, encoded.size, "=",
+                             &login->size, NULL, sodium_base64_VARIANT_ORIGINAL_NO_PADDING) == 0 &&
+           memchr(plain, ':', login->size);
+}
+
 static hf_caller check_password(hf_credentials *credentials, offer given, const char *peer,
                                 hf_err *err)
 {
-    char plain[MAX_LOGIN_BYTES];
-    hf_bytes password = {plain, 0};
-    bool decoded = sodium_base642bin((unsigned char *)plain, sizeof plain, given.secret.data,
-                                     given.secret.size, "=", &password.size, NULL,
-                                     sodium_base64_VARIANT_ORIGINAL_NO_PADDING) == 0;
-    hf_bytes name = hf_cut(&password, ':');
-    bool valid = decoded && password.data && given.secret.size <= 2 * sizeof plain;
+    char plain[HF_MAX_LOGIN_BYTES];
+    hf_bytes password;
+    bool valid = hf_basic_decode(given.secret, plain, sizeof plain, &password);
     if (valid) {
+        hf_bytes name = hf_cut(&password, ':');
         remember(credentials, given);
         credentials->hashing = true;
         credentials->login = (hf_access_op){.done = on_login};

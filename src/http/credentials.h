@@ -30,3 +30,10 @@ hf_caller hf_credentials_check(hf_credentials *credentials, const hf_request *re
 bool hf_credentials_confirm(hf_credentials *credentials, hf_err *err);
 /* Wipes them, and cancels any check. */
 void hf_credentials_forget(hf_credentials *credentials);
+
+/* Room for the longest name and password. */
+enum { HF_MAX_LOGIN_BYTES = 2 * HF_MAX_PASSWORD_BYTES };
+
+/* Decodes what follows "Basic" into plain, which the caller wipes. False unless that makes a login
+ * of the form name:password within room bytes. */
+bool hf_basic_decode(hf_bytes encoded, char *plain, size_t room, hf_bytes *login);

@@ -4,6 +4,7 @@
 
 #include "api/sap/scopes.h"
 #include "base/text.h"
+#include "http/credentials.h"
 #include "http/list.h"
 #include "http/media.h"
 #include "http/target.h"
@@ -142,14 +143,13 @@ static void wipe(GString *text)
 static bool read_basic(grant *self, hf_bytes header, hf_err *err)
 {
     hf_bytes scheme = hf_cut(&header, ' ');
-    self->basic = g_string_new(NULL);
-    hf_append(self->basic, header);
-    gsize size = 0;
-    if (header.size > 1)
-        g_base64_decode_inplace(self->basic->str, &size);
-    g_string_truncate(self->basic, size);
-    if (!hf_equal_ignoring_case(scheme, HF_LITERAL("Basic")) ||
-        !memchr(self->basic->str, ':', size))
+    char plain[3 * HF_MAX_LOGIN_BYTES];
+    hf_bytes login;
+    if (hf_equal_ignoring_case(scheme, HF_LITERAL("Basic")) &&
+        hf_basic_decode(hf_trim(header), plain, sizeof plain, &login))
+        self->basic = g_string_new_len(login.data, (gssize)login.size);
+    sodium_memzero(plain, sizeof plain);
+    if (!self->basic)
         return hf_fail(err, HF_E_BAD_CREDENTIALS,
                        "the Authorization header must be 'Basic' and then id:secret in base64");
 
