@@ -27,13 +27,9 @@ static int code_unit(const char *at, const char *end)
 {
     if (end - at < 6 || at[0] != '\\' || at[1] != 'u')
         return -1;
-    int unit = 0;
-    for (int i = 2; i < 6; i++) {
-        if (!g_ascii_isxdigit(at[i]))
-            return -1;
-        unit = unit * 16 + g_ascii_xdigit_value(at[i]);
-    }
-    return unit;
+    int high = hf_hex_byte(at + 2);
+    int low = hf_hex_byte(at + 4);
+    return high < 0 || low < 0 ? -1 : high << 8 | low;
 }
 
 /* json-c takes an escaped character whose low 16 bits are those of a surrogate, such as U+2D800,
@@ -408,13 +404,13 @@ static void append_escape(GString *out, char c)
 {
     static const char letters[] = {
         ['\t'] = 't', ['\n'] = 'n', ['\r'] = 'r', ['"'] = '"', ['\\'] = '\\'};
-    static const char hex[] = "0123456789abcdef";
     uint8_t code = (uint8_t)c;
     if (letters[code]) {
         g_string_append_c(out, '\\');
         g_string_append_c(out, letters[code]);
     } else {
-        const char escape[] = {'\\', 'u', '0', '0', hex[code / 16], hex[code % 16]};
+        char escape[6] = {'\\', 'u', '0', '0'};
+        hf_put_hex(escape + 4, (hf_bytes){&c, 1});
         hf_append(out, (hf_bytes){escape, sizeof escape});
     }
 }

@@ -3,6 +3,7 @@
 #include "base/json_writer.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 bool hf_parse_integer(hf_bytes text, const char *what, int64_t min, int64_t max, int64_t *value,
                       hf_err *err)
@@ -14,6 +15,19 @@ bool hf_parse_integer(hf_bytes text, const char *what, int64_t min, int64_t max,
     return hf_fail(err, HF_E_INVALID,
                    "%s must be a whole number from %" PRId64 " to %" PRId64 ", not '%.*s'", what,
                    min, max, HF_SHOW(text));
+}
+
+bool hf_parse_real(hf_bytes text, bool single, double *value)
+{
+    if (text.size == 0)
+        return false;
+    g_autofree char *digits = g_strndup(text.data, text.size);
+    char *end = NULL;
+    *value = g_ascii_strtod(digits, &end);
+    if (single)
+        *value = (float)*value;
+    bool overflows = isinf(*value) && !strpbrk(digits, "iI");
+    return end == digits + text.size && !overflows;
 }
 
 const char *hf_format_real(double value, bool single, char out[HF_NUMBER_TEXT_SIZE])
@@ -83,11 +97,37 @@ bool hf_is_utf8(hf_bytes text)
     return true;
 }
 
+int hf_hex_byte(const char digits[2])
+{
+    if (!g_ascii_isxdigit(digits[0]) || !g_ascii_isxdigit(digits[1]))
+        return -1;
+    return g_ascii_xdigit_value(digits[0]) << 4 | g_ascii_xdigit_value(digits[1]);
+}
+
+static char *put_hex(char *out, hf_bytes bytes, const char *alphabet)
+{
+    for (size_t i = 0; i < bytes.size; i++) {
+        *out++ = alphabet[(uint8_t)bytes.data[i] >> 4];
+        *out++ = alphabet[bytes.data[i] & 0xf];
+    }
+    return out;
+}
+
+char *hf_put_hex(char *out, hf_bytes bytes)
+{
+    return put_hex(out, bytes, "0123456789abcdef");
+}
+
+void hf_append_upper_hex(GString *out, hf_bytes bytes)
+{
+    size_t start = out->len;
+    put_hex(g_string_set_size(out, start + 2 * bytes.size)->str + start, bytes, "0123456789ABCDEF");
+}
+
 void hf_format_hex64(uint64_t value, char *out)
 {
-    for (int i = HF_HEX64_LENGTH; i-- > 0; value >>= 4)
-        out[i] = "0123456789abcdef"[value & 0xf];
-    out[HF_HEX64_LENGTH] = '\0';
+    uint64_t big_endian = GUINT64_TO_BE(value);
+    *hf_put_hex(out, (hf_bytes){(const char *)&big_endian, sizeof big_endian}) = '\0';
 }
 
 bool hf_parse_hex64(const char *digits, uint64_t *value)

@@ -8,6 +8,10 @@
 bool hf_parse_integer(hf_bytes text, const char *what, int64_t min, int64_t max, int64_t *value,
                       hf_err *err);
 
+/* Whether all of text is a number as strtod reads one, NaN and infinity included. If single, it is
+ * rounded to a float. False for one that is too large. */
+bool hf_parse_real(hf_bytes text, bool single, double *value);
+
 enum { HF_NUMBER_TEXT_SIZE = G_ASCII_DTOSTR_BUF_SIZE };
 
 /* The shortest text that reads back as value; as a float if single. Returns out. */
@@ -27,6 +31,12 @@ static inline bool hf_equal_ignoring_case(hf_bytes text, hf_bytes other)
     return text.size == other.size && (hf_bytes_equal(text, other) ||
                                        g_ascii_strncasecmp(text.data, other.data, text.size) == 0);
 }
+
+/* The byte that two hex digits stand for, or -1. */
+int hf_hex_byte(const char digits[2]);
+/* Puts two lower-case digits for each byte at out. Returns the end. */
+char *hf_put_hex(char *out, hf_bytes bytes);
+void hf_append_upper_hex(GString *out, hf_bytes bytes);
 
 enum { HF_HEX64_LENGTH = 16 };
 

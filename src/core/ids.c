@@ -1,5 +1,7 @@
 #include "core/ids.h"
 
+#include "base/text.h"
+
 #include <sodium.h>
 
 enum { BINARY_BYTES = 24, TENANT_AT = 4, TENANT_BYTES = 12, ID_AT = TENANT_AT + TENANT_BYTES };
@@ -7,10 +9,7 @@ enum { BINARY_BYTES = 24, TENANT_AT = 4, TENANT_BYTES = 12, ID_AT = TENANT_AT + 
 static hf_binary_id spell(const uint8_t bytes[BINARY_BYTES])
 {
     hf_binary_id id = {"ID:"};
-    for (size_t i = 0; i < BINARY_BYTES; i++) {
-        id.text[HF_BINARY_ID_PREFIX + 2 * i] = "0123456789abcdef"[bytes[i] >> 4];
-        id.text[HF_BINARY_ID_PREFIX + 2 * i + 1] = "0123456789abcdef"[bytes[i] & 0xf];
-    }
+    hf_put_hex(id.text + HF_BINARY_ID_PREFIX, (hf_bytes){(const char *)bytes, BINARY_BYTES});
     return id;
 }
 

@@ -96,9 +96,7 @@ static bool read_real(json_object *json, hf_value *value)
 {
     if (json_object_is_type(json, json_type_string)) {
         hf_bytes text = hf_json_bytes(json);
-        char *end = NULL;
-        value->real = g_ascii_strtod(text.data, &end);
-        if (text.size == 0 || end != text.data + text.size)
+        if (!hf_parse_real(text, false, &value->real))
             return false;
         if (g_strv_contains((const char *[]){"NaN", "Infinity", "-Infinity", NULL}, text.data))
             return true;

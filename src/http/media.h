@@ -11,5 +11,7 @@ typedef struct {
 
 /* An absent header gives an absent type. */
 hf_media_type hf_media_type_parse(hf_bytes header);
+/* The q of one range in an Accept header: 1 if it has none, and -1 unless it is from 0 to 1. */
+double hf_media_quality(hf_bytes range);
 /* Whether text of this type can be taken as UTF-8: it names no charset, UTF-8 or US-ASCII. */
 bool hf_media_is_utf8(hf_media_type media);

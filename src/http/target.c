@@ -1,5 +1,6 @@
 #include "http/target.h"
 
+#include "base/text.h"
 #include "http/buffer.h"
 #include "http/list.h"
 
@@ -24,14 +25,6 @@ void hf_target_reset(hf_target *target)
     hf_buffer_recycle(&target->decoded);
 }
 
-/* The byte that the escape at the start of text stands for, or -1. */
-static int unescape(hf_bytes text)
-{
-    if (text.size < 3 || !g_ascii_isxdigit(text.data[1]) || !g_ascii_isxdigit(text.data[2]))
-        return -1;
-    return g_ascii_xdigit_value(text.data[1]) * 16 + g_ascii_xdigit_value(text.data[2]);
-}
-
 /* Appends the decoded piece to out, which has room, and points piece at it. */
 static bool decode(hf_bytes *piece, char plus_means, GString *out, hf_err *err)
 {
@@ -39,7 +32,7 @@ static bool decode(hf_bytes *piece, char plus_means, GString *out, hf_err *err)
     for (size_t i = 0; i < piece->size; i++) {
         int byte = piece->data[i] == '+' ? plus_means : (unsigned char)piece->data[i];
         if (byte == '%') {
-            byte = unescape(hf_after(*piece, i));
+            byte = piece->size - i > 2 ? hf_hex_byte(piece->data + i + 1) : -1;
             i += 2;
         }
         if (byte < 0)

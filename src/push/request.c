@@ -1,5 +1,6 @@
 #include "push/request.h"
 
+#include "base/json_writer.h"
 #include "base/text.h"
 #include "core/value_json.h"
 #include "push/format.h"
@@ -10,22 +11,11 @@
 #define SECRET_PREFIX "whsec_"
 
 enum {
-    MAX_DIGITS = 20,
     SHA256_BYTES = 32,
     USUAL_HEADER_BYTES = 500,
     MAX_TYPES_BYTES = 2048,
     MAX_TYPED_BODY_BYTES = 256 * 1024,
 };
-
-/* The result lies in space. */
-static hf_bytes decimal(uint64_t value, char space[MAX_DIGITS])
-{
-    size_t start = MAX_DIGITS;
-    do
-        space[--start] = (char)('0' + value % 10);
-    while (value /= 10);
-    return (hf_bytes){space + start, MAX_DIGITS - start};
-}
 
 void hf_add_header(GString *headers, hf_bytes name, hf_bytes value)
 {
@@ -81,18 +71,17 @@ static void add_optional(GString *headers, const char *name, hf_bytes value)
 
 static void add_number(GString *headers, const char *name, uint64_t value)
 {
-    char space[MAX_DIGITS];
-    hf_add_header(headers, hf_text(name), decimal(value, space));
+    char digits[HF_MAX_DIGITS];
+    size_t count = (size_t)(hf_put_digits(digits, value) - digits);
+    hf_add_header(headers, hf_text(name), (hf_bytes){digits, count});
 }
 
 /* Ids are unique only within a tenant. A dot would be ambiguous in what is signed. */
 const char *hf_webhook_id(const char *tenant, uint64_t id, char out[HF_WEBHOOK_ID_SIZE])
 {
-    char space[MAX_DIGITS];
-    hf_bytes digits = decimal(id, space);
-    char *end = mempcpy(out, tenant, MIN(strlen(tenant), HF_WEBHOOK_ID_SIZE - MAX_DIGITS - 2));
+    char *end = mempcpy(out, tenant, MIN(strlen(tenant), HF_WEBHOOK_ID_SIZE - HF_MAX_DIGITS - 2));
     *end++ = '-';
-    *(char *)mempcpy(end, digits.data, digits.size) = '\0';
+    *hf_put_digits(end, id) = '\0';
     return g_strdelimit(out, ".", '~');
 }
 
@@ -239,8 +228,8 @@ static void add_signature(GString *headers, hf_bytes id, hf_bytes time, hf_bytes
 void hf_add_webhook_headers(GString *headers, const char *id, int64_t now_ms, hf_bytes body,
                             GBytes *key)
 {
-    char space[MAX_DIGITS];
-    hf_bytes time = decimal((uint64_t)(now_ms / 1000), space);
+    char space[HF_NUMBER_TEXT_SIZE];
+    hf_bytes time = hf_decimal(now_ms / 1000, space);
     hf_add_header(headers, HF_LITERAL("Idempotency-Key"), hf_text(id));
     hf_add_header(headers, HF_LITERAL("webhook-id"), hf_text(id));
     hf_add_header(headers, HF_LITERAL("webhook-timestamp"), time);

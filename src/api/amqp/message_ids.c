@@ -20,8 +20,7 @@ void hf_amqp_spell_uuid(hf_bytes uuid, char out[HF_UUID_TEXT_LENGTH])
     for (size_t i = 0; i < UUID_BYTES; i++) {
         if (i == 4 || i == 6 || i == 8 || i == 10)
             *out++ = '-';
-        *out++ = "0123456789abcdef"[(uint8_t)uuid.data[i] >> 4];
-        *out++ = "0123456789abcdef"[uuid.data[i] & 0xf];
+        out = hf_put_hex(out, (hf_bytes){uuid.data + i, 1});
     }
 }
 
@@ -53,10 +52,7 @@ hf_bytes hf_amqp_spell_id(hf_term id, bool is_message_id, GString *space)
         hf_append(space, hf_text(text));
     } else if (id.type == HF_TERM_BINARY) {
         hf_append(space, AS_BINARY);
-        for (size_t i = 0; i < content.size; i++) {
-            g_string_append_c(space, "0123456789ABCDEF"[(uint8_t)content.data[i] >> 4]);
-            g_string_append_c(space, "0123456789ABCDEF"[content.data[i] & 0xf]);
-        }
+        hf_append_upper_hex(space, content);
     } else {
         return (hf_bytes){0};
     }

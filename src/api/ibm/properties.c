@@ -89,11 +89,8 @@ static bool parse_boolean(hf_bytes text, bool *value, hf_err *err)
 static bool parse_real(hf_bytes text, hf_value *value, GString *scratch, hf_err *err)
 {
     hf_append(scratch, text);
-    char *end = NULL;
-    double real = g_ascii_strtod(scratch->str, &end);
-    value->real = value->type == HF_FLOAT ? (float)real : real;
     bool is_decimal = strspn(scratch->str, "+-.0123456789Ee") == text.size;
-    if (text.size > 0 && is_decimal && *end == '\0' && isfinite(value->real))
+    if (is_decimal && hf_parse_real(text, value->type == HF_FLOAT, &value->real))
         return true;
     return hf_fail(err, HF_E_INVALID,
                    "the value must be a decimal number that fits a %s, not '%.*s'",

@@ -22,20 +22,6 @@ static int closeness_of(hf_bytes range, hf_oracle_format format)
     return 0;
 }
 
-static bool read_quality(hf_bytes entry, double *quality)
-{
-    hf_bytes given = hf_list_value(entry, HF_LITERAL("q"));
-    char text[HF_NUMBER_TEXT_SIZE];
-    char *end = NULL;
-    *quality = 1;
-    if (!given.data)
-        return true;
-    if (given.size == 0 || !hf_copy_text(text, sizeof text, given))
-        return false;
-    *quality = g_ascii_strtod(text, &end);
-    return *end == '\0' && *quality >= 0 && *quality <= 1;
-}
-
 /* Java's own HTTP client sends a lone star. */
 static bool is_range(hf_bytes range)
 {
@@ -49,8 +35,8 @@ static bool read_wishes(hf_bytes accept, wish *wishes)
     while (accept.size > 0) {
         hf_bytes entry = hf_trim(hf_cut(&accept, ','));
         hf_bytes range = hf_media_type_parse(entry).type;
-        double quality = 1;
-        if (entry.size > 0 && (!is_range(range) || !read_quality(entry, &quality)))
+        double quality = hf_media_quality(entry);
+        if (entry.size > 0 && (!is_range(range) || quality < 0))
             return false;
         for (hf_oracle_format format = HF_ORACLE_JSON; format <= HF_ORACLE_XML; format++)
             if (closeness_of(range, format) > wishes[format].closeness)

@@ -86,8 +86,8 @@ static void put_property(headers to, hf_bytes name, hf_value value)
         return;
     }
     g_autoptr(GString) hex = g_string_new(NULL);
-    hf_oracle_append_hex(header, name);
-    hf_oracle_append_hex(hex, hf_bytes_of(text));
+    hf_append_upper_hex(header, name);
+    hf_append_upper_hex(hex, hf_bytes_of(text));
     to.sink(to.context, header->str, hf_bytes_of(hex));
 }
 

@@ -10,8 +10,6 @@ static const char *const type_names[] = {
     [HF_LONG] = "long",       [HF_FLOAT] = "float", [HF_DOUBLE] = "double", [HF_STRING] = "string",
     [HF_CHAR] = "char",       [HF_BINARY] = "bytes"};
 
-static const char hex_digits[] = "0123456789ABCDEF";
-
 const char *hf_oracle_type_name(hf_type type)
 {
     return type_names[type];
@@ -25,45 +23,18 @@ hf_type hf_oracle_type_named(hf_bytes name)
     return HF_NULL;
 }
 
-void hf_oracle_append_hex(GString *out, hf_bytes bytes)
-{
-    for (size_t i = 0; i < bytes.size; i++) {
-        uint8_t byte = (uint8_t)bytes.data[i];
-        hf_append(out, (hf_bytes){(char[]){hex_digits[byte >> 4], hex_digits[byte & 0xf]}, 2});
-    }
-}
-
-static int hex_value(char digit)
-{
-    return g_ascii_islower(digit) ? -1 : g_ascii_xdigit_value(digit);
-}
-
 bool hf_oracle_parse_hex(hf_bytes digits, GString *out)
 {
     for (; digits.size >= 2; digits = hf_after(digits, 2)) {
-        int high = hex_value(digits.data[0]);
-        int low = hex_value(digits.data[1]);
-        if (high < 0 || low < 0)
+        int byte = hf_hex_byte(digits.data);
+        if (byte < 0 || g_ascii_islower(digits.data[0]) || g_ascii_islower(digits.data[1]))
             return false;
-        g_string_append_c(out, (char)(high << 4 | low));
+        g_string_append_c(out, (char)byte);
     }
     return digits.size == 0;
 }
 
 /* Parsing. */
-
-static bool parse_real(hf_bytes text, bool single, double *real)
-{
-    char digits[400]; /* The largest double, written out. */
-    char *end = NULL;
-    if (text.size == 0 || !hf_copy_text(digits, sizeof digits, text))
-        return false;
-    *real = g_ascii_strtod(digits, &end);
-    if (single)
-        *real = (float)*real;
-    bool overflows = isinf(*real) && !strpbrk(digits, "iI");
-    return *end == '\0' && !overflows;
-}
 
 static bool parse_char(hf_bytes text, int64_t *code_point)
 {
@@ -104,7 +75,7 @@ bool hf_oracle_parse_value(hf_type type, hf_bytes text, GString *space, hf_value
         return hf_parse_integer(word, "a long", INT64_MIN, INT64_MAX, &value->integer, err);
     case HF_FLOAT:
     case HF_DOUBLE:
-        return expect(parse_real(word, type == HF_FLOAT, &value->real), type,
+        return expect(hf_parse_real(word, type == HF_FLOAT, &value->real), type,
                       "a number within its range", text, err);
     case HF_CHAR:
         return expect(hf_is_utf8(text) && parse_char(text, &value->integer), type,
@@ -163,7 +134,7 @@ void hf_oracle_format_value(GString *out, hf_value value)
     if (value.type == HF_BOOLEAN)
         g_string_append(out, value.boolean ? "true" : "false");
     else if (value.type == HF_BYTE)
-        hf_oracle_append_hex(out, (hf_bytes){&(char){(char)value.integer}, 1});
+        hf_append_upper_hex(out, (hf_bytes){&(char){(char)value.integer}, 1});
     else if (hf_is_integer(value))
         hf_append(out, hf_decimal(value.integer, digits));
     else if (hf_is_real(value))
@@ -171,7 +142,7 @@ void hf_oracle_format_value(GString *out, hf_value value)
     else if (value.type == HF_CHAR)
         g_string_append_unichar(out, hf_shown_char(value));
     else if (value.type == HF_BINARY)
-        hf_oracle_append_hex(out, value.string);
+        hf_append_upper_hex(out, value.string);
     else if (value.type == HF_STRING)
         hf_append(out, value.string);
 }

@@ -15,6 +15,5 @@ bool hf_oracle_parse_value(hf_type type, hf_bytes text, GString *space, hf_value
 /* Appends its text. */
 void hf_oracle_format_value(GString *out, hf_value value);
 
-/* These two append. The digits are in upper case. */
-void hf_oracle_append_hex(GString *out, hf_bytes bytes);
+/* Appends the bytes. The digits must be in upper case. */
 bool hf_oracle_parse_hex(hf_bytes digits, GString *out);

@@ -63,14 +63,6 @@ static hf_sap_format format_named(hf_bytes media_type)
     return HF_SAP_ANY_FORMAT;
 }
 
-static double quality_of(hf_bytes media_range)
-{
-    hf_bytes given = hf_list_value(media_range, HF_LITERAL("q"));
-    char text[HF_NUMBER_TEXT_SIZE];
-    return given.size > 0 && hf_copy_text(text, sizeof text, given) ? g_ascii_strtod(text, NULL)
-                                                                    : 1;
-}
-
 hf_sap_format hf_sap_wanted_format(const hf_call *call)
 {
     hf_sap_format wanted = format_named(hf_sap_query(call, "$format"));
@@ -79,9 +71,9 @@ hf_sap_format hf_sap_wanted_format(const hf_call *call)
     double best = 0;
     for (hf_bytes rest = hf_call_header(call, "Accept"); rest.size > 0;) {
         hf_bytes range = hf_cut(&rest, ',');
-        if (format_named(range) != HF_SAP_ANY_FORMAT && quality_of(range) > best) {
+        if (format_named(range) != HF_SAP_ANY_FORMAT && hf_media_quality(range) > best) {
             wanted = format_named(range);
-            best = quality_of(range);
+            best = hf_media_quality(range);
         }
     }
     return wanted;
