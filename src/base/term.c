@@ -166,6 +166,44 @@ bool hf_term_check(hf_term term)
     return check(term, 0);
 }
 
+void hf_term_fields(hf_term list, hf_term *fields, size_t count)
+{
+    hf_reader in = {.rest = list.content};
+    for (size_t i = 0; i < count; i++)
+        fields[i] = in.rest.size > 0 ? hf_term_get(&in) : (hf_term){.type = HF_TERM_NULL};
+}
+
+uint64_t hf_term_composite(hf_term term, hf_term *fields, size_t count)
+{
+    if (term.type != HF_TERM_DESCRIBED)
+        return 0;
+    hf_reader in = {.rest = term.content};
+    hf_term descriptor = hf_term_get(&in);
+    hf_term list = hf_term_get(&in);
+    if (descriptor.type != HF_TERM_ULONG || list.type != HF_TERM_LIST)
+        return 0;
+    hf_term_fields(list, fields, count);
+    return descriptor.bits;
+}
+
+static bool is_symbol(hf_term term, hf_bytes symbol)
+{
+    return term.type == HF_TERM_SYMBOL && hf_bytes_equal(term.content, symbol);
+}
+
+bool hf_term_lists(hf_term term, hf_bytes symbol)
+{
+    hf_reader in = {.rest = term.content};
+    uint8_t code = term.type == HF_TERM_ARRAY ? get_code(&in) : DESCRIBED;
+    if (term.type != HF_TERM_LIST && types[code] != HF_TERM_SYMBOL)
+        return is_symbol(term, symbol);
+    while (in.rest.size > 0) {
+        if (is_symbol(term.type == HF_TERM_LIST ? hf_term_get(&in) : get_value(&in, code), symbol))
+            return true;
+    }
+    return false;
+}
+
 static void store(char *at, uint64_t number, size_t width)
 {
     for (; width > 0; number >>= 8)
@@ -222,6 +260,12 @@ size_t hf_term_open(GString *out, hf_term_type type)
     return out->len - sizeof head;
 }
 
+size_t hf_term_open_composite(GString *out, uint8_t code)
+{
+    hf_term_put_descriptor(out, code);
+    return hf_term_open(out, HF_TERM_LIST);
+}
+
 void hf_term_close(GString *out, size_t opened, size_t count)
 {
     char *head = out->str + opened;
@@ -234,4 +278,14 @@ void hf_term_close(GString *out, size_t opened, size_t count)
         memmove(head + NARROW_HEAD_BYTES, head + WIDE_HEAD_BYTES, size + 1);
         out->len -= WIDE_HEAD_BYTES - NARROW_HEAD_BYTES;
     }
+}
+
+void hf_term_put_symbols(GString *out, const char *const *symbols)
+{
+    size_t array = hf_term_open(out, HF_TERM_ARRAY);
+    size_t count = 0;
+    g_string_append_c(out, (char)(HF_TERM_SYMBOL & ~WIDE));
+    for (; symbols[count]; count++)
+        g_string_append(g_string_append_c(out, (char)strlen(symbols[count])), symbols[count]);
+    hf_term_close(out, array, count);
 }

@@ -49,6 +49,13 @@ typedef struct {
 hf_term hf_term_get(hf_reader *in);
 /* Whether all that is nested in term is well formed, and at most HF_MAX_TERM_DEPTH deep. */
 bool hf_term_check(hf_term term);
+/* The first count elements of a list. Those that it lacks are null. */
+void hf_term_fields(hf_term list, hf_term *fields, size_t count);
+/* The same of a list that a number describes, which is returned. For any other term it returns 0,
+ * and sets no field. */
+uint64_t hf_term_composite(hf_term term, hf_term *fields, size_t count);
+/* Whether term is that symbol, or an array or a list that holds it. */
+bool hf_term_lists(hf_term term, hf_bytes symbol);
 
 /* Each appends the shortest encoding. */
 
@@ -58,9 +65,13 @@ void hf_term_put_scalar(GString *out, hf_term_type type, uint64_t bits);
 void hf_term_put_bytes(GString *out, hf_term_type type, hf_bytes content);
 /* What stands in front of size bytes of one of those. */
 void hf_term_put_size(GString *out, hf_term_type type, size_t size);
+/* An array of symbols, each of at most 255 bytes. symbols ends with NULL. */
+void hf_term_put_symbols(GString *out, const char *const *symbols);
 /* What stands in front of a described value. */
 void hf_term_put_descriptor(GString *out, uint8_t code);
 
 /* Starts a list or a map, and returns what hf_term_close needs once the elements are there. */
 size_t hf_term_open(GString *out, hf_term_type type);
+/* The same for a list that code describes. */
+size_t hf_term_open_composite(GString *out, uint8_t code);
 void hf_term_close(GString *out, size_t opened, size_t count);

@@ -122,7 +122,7 @@ static hf_value property(hf_bytes properties, const char *wanted)
 static hf_term field(hf_section section, size_t place)
 {
     hf_term fields[HF_AMQP_FIELD_COUNT];
-    hf_amqp_fields(section.value, fields, place + 1);
+    hf_term_fields(section.value, fields, place + 1);
     return fields[place];
 }
 

@@ -34,6 +34,25 @@ void hf_amqp_flush(hf_amqp_connection *connection)
         hf_task_soon(connection->server->runtime, &connection->advance);
 }
 
+bool hf_amqp_spend(hf_amqp_connection *connection, size_t cost, hf_err *err)
+{
+    if (connection->spent >= HF_AMQP_SLICE)
+        return hf_fail(err, HF_E_AGAIN, "the connection has had its share of this turn");
+    connection->spent += cost;
+    return true;
+}
+
+void hf_amqp_retry_later(hf_amqp_connection *connection, hf_task *task)
+{
+    hf_runtime *runtime = connection->server->runtime;
+    if (connection->spent < HF_AMQP_SLICE) {
+        hf_tenant_retry_later(connection->tenant, task);
+        return;
+    }
+    hf_task_yield(runtime, task);
+    hf_task_soon(runtime, &connection->advance); /* Which gives it a new slice. */
+}
+
 /* Ending. */
 
 static void drop_backlog(hf_amqp_connection *connection)
@@ -110,7 +129,7 @@ static void on_closed(hf_stream *stream)
     connection->server->streams--;
     pn_connection_driver_destroy(&connection->engine);
     drop_backlog(connection);
-    g_hash_table_unref(connection->numbers);
+    g_hash_table_unref(connection->sessions);
     g_hash_table_unref(connection->transactions);
     g_array_unref(connection->handovers);
     hf_tenant_unref(connection->tenant);
@@ -230,7 +249,6 @@ static void catch_up(hf_amqp_connection *connection)
     if (connection->handovers->len > 0)
         hf_stream_probe(stream);
     check_user(connection);
-    hf_amqp_dispatch(connection);
     if (connection->backlog)
         feed_backlog(connection);
     if (stream->failed || (stream->drained && !is_busy(connection)))
@@ -240,7 +258,8 @@ static void catch_up(hf_amqp_connection *connection)
 static void write_out(hf_amqp_connection *connection)
 {
     hf_amqp_output *output = &connection->output;
-    collect(connection);
+    if (connection->phase != HF_AMQP_OPEN) /* Meanwhile the engine has nothing to say. */
+        collect(connection);
     connection->outcomes_wait &= connection->tenant && hf_is_settling(connection->tenant);
     if (connection->outcomes_wait)
         hf_tenant_retry_later(connection->tenant, &connection->advance);
@@ -264,6 +283,7 @@ static void advance(hf_task *task)
     if (connection->output.failure)
         abandon_output(connection);
     catch_up(connection);
+    connection->spent = 0;
     write_out(connection);
 
     if (connection->phase == HF_AMQP_CLOSING && !hf_task_is_scheduled(task) &&
@@ -355,7 +375,7 @@ void hf_amqp_connection_start(hf_amqp_server *server, int socket, const char *pe
     g_queue_push_tail_link(&server->strangers, &connection->stranger);
     g_strlcpy(connection->peer, peer, sizeof connection->peer);
     connection->heard_ms = now_ms(connection);
-    connection->numbers = g_hash_table_new(g_int64_hash, g_int64_equal);
+    connection->sessions = g_hash_table_new(NULL, NULL);
     connection->transactions = g_hash_table_new(g_int64_hash, g_int64_equal);
     connection->handovers = g_array_new(false, false, sizeof(hf_amqp_handover));
     hf_amqp_output_init(&connection->output, server->runtime, &connection->advance);

@@ -1,9 +1,9 @@
-/* connection.h: one AMQP connection. Proton's engine keeps the protocol's state, and the core keeps
- * the broker's; this directory carries events from one to the other.
+/* connection.h: one AMQP connection. Proton's engine logs the peer in, and speaks the open and
+ * close frames. All between them belongs to a session (session.h), and is read and written here.
  *
- * Input reaches the engine a frame at a time, and each frame's events are handled before the next.
- * So the core hears of things in the order in which the client said them, and a call that fails
- * with HF_E_AGAIN simply holds up the rest. All output passes the gate of output.h.
+ * Input is handled a frame at a time. So the core hears of things in the order in which the client
+ * said them, and a frame that meets HF_E_AGAIN simply stays in the input and holds up the rest. All
+ * output passes the gate of output.h.
  *
  * However a connection ends, it first lets go of all that it has in the core. It then writes what
  * it still owes, and lingers until the peer closes, since a reset could destroy those bytes. */
@@ -19,6 +19,13 @@
 #include <proton/engine.h>
 
 enum { HF_AMQP_MAX_FRAME_BYTES = 64 * 1024 };
+
+/* A connection gets about a millisecond of each turn for work that its bytes do not bound. */
+enum {
+    HF_AMQP_SLICE = 100000,
+    HF_AMQP_COST_OUTCOME = 100,             /* Settling a delivery. */
+    HF_AMQP_COST_SETUP = HF_AMQP_SLICE / 8, /* Any frame but a flow, transfer or disposition. */
+};
 
 struct hf_amqp_server {
     hf_amqp_conf conf;
@@ -37,9 +44,7 @@ struct hf_amqp_server {
 
     /* Scratch space. */
     hf_amqp_codec *codec;
-    GPtrArray *settled;
-    GString *disposition, *rejection; /* See disposition.h. */
-    char payload[HF_AMQP_MAX_FRAME_BYTES];
+    GString *state; /* Of a delivery, encoded. */
     hf_read_space space;
 };
 
@@ -73,27 +78,26 @@ typedef struct {
     hf_tenant *tenant;
     hf_connection *core; /* While it is open. */
 
-    GString *backlog;    /* Input that the engine has not had yet, or NULL. */
-    hf_task retry;       /* Input is held up while it is scheduled, as it is for HF_E_AGAIN. */
-    hf_amqp_frame frame; /* The one whose events are being handled. */
+    GString *backlog; /* Input that has not been handled yet, or NULL. */
+    hf_task retry;    /* Input is held up while it is scheduled, as it is for HF_E_AGAIN. */
+    size_t spent;     /* Of its slice of this turn. */
     size_t stranger_bytes;
 
     hf_amqp_output output;
+    size_t max_frame_bytes;
     bool outcomes_wait;    /* The journal had no room for them yet, so new output waits too. */
     uint64_t end_at_pulse; /* Of the output. */
     int64_t spoke_ms;      /* The last pulse that found more of it, or made a heartbeat. */
 
-    GQueue sessions;
+    GHashTable *sessions; /* By channel. */
     size_t link_count, link_weight;
-    /* Of uint64_t: the peer's channels and handles. The engine would let it use one twice. */
-    GHashTable *numbers;
     GHashTable *transactions; /* By id. */
     uint64_t last_transaction_id;
 
     /* See delivery.c. */
     GQueue requesting, crowded; /* The tasks of links that wait for messages, and for room. */
     GArray *handovers;
-    size_t parcel_bytes, unsettled_bytes;
+    size_t parcel_bytes, unsettled_count;
     size_t charged_bytes; /* Its share of the server's outgoing_bytes. */
 } hf_amqp_connection;
 
@@ -108,6 +112,10 @@ static inline hf_bytes hf_amqp_bytes(pn_bytes_t bytes)
 void hf_amqp_connection_start(hf_amqp_server *server, int socket, const char *peer, hf_tls *tls);
 /* Moves what the engine has to say into the output, and sees that it is sent. */
 void hf_amqp_flush(hf_amqp_connection *connection);
+/* Fails with HF_E_AGAIN once the connection has used up its slice. */
+bool hf_amqp_spend(hf_amqp_connection *connection, size_t cost, hf_err *err);
+/* Runs task when what has just failed with HF_E_AGAIN may succeed. */
+void hf_amqp_retry_later(hf_amqp_connection *connection, hf_task *task);
 /* Times the next look at the clock by both sides' idle timeouts. */
 void hf_amqp_plan_pulse(hf_amqp_connection *connection);
 /* Whether its user is unchanged. If not, the connection is about to be closed. */
@@ -122,14 +130,8 @@ void hf_amqp_drop(hf_amqp_connection *connection, hf_departure departure);
 
 /* input.c */
 
-/* Gives the engine those whole frames of input that it is ready for, and returns the rest. */
+/* Handles those whole frames of input that the connection is ready for, and returns the rest. */
 hf_bytes hf_amqp_feed(hf_amqp_connection *connection, hf_bytes input);
-
-/* events.c */
-
-/* Handles the engine's events, unless one of them waits for its retry. */
-void hf_amqp_dispatch(hf_amqp_connection *connection);
-void hf_amqp_discard_sessions(hf_amqp_connection *connection);
 
 /* login.c */
 

@@ -1,28 +1,28 @@
 /* delivery.c: messages on their way to a consumer, in bounded memory.
  *
- * A link asks the core for as many as it has credit for, while its connection has room. A small
- * message goes straight through the engine into the output. Any other waits as a parcel, and goes
- * in pieces, since the engine keeps a buffer as large as the largest piece until the delivery is
- * settled. The engine gets no piece while the peer's window holds up the one before. */
-#include "api/amqp/link.h"
+ * A link asks the core for as many as it has credit for, while its connection has room. A message
+ * that fits in a frame goes straight into the output. Any other waits as a parcel, and goes a frame
+ * at a time, as the output and the peer's window allow. */
+#include "api/amqp/say.h"
 
 enum {
-    PIECE_BYTES = 8 * 1024,
-    DELIVERY_BYTES = 1024, /* What the engine keeps for one, beside its buffer. */
+    UNSETTLED_BYTES = 320, /* What the broker keeps for a delivery, here and in the core. */
 
     /* With this much, a connection asks for no more. */
     FULL_OUTPUT_BYTES = 1024 * 1024,
     FULL_PARCEL_BYTES = 8 * 1024 * 1024,
-    /* What it may leave unsettled even when the server's budget is spent. */
-    SURE_UNSETTLED_BYTES = 16 * 1024 * 1024,
+    /* What it may leave unsettled even when the server's budget is spent: a usual prefetch. */
+    SURE_UNSETTLED = 1000,
 };
 
 typedef struct {
-    hf_amqp_tag tag;
-    bool begun;
+    hf_receipt receipt;
+    int64_t expires_ms;
     size_t size, given;
     char bytes[];
 } parcel;
+
+static void supply(hf_amqp_link *link);
 
 /* Room. */
 
@@ -30,7 +30,7 @@ static bool is_over_budget(hf_amqp_connection *connection)
 {
     hf_amqp_server *server = connection->server;
     size_t bytes = hf_amqp_output_unwritten(&connection->output) + connection->parcel_bytes +
-                   connection->unsettled_bytes;
+                   connection->unsettled_count * UNSETTLED_BYTES;
     server->outgoing_bytes += bytes - connection->charged_bytes;
     connection->charged_bytes = bytes;
     return server->outgoing_bytes >= server->conf.memory_budget / 2;
@@ -50,44 +50,27 @@ static bool is_backed_up(hf_amqp_connection *connection)
 
 static bool holds_too_many(hf_amqp_connection *connection)
 {
-    return connection->unsettled_bytes >= SURE_UNSETTLED_BYTES && is_over_budget(connection);
+    return connection->unsettled_count >= SURE_UNSETTLED && is_over_budget(connection);
 }
 
-/* Through the engine. */
+/* Into the output. */
 
-static bool is_held_up(pn_link_t *engine)
+static void begin_delivery(hf_amqp_link *link, hf_receipt receipt, int64_t expires_ms)
 {
-    pn_delivery_t *current = pn_link_current(engine);
-    return pn_link_queued(engine) > 0 || (current && pn_delivery_pending(current) > 0);
+    hf_amqp_unsettled *unsettled = &link->session->out.unsettled;
+    int64_t id = unsettled->next_id++;
+    link->out.last_id = (uint32_t)id;
+    link->delivery_count++;
+    link->credit--;
+    if (!link->out.presettles)
+        link->out.leaving = hf_amqp_unsettled_add(
+            unsettled, (hf_amqp_delivery){id, link, .receipt = receipt, .expires_ms = expires_ms});
 }
 
-static void begin_delivery(hf_amqp_link *link, const hf_amqp_tag *tag)
-{
-    pn_delivery(link->engine, pn_dtag((const char *)tag, sizeof *tag));
-    if (!link->out.presettles) {
-        link->out.unsettled_bytes += tag->bytes;
-        link->connection->unsettled_bytes += tag->bytes;
-    }
-}
-
-static void give(hf_amqp_link *link, hf_bytes bytes)
-{
-    if (bytes.size > 0)
-        pn_link_send(link->engine, bytes.data, bytes.size);
-}
-
-static void end_delivery(hf_amqp_link *link)
-{
-    if (link->out.presettles)
-        pn_delivery_settle(pn_link_current(link->engine));
-    else
-        pn_link_advance(link->engine);
-}
-
-/* All of the delivery is in the output. */
-static void hand_over(hf_amqp_link *link, hf_receipt receipt)
+static void end_delivery(hf_amqp_link *link, hf_receipt receipt)
 {
     hf_amqp_connection *connection = link->connection;
+    link->out.leaving = NULL;
     if (!link->out.presettles || link->out.browses)
         return;
     hf_amqp_handover handover = {link->session->core, receipt,
@@ -97,13 +80,22 @@ static void hand_over(hf_amqp_link *link, hf_receipt receipt)
 
 /* Parcels. */
 
-static parcel *add_parcel(hf_amqp_link *link, const hf_amqp_tag *tag, size_t size)
+static size_t size_of(const hf_amqp_encoded *message)
 {
-    parcel *added = g_malloc(sizeof *added + size);
-    *added = (parcel){.tag = *tag, .size = size};
+    return message->head.size + message->body.size + message->tail.size;
+}
+
+static void add_parcel(hf_amqp_link *link, const hf_amqp_encoded *message, hf_receipt receipt,
+                       int64_t expires_ms)
+{
+    const hf_bytes parts[] = {message->head, message->body, message->tail};
+    parcel *added = g_malloc(sizeof *added + size_of(message));
+    *added = (parcel){receipt, expires_ms, .size = size_of(message)};
+    char *at = added->bytes;
+    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
+        at = parts[i].size > 0 ? mempcpy(at, parts[i].data, parts[i].size) : at;
     g_queue_push_tail(&link->out.parcels, added);
-    link->connection->parcel_bytes += size;
-    return added;
+    link->connection->parcel_bytes += added->size;
 }
 
 static void free_parcel(hf_amqp_link *link, parcel *gone)
@@ -115,28 +107,21 @@ static void free_parcel(hf_amqp_link *link, parcel *gone)
 static void put_back_parcel(hf_amqp_link *link, parcel *unsent)
 {
     if (link->connection->core && !link->out.browses)
-        hf_session_settle(link->session->core, unsent->tag.receipt,
-                          &(hf_verdict){.outcome = unsent->begun ? HF_RELEASE : HF_RECALL});
+        hf_session_settle(link->session->core, unsent->receipt,
+                          &(hf_verdict){.outcome = unsent->given > 0 ? HF_RELEASE : HF_RECALL});
     free_parcel(link, unsent);
 }
 
 /* Returns whether all of it is in the output. */
 static bool send_parcel(hf_amqp_link *link, parcel *next)
 {
-    while (!is_held_up(link->engine)) {
+    while (link->session->out.window > 0 && !is_output_full(link->connection)) {
+        if (next->given == 0)
+            begin_delivery(link, next->receipt, next->expires_ms);
+        next->given +=
+            hf_amqp_say_piece(link, hf_after((hf_bytes){next->bytes, next->size}, next->given));
         if (next->given == next->size)
             return true;
-        if (is_output_full(link->connection))
-            break;
-        if (!next->begun)
-            begin_delivery(link, &next->tag);
-        next->begun = true;
-        size_t size = MIN(next->size - next->given, (size_t)PIECE_BYTES);
-        give(link, (hf_bytes){next->bytes + next->given, size});
-        next->given += size;
-        if (next->given == next->size)
-            end_delivery(link);
-        hf_amqp_flush(link->connection);
     }
     return false;
 }
@@ -146,12 +131,12 @@ static bool send_parcels(hf_amqp_link *link)
 {
     GQueue *parcels = &link->out.parcels;
     for (parcel *next; (next = g_queue_peek_head(parcels));) {
-        if (!next->begun && pn_link_credit(link->engine) <= 0) {
+        if (next->given == 0 && link->credit == 0) {
             if (link->out.browses)
                 return false;
             put_back_parcel(link, g_queue_pop_head(parcels));
         } else if (send_parcel(link, next)) {
-            hand_over(link, next->tag.receipt);
+            end_delivery(link, next->receipt);
             free_parcel(link, g_queue_pop_head(parcels));
         } else {
             return false;
@@ -170,34 +155,24 @@ static void deliver(void *context, const hf_queued *queued, hf_receipt receipt)
     if (!hf_amqp_user_holds(link->connection))
         return;
     hf_amqp_encoded encoded = hf_amqp_encode(server->codec, queued, hf_now_ms(server->runtime));
-    const hf_bytes parts[] = {encoded.head, encoded.body, encoded.tail};
-    size_t size = encoded.head.size + encoded.body.size + encoded.tail.size;
-    hf_amqp_tag tag = {receipt, queued->expires_ms, link->out.sequence++,
-                       (uint32_t)(DELIVERY_BYTES + MIN(2 * size, (size_t)PIECE_BYTES))};
-
     /* What a browser finds must wait for the end of its request. */
-    if (size > PIECE_BYTES || link->out.browses || link->out.parcels.head ||
-        pn_link_credit(link->engine) <= 0) {
-        char *at = add_parcel(link, &tag, size)->bytes;
-        for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
-            at = parts[i].size > 0 ? mempcpy(at, parts[i].data, parts[i].size) : at;
+    if (!hf_amqp_fits_frame(link->connection, size_of(&encoded)) || link->out.browses ||
+        link->out.parcels.head || link->credit == 0 || link->session->out.window == 0) {
+        add_parcel(link, &encoded, receipt, queued->expires_ms);
         return;
     }
-    begin_delivery(link, &tag);
-    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
-        give(link, parts[i]);
-    end_delivery(link);
-    hf_amqp_flush(link->connection);
-    if (is_held_up(link->engine))
-        add_parcel(link, &tag, 0)->begun = true;
-    else
-        hand_over(link, receipt);
+    begin_delivery(link, receipt, queued->expires_ms);
+    hf_amqp_say_whole(link, &encoded);
+    end_delivery(link, receipt);
 }
 
 static void answer_drain(hf_amqp_link *link)
 {
-    pn_link_drained(link->engine);
-    hf_amqp_flush(link->connection);
+    if (!link->out.drains || link->credit == 0)
+        return;
+    link->delivery_count += (uint32_t)link->credit;
+    link->credit = 0;
+    hf_amqp_say_flow(link->session, link);
 }
 
 static void withdraw_request(hf_amqp_link *link)
@@ -227,14 +202,14 @@ static void on_finished(void *context, size_t delivered, const hf_err *failure)
         link->out.ending = g_memdup2(failure, sizeof *failure);
     else if (delivered == 0 && link->out.request.drains)
         answer_drain(link);
-    hf_amqp_supply(link);
+    supply(link);
     if (is_backed_up(connection))
         withdraw_requests(connection);
 }
 
 static void on_supply(hf_task *task)
 {
-    hf_amqp_supply(HF_OWNER(task, hf_amqp_link, out.supply));
+    supply(HF_OWNER(task, hf_amqp_link, out.supply));
 }
 
 void hf_amqp_deliver_to(hf_amqp_link *link, hf_consumer_conf *conf)
@@ -265,7 +240,8 @@ static void request(hf_amqp_link *link, size_t credit, bool drains)
     hf_task_park(&out->supply, &link->connection->requesting);
 }
 
-void hf_amqp_supply(hf_amqp_link *link)
+/* Sends and asks for what the link's credit and the connection's room allow. */
+static void supply(hf_amqp_link *link)
 {
     hf_amqp_connection *connection = link->connection;
     hf_amqp_outbound *out = &link->out;
@@ -276,19 +252,17 @@ void hf_amqp_supply(hf_amqp_link *link)
         hf_task_park(&out->supply, &connection->crowded);
         return;
     }
-    int credit = pn_link_credit(link->engine);
-    bool drains = pn_link_get_drain(link->engine);
     if (out->ending) {
         hf_amqp_link_fail(link, &(hf_amqp_error){.err = *out->ending});
-    } else if (credit <= 0) {
+    } else if (link->credit == 0) {
         withdraw_request(link);
     } else if (is_backed_up(connection) || holds_too_many(connection)) {
         withdraw_request(link);
         hf_task_park(&out->supply, &connection->crowded);
-        if (drains && holds_too_many(connection))
+        if (holds_too_many(connection))
             answer_drain(link);
     } else {
-        request(link, (size_t)credit, drains);
+        request(link, (size_t)link->credit, out->drains);
     }
 }
 
@@ -300,6 +274,8 @@ void hf_amqp_stop_supply(hf_amqp_link *link)
         hf_consumer_close(g_steal_pointer(&out->core));
     out->request.count = 0;
     g_clear_pointer(&out->ending, g_free);
+    if (out->leaving)
+        hf_amqp_unsettled_remove(&link->session->out.unsettled, g_steal_pointer(&out->leaving));
     while (out->parcels.head)
         put_back_parcel(link, g_queue_pop_head(&out->parcels));
 }

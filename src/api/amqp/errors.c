@@ -1,6 +1,9 @@
 #include "api/amqp/errors.h"
 
 #include "api/reach.h"
+#include "base/term.h"
+
+enum { ERROR_CODE = 0x1d };
 
 const char *hf_amqp_condition_of(hf_code code)
 {
@@ -37,10 +40,16 @@ const char *hf_amqp_condition_of(hf_code code)
     }
 }
 
-void hf_amqp_explain(pn_condition_t *condition, const hf_amqp_error *error, const hf_user *user)
+const char *hf_amqp_condition(const hf_amqp_error *error)
+{
+    return error->condition ? error->condition : hf_amqp_condition_of(error->err.code);
+}
+
+void hf_amqp_put_error(GString *out, const hf_amqp_error *error, const hf_user *user)
 {
     g_autofree char *text = hf_shown_text(user, hf_text(error->err.message));
-    pn_condition_set_name(condition, error->condition ? error->condition
-                                                      : hf_amqp_condition_of(error->err.code));
-    pn_condition_set_description(condition, text);
+    size_t list = hf_term_open_composite(out, ERROR_CODE);
+    hf_term_put_bytes(out, HF_TERM_SYMBOL, hf_text(hf_amqp_condition(error)));
+    hf_term_put_bytes(out, HF_TERM_STRING, hf_text(text));
+    hf_term_close(out, list, 2);
 }

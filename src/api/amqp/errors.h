@@ -3,8 +3,6 @@
 
 #include "access/user.h"
 
-#include <proton/condition.h>
-
 #define HF_AMQP_DECODE_ERROR "amqp:decode-error"
 #define HF_AMQP_FORCED "amqp:connection:forced"
 #define HF_AMQP_FRAMING_ERROR "amqp:connection:framing-error"
@@ -24,5 +22,7 @@ typedef struct {
     ((error)->condition = (name), hf_fail(&(error)->err, HF_E_INVALID, __VA_ARGS__))
 
 const char *hf_amqp_condition_of(hf_code code);
-/* Fills in condition as user may see it. */
-void hf_amqp_explain(pn_condition_t *condition, const hf_amqp_error *error, const hf_user *user);
+/* The name of error's condition. */
+const char *hf_amqp_condition(const hf_amqp_error *error);
+/* Appends error, as user may see it. */
+void hf_amqp_put_error(GString *out, const hf_amqp_error *error, const hf_user *user);

@@ -1,11 +1,21 @@
 #include "api/amqp/frame.h"
 
-#include "base/term.h"
-
 enum {
     MAX_VALUES = 1000, /* In a performative, at all depths. */
-    VALUE_BYTES = 100, /* What the engine takes for one. */
-    ATTACH_HANDLE_FIELD = 1,
+    VALUE_BYTES = 100, /* What one adds to its weight. */
+};
+
+/* A letter for each field that frame.h names: n for a number, f for a flag, s for a string, and a
+ * dot for anything. A capital must be there. */
+static const struct {
+    const char *name, *fields;
+} performatives[] = {
+    [HF_AMQP_BEGIN] = {"begin", "nNN"},
+    [HF_AMQP_ATTACH] = {"attach", "SNFnn....n"},
+    [HF_AMQP_FLOW] = {"flow", "nNnnnnn.ff"},
+    [HF_AMQP_TRANSFER] = {"transfer", "Nn..ff...f"},
+    [HF_AMQP_DISPOSITION] = {"disposition", "FNnf."},
+    [HF_AMQP_DETACH] = {"detach", "Nf"},
 };
 
 uint32_t hf_amqp_frame_size(const char header[HF_AMQP_HEADER_BYTES])
@@ -36,18 +46,52 @@ static bool malformed(hf_amqp_error *error)
                           "a frame does not begin with a well-formed performative");
 }
 
+static bool fits(hf_term_type type, char letter)
+{
+    switch (type) {
+    case HF_TERM_NULL:
+        return letter < 'A' || letter > 'Z';
+    case HF_TERM_UBYTE:
+    case HF_TERM_USHORT:
+    case HF_TERM_UINT:
+    case HF_TERM_ULONG:
+        return letter == '.' || letter == 'n' || letter == 'N';
+    case HF_TERM_BOOLEAN:
+        return letter == '.' || letter == 'f' || letter == 'F';
+    default:
+        return letter == '.' || (letter == 'S' && type == HF_TERM_STRING);
+    }
+}
+
+/* Makes nulls of the fields past the count that were given. */
+static bool check_types(hf_amqp_frame *frame, size_t count, hf_amqp_error *error)
+{
+    uint64_t code = frame->performative;
+    const char *letters = code < G_N_ELEMENTS(performatives) ? performatives[code].fields : NULL;
+    for (size_t i = 0; letters && letters[i]; i++) {
+        if (i >= count)
+            frame->fields[i] = (hf_term){.type = HF_TERM_NULL};
+        if (!fits(frame->fields[i].type, letters[i]))
+            return hf_amqp_refuse(
+                error, HF_AMQP_DECODE_ERROR,
+                "field %zu of the performative `%s` is missing or of a wrong type", i + 1,
+                performatives[code].name);
+    }
+    return true;
+}
+
 static bool read_fields(hf_term list, hf_amqp_frame *frame, hf_amqp_error *error)
 {
     hf_reader in = {.rest = list.content};
     uint64_t values = list.bits;
     for (uint64_t i = 0; i < list.bits && !in.failed; i++) {
-        hf_term field = hf_term_get(&in);
-        if (field.type >= HF_TERM_LIST) {
-            if (!hf_term_check(field))
+        hf_term unread;
+        hf_term *field = i < G_N_ELEMENTS(frame->fields) ? &frame->fields[i] : &unread;
+        *field = hf_term_get(&in);
+        if (field->type >= HF_TERM_LIST) {
+            if (!hf_term_check(*field))
                 return malformed(error);
-            values += count_inside(field);
-        } else if (i == ATTACH_HANDLE_FIELD && field.type == HF_TERM_UINT) {
-            frame->handle = (uint32_t)field.bits;
+            values += count_inside(*field);
         }
     }
     if (!hf_reader_finished(&in))
@@ -62,14 +106,14 @@ static bool read_fields(hf_term list, hf_amqp_frame *frame, hf_amqp_error *error
 bool hf_amqp_frame_read(hf_bytes bytes, hf_amqp_frame *frame, hf_amqp_error *error)
 {
     const uint8_t *header = (const uint8_t *)bytes.data;
-    size_t body_offset = hf_amqp_body_offset(bytes);
+    size_t body_offset = (size_t)header[4] * 4;
     if (body_offset < HF_AMQP_HEADER_BYTES || body_offset > bytes.size)
         return hf_amqp_refuse(error, HF_AMQP_FRAMING_ERROR,
                               "a frame of %zu bytes cannot have its body at offset %zu", bytes.size,
                               body_offset);
-    *frame = (hf_amqp_frame){.heartbeat = body_offset == bytes.size,
-                             .type = header[5],
-                             .channel = (uint16_t)(header[6] << 8 | header[7])};
+    frame->heartbeat = body_offset == bytes.size;
+    frame->type = header[5];
+    frame->channel = (uint16_t)(header[6] << 8 | header[7]);
     if (frame->heartbeat)
         return true;
 
@@ -78,7 +122,8 @@ bool hf_amqp_frame_read(hf_bytes bytes, hf_amqp_frame *frame, hf_amqp_error *err
     hf_term descriptor = hf_term_get(&in);
     hf_term fields = hf_term_get(&in);
     frame->performative = descriptor.bits;
+    frame->payload = in.rest;
     if (!described || descriptor.type != HF_TERM_ULONG || fields.type != HF_TERM_LIST)
         return malformed(error);
-    return read_fields(fields, frame, error);
+    return read_fields(fields, frame, error) && check_types(frame, fields.bits, error);
 }

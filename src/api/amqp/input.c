@@ -1,13 +1,8 @@
-/* input.c: cutting the input into frames. The engine takes them in any order, so that is checked
- * here. */
-#include "api/amqp/connection.h"
-#include "api/amqp/disposition.h"
+/* input.c: cutting the input into frames, and giving each to the engine or to its session. The
+ * engine takes frames in any order and in any shape, so both are checked here. */
+#include "api/amqp/session.h"
 
-enum {
-    MAX_STRANGER_BYTES = 16 * 1024,
-    /* The engine searches all sessions or links to add one, so such frames get a few at a turn. */
-    SLOW_FRAMES_AT_ONCE = 8,
-};
+enum { MAX_STRANGER_BYTES = 16 * 1024 };
 
 enum { AMQP_FRAME, SASL_FRAME };
 
@@ -54,26 +49,53 @@ static bool check_due(hf_amqp_phase phase, const hf_amqp_frame *frame, hf_amqp_e
                           code, frame->type);
 }
 
-static void take_frame(hf_amqp_connection *connection, hf_bytes bytes)
+static void tell_engine(hf_amqp_connection *connection, hf_bytes frame)
 {
-    hf_amqp_frame *frame = &connection->frame;
-    hf_amqp_error error;
-    if (!hf_amqp_frame_read(bytes, frame, &error) ||
-        !(frame->heartbeat || check_due(connection->phase, frame, &error))) {
-        hf_amqp_fail(connection, HF_VANISHED, error.condition, "%s", error.err.message);
-    } else if (!frame->heartbeat) {
-        const hf_amqp_server *server = connection->server;
-        if (frame->performative == HF_AMQP_DISPOSITION)
-            bytes = hf_amqp_trim_disposition(bytes, server->disposition, server->rejection);
-        push(connection, bytes);
-        hf_amqp_dispatch(connection);
+    pn_collector_t *events = connection->engine.collector;
+    push(connection, frame);
+    for (pn_event_t *event;
+         connection->phase < HF_AMQP_CLOSING && (event = pn_collector_next(events));) {
+        if (pn_event_type(event) == PN_CONNECTION_REMOTE_OPEN)
+            hf_amqp_open(connection);
+        else if (pn_event_type(event) == PN_CONNECTION_REMOTE_CLOSE)
+            hf_amqp_close(connection, HF_CLOSED);
+        else if (pn_event_type(event) == PN_TRANSPORT_ERROR) /* It has told the peer why. */
+            hf_amqp_close(connection, HF_VANISHED);
     }
 }
 
-static bool is_slow(const hf_amqp_frame *frame)
+static bool handle(hf_amqp_connection *connection, hf_bytes bytes, hf_amqp_error *error)
 {
-    return !frame->heartbeat &&
-           (frame->performative < HF_AMQP_FLOW || frame->performative > HF_AMQP_DISPOSITION);
+    hf_amqp_frame frame;
+    if (!hf_amqp_frame_read(bytes, &frame, error))
+        return false;
+    if (frame.heartbeat)
+        return true;
+    if (!check_due(connection->phase, &frame, error))
+        return false;
+    uint64_t code = frame.performative;
+    if (code < HF_AMQP_BEGIN || code > HF_AMQP_END) {
+        tell_engine(connection, bytes);
+        return true;
+    }
+    bool sets_up = code < HF_AMQP_FLOW || code > HF_AMQP_DISPOSITION;
+    return (!sets_up || hf_amqp_spend(connection, HF_AMQP_COST_SETUP, &error->err)) &&
+           hf_amqp_session_take(connection, &frame, error);
+}
+
+/* Only a fault of the peer's comes with a condition of its own. */
+static bool take_frame(hf_amqp_connection *connection, hf_bytes bytes)
+{
+    hf_amqp_error error;
+    error.condition = NULL;
+    if (handle(connection, bytes, &error))
+        return true;
+    if (error.err.code == HF_E_AGAIN)
+        hf_amqp_retry_later(connection, &connection->retry);
+    else
+        hf_amqp_fail(connection, error.condition ? HF_VANISHED : HF_DISMISSED,
+                     hf_amqp_condition(&error), "%s", error.err.message);
+    return false;
 }
 
 static bool check_size(hf_amqp_connection *connection, size_t size)
@@ -91,7 +113,6 @@ static bool check_size(hf_amqp_connection *connection, size_t size)
 
 hf_bytes hf_amqp_feed(hf_amqp_connection *connection, hf_bytes input)
 {
-    size_t slow_frames = 0;
     while (input.size >= HF_AMQP_HEADER_BYTES && connection->phase < HF_AMQP_CLOSING &&
            connection->phase != HF_AMQP_HASHING && !hf_task_is_scheduled(&connection->retry)) {
         if (connection->phase == HF_AMQP_GREETING || connection->phase == HF_AMQP_LOGGED_IN) {
@@ -99,17 +120,13 @@ hf_bytes hf_amqp_feed(hf_amqp_connection *connection, hf_bytes input)
             input = hf_after(input, HF_AMQP_HEADER_BYTES);
             continue;
         }
-        if (slow_frames == SLOW_FRAMES_AT_ONCE) {
-            hf_task_yield(connection->server->runtime, &connection->retry);
-            break;
-        }
         size_t size = hf_amqp_frame_size(input.data);
         if (!check_size(connection, size) || size > input.size)
             break;
         if (connection->phase != HF_AMQP_OPEN)
             connection->stranger_bytes += size;
-        take_frame(connection, (hf_bytes){input.data, size});
-        slow_frames += is_slow(&connection->frame);
+        if (!take_frame(connection, (hf_bytes){input.data, size}))
+            break;
         input = hf_after(input, size);
     }
     return connection->phase < HF_AMQP_CLOSING ? input : (hf_bytes){0};

@@ -1,6 +1,5 @@
 /* link.c: attaching and detaching, for links of every kind. */
-#include "api/amqp/link.h"
-#include "api/amqp/terminus.h"
+#include "api/amqp/say.h"
 
 enum {
     MAX_LINKS = 10000,                  /* Of a connection. */
@@ -17,7 +16,7 @@ void hf_amqp_link_set_node(hf_amqp_link *link, hf_destination destination)
     link->node = (hf_destination){destination.kind, hf_text(copy)};
 }
 
-bool hf_amqp_link_make_node(hf_amqp_link *link, pn_terminus_t *terminus, hf_err *err)
+bool hf_amqp_link_make_node(hf_amqp_link *link, hf_amqp_terminus *terminus, hf_err *err)
 {
     hf_kind kind = hf_amqp_terminus_destination(terminus).kind == HF_TOPIC ? HF_TOPIC : HF_QUEUE;
     if (!link->owns_node) {
@@ -27,12 +26,11 @@ bool hf_amqp_link_make_node(hf_amqp_link *link, pn_terminus_t *terminus, hf_err 
         hf_amqp_link_set_node(link, (hf_destination){kind, hf_text(hf_queue_name(made))});
         link->owns_node = true;
     }
-    pn_terminus_set_address(terminus, link->node.name.data);
+    terminus->address = link->node.name;
     return true;
 }
 
-/* Nothing more passes over the link, though what has passed may still be settled. */
-static void stop(hf_amqp_link *link)
+void hf_amqp_link_stop(hf_amqp_link *link)
 {
     hf_err ignored; /* An operator may have deleted it. */
     hf_amqp_stop_supply(link);
@@ -42,161 +40,152 @@ static void stop(hf_amqp_link *link)
     link->owns_node = false;
 }
 
+/* Once either side has detached a link, another may have its name. */
+static void give_up_name(hf_amqp_link *link)
+{
+    if (!link->failure && !link->detached)
+        g_tree_remove(link->session->by_name, link);
+}
+
 void hf_amqp_link_discard(hf_amqp_link *link)
 {
     hf_amqp_connection *connection = link->connection;
     link->out.core = NULL;
     hf_amqp_stop_supply(link);
     hf_amqp_coordinator_close(link, false);
-    hf_amqp_drop_partial(link);
+    hf_amqp_drop_arrival(link);
     hf_task_cancel(&link->expiry);
-    connection->unsettled_bytes -= link->out.unsettled_bytes;
+    connection->unsettled_count -= link->out.unsettled.length;
     connection->link_count--;
     connection->link_weight -= link->weight;
-    if (!link->detached)
-        g_hash_table_remove(connection->numbers, &link->number);
-    pn_link_set_context(link->engine, NULL);
     g_queue_unlink(&link->session->links, &link->member);
+    g_free(link->name);
     g_free((char *)link->node.name.data);
     g_free(link->out.subscription);
     g_free(link->failure);
     g_free(link);
 }
 
-void hf_amqp_link_free(hf_amqp_link *link)
-{
-    hf_amqp_connection *connection = link->connection;
-    pn_link_t *engine = link->engine;
-    stop(link);
-    if (pn_link_is_sender(engine)) {
-        hf_amqp_put_back(link);
-        /* The engine keeps a link for good if the peer's window has shut in one of its frames. */
-        connection->link_count += pn_link_queued(engine) > 0;
-    }
-    hf_amqp_link_discard(link);
-    hf_amqp_flush(connection);
-    pn_link_free(engine);
-}
-
 static void on_expiry(hf_task *task)
 {
-    hf_amqp_link_free(HF_OWNER(task, hf_amqp_link, expiry));
+    hf_amqp_link *link = HF_OWNER(task, hf_amqp_link, expiry);
+    hf_err again;
+    if (hf_amqp_put_back(link, &again))
+        hf_amqp_link_discard(link);
+    else
+        hf_amqp_retry_later(link->connection, task);
 }
 
 void hf_amqp_link_fail(hf_amqp_link *link, const hf_amqp_error *error)
 {
-    if (link->failure)
+    if (link->failure || link->detached)
         return;
+    give_up_name(link);
     link->failure = g_memdup2(error, sizeof *error);
-    stop(link);
-    hf_amqp_explain(pn_link_condition(link->engine), error, link->connection->user);
-    pn_link_close(link->engine);
-    hf_amqp_flush(link->connection);
-}
-
-/* Unlike that of any other link, or of a session. */
-static uint64_t number_of(const hf_amqp_frame *attach)
-{
-    return ((uint64_t)attach->handle + 1) << 16 | attach->channel;
+    hf_amqp_link_stop(link);
+    hf_amqp_say_detach(link, true);
 }
 
 /* For what no refusal of the link alone could mend. */
-static bool check_attach(hf_amqp_connection *connection, pn_link_t *engine, hf_amqp_error *error)
+static bool check_limits(const hf_amqp_connection *connection, size_t weight, hf_amqp_error *error)
 {
-    uint64_t number = number_of(&connection->frame);
-    if (!(pn_link_state(engine) & PN_LOCAL_UNINIT))
-        return hf_amqp_refuse(error, HF_AMQP_ILLEGAL_STATE,
-                              "the session already has a link of that name");
-    if (g_hash_table_contains(connection->numbers, &number))
-        return hf_amqp_refuse(error, "amqp:session:handle-in-use", "handle %u has a link already",
-                              connection->frame.handle);
     if (connection->link_count > MAX_LINKS + MAX_REFUSED)
         return hf_amqp_refuse(error, HF_AMQP_LIMIT_EXCEEDED,
                               "the connection keeps attaching links past the limit of %d",
                               MAX_LINKS);
-    return connection->link_weight + connection->frame.weight <= MAX_LINK_WEIGHT ||
+    return connection->link_weight + weight <= MAX_LINK_WEIGHT ||
            hf_amqp_refuse(error, HF_AMQP_LIMIT_EXCEEDED,
                           "the names, filters and properties of the connection's links can take "
                           "%zu MiB together",
                           MAX_LINK_WEIGHT / HF_MIB);
 }
 
-static hf_amqp_link *add_link(hf_amqp_session *session, pn_link_t *engine)
+static hf_amqp_link *add_link(hf_amqp_session *session, const hf_amqp_frame *frame,
+                              hf_amqp_error *error)
 {
     hf_amqp_connection *connection = session->connection;
+    const hf_amqp_attach_fields *attach = &frame->attach;
+    bool sends = attach->receives.bits;
+    g_autofree char *name = g_strndup(attach->name.content.data, attach->name.content.size);
+    if (g_tree_lookup(session->by_name, &(hf_amqp_link){.name = name, .sends = sends})) {
+        (void)hf_amqp_refuse(error, HF_AMQP_INVALID_FIELD,
+                             "the session already has a link named '%.*s'",
+                             HF_SHOW(attach->name.content));
+        return NULL;
+    }
+    if (!check_limits(connection, frame->weight, error))
+        return NULL;
     hf_amqp_link *link = g_new(hf_amqp_link, 1);
     *link = (hf_amqp_link){.connection = connection,
                            .session = session,
                            .member.data = link,
-                           .number = number_of(&connection->frame),
-                           .weight = connection->frame.weight,
-                           .engine = engine,
-                           .expiry.run = on_expiry};
+                           .name = g_steal_pointer(&name),
+                           .handle = (uint32_t)attach->handle.bits,
+                           .sends = sends,
+                           .weight = frame->weight,
+                           .delivery_count = sends ? 0 : (uint32_t)attach->delivery_count.bits,
+                           .expiry.run = on_expiry,
+                           .out.presettles = attach->sender_mode.bits == HF_AMQP_SENDS_SETTLED};
     g_queue_push_tail_link(&session->links, &link->member);
-    g_hash_table_add(connection->numbers, &link->number);
+    g_hash_table_insert(session->by_handle, GUINT_TO_POINTER(link->handle), link);
+    g_tree_insert(session->by_name, link, link);
     connection->link_count++;
     connection->link_weight += link->weight;
-    pn_link_set_context(engine, link);
-    pn_terminus_copy(pn_link_source(engine), pn_link_remote_source(engine));
-    pn_terminus_copy(pn_link_target(engine), pn_link_remote_target(engine));
     return link;
 }
 
-static bool open_link(hf_amqp_link *link, hf_amqp_error *error)
+/* Leaves answer empty if it fails: a client takes any terminus of the broker's for success. */
+static bool open_link(hf_amqp_link *link, hf_term asked, GString *answer, hf_amqp_error *error)
 {
+    hf_amqp_terminus terminus = hf_amqp_read_terminus(asked);
     if (link->connection->link_count > MAX_LINKS)
         return hf_fail(&error->err, HF_E_QUOTA, "the connection has %d links, which is the limit",
                        MAX_LINKS);
-    return pn_link_is_sender(link->engine) ? hf_amqp_consumer_open(link, error)
-                                           : hf_amqp_producer_open(link, error);
+    return link->sends ? hf_amqp_consumer_open(link, &terminus, answer, error)
+                       : hf_amqp_producer_open(link, &terminus, answer, error);
 }
 
-bool hf_amqp_attach(hf_amqp_session *session, pn_link_t *engine)
+bool hf_amqp_attach(hf_amqp_session *session, const hf_amqp_frame *frame, hf_amqp_error *error)
 {
-    hf_amqp_connection *connection = session->connection;
-    hf_amqp_link *link = pn_link_get_context(engine);
-    hf_amqp_error error = {0};
-    bool is_retry = link && (pn_link_state(engine) & PN_LOCAL_UNINIT);
-    if (!is_retry && !check_attach(connection, engine, &error)) {
-        hf_amqp_fail(connection, HF_VANISHED, error.condition, "%s", error.err.message);
-        return true;
-    }
-    if (!is_retry)
-        link = add_link(session, engine);
-    bool opened = open_link(link, &error);
-    if (!opened && error.err.code == HF_E_AGAIN)
+    const hf_amqp_attach_fields *attach = &frame->attach;
+    uint32_t handle = (uint32_t)attach->handle.bits;
+    hf_amqp_link *link = g_hash_table_lookup(session->by_handle, GUINT_TO_POINTER(handle));
+    if (link && link->answered)
+        return hf_amqp_refuse(error, "amqp:session:handle-in-use", "handle %u has a link already",
+                              handle);
+    if (!link && !(link = add_link(session, frame, error)))
         return false;
-    pn_link_open(engine);
-    if (!opened) {
-        /* A client takes any terminus of the broker's for success. */
-        pn_terminus_set_type(pn_link_is_sender(engine) ? pn_link_source(engine)
-                                                       : pn_link_target(engine),
-                             PN_UNSPECIFIED);
-        hf_amqp_link_fail(link, &error);
-    }
+
+    g_autoptr(GString) own = g_string_new(NULL);
+    bool opened = open_link(link, link->sends ? attach->source : attach->target, own, error);
+    if (!opened && error->err.code == HF_E_AGAIN)
+        return false;
+    hf_amqp_say_attach(link, attach, hf_bytes_of(own));
+    link->answered = true;
+    if (!opened)
+        hf_amqp_link_fail(link, error);
+    else if (!link->sends)
+        hf_amqp_renew_credit(link);
     return true;
 }
 
-bool hf_amqp_detach(hf_amqp_link *link, bool closing)
+bool hf_amqp_detach(hf_amqp_link *link, bool closing, hf_amqp_error *error)
 {
-    pn_link_t *engine = link->engine;
-    hf_amqp_error error = {0};
-    stop(link);
+    hf_amqp_link_stop(link);
     if (closing && link->out.subscription && !link->failure &&
-        !hf_amqp_unsubscribe(link, &error.err)) {
-        if (error.err.code == HF_E_AGAIN)
+        !hf_amqp_unsubscribe(link, &error->err)) {
+        if (error->err.code == HF_E_AGAIN)
             return false;
-        hf_amqp_link_fail(link, &error);
+        hf_amqp_link_fail(link, error);
     }
+    if (!link->failure)
+        hf_amqp_say_detach(link, closing);
+    give_up_name(link);
     link->detached = true;
-    g_hash_table_remove(link->connection->numbers, &link->number);
-    if (!closing && !link->failure)
-        pn_link_detach(engine);
-    pn_link_close(engine);
-    hf_amqp_flush(link->connection);
-    if (link->out.unsettled_bytes > 0)
+    g_hash_table_remove(link->session->by_handle, GUINT_TO_POINTER(link->handle));
+    if (link->out.unsettled.head)
         hf_task_after(link->connection->server->runtime, &link->expiry, LATE_OUTCOME_MS);
     else
-        hf_amqp_link_free(link);
+        hf_amqp_link_discard(link);
     return true;
 }

@@ -1,13 +1,14 @@
 /* login.c: SASL PLAIN against our users, and then the open frames. */
 #include "api/amqp/connection.h"
 #include "api/amqp/errors.h"
-#include "api/amqp/terminus.h"
 #include "core/session.h"
 #include "http/list.h"
 
 #include <proton/logger.h>
 #include <proton/sasl.h>
 #include <proton/sasl_plugin.h>
+
+enum { LEAST_MAX_FRAME_BYTES = 512 }; /* Every peer must take a frame of this size. */
 
 #define SOLE_CONNECTION "sole-connection-for-container"
 #define TENANT_PREFIX "vhost:"
@@ -137,20 +138,31 @@ static bool enter_tenant(hf_amqp_connection *connection, hf_err *err)
     return true;
 }
 
+static bool desires_sole_connection(pn_connection_t *engine)
+{
+    pn_data_t *desired = pn_connection_remote_desired_capabilities(engine);
+    ssize_t room = pn_data_encoded_size(desired);
+    if (room <= 0)
+        return false;
+    g_autofree char *bytes = g_malloc((size_t)room);
+    ssize_t size = pn_data_encode(desired, bytes, (size_t)room);
+    hf_reader in = {.rest = {bytes, (size_t)MAX(size, 0)}};
+    return hf_term_lists(hf_term_get(&in), HF_LITERAL(SOLE_CONNECTION));
+}
+
 static bool take_client_id(hf_amqp_connection *connection, hf_err *err)
 {
     pn_connection_t *engine = connection->engine.connection;
     hf_bytes id = hf_text(pn_connection_remote_container(engine));
-    if (hf_amqp_lists(pn_connection_remote_desired_capabilities(engine), SOLE_CONNECTION))
+    if (desires_sole_connection(engine))
         return hf_connection_set_client_id(connection->core, id, err);
     return id.size == 0 || hf_connection_share_client_id(connection->core, id, err);
 }
 
 static void introduce(pn_connection_t *engine, bool refusing)
 {
-    static const char *const capabilities[] = {"ANONYMOUS-RELAY", "DELAYED_DELIVERY", "SHARED-SUBS",
-                                               SOLE_CONNECTION, NULL};
-    hf_amqp_put_symbols(pn_connection_offered_capabilities(engine), capabilities);
+    pn_data_fill(pn_connection_offered_capabilities(engine), "@T[ssss]", PN_SYMBOL,
+                 "ANONYMOUS-RELAY", "DELAYED_DELIVERY", "SHARED-SUBS", SOLE_CONNECTION);
     if (refusing)
         pn_data_fill(pn_connection_properties(engine), "{so}",
                      "amqp:connection-establishment-failed", true);
@@ -180,6 +192,10 @@ void hf_amqp_open(hf_amqp_connection *connection)
     connection->stranger.data = NULL;
     connection->phase = HF_AMQP_OPEN;
     connection->heard_ms = (int64_t)uv_now(connection->server->conf.loop);
+    uint32_t theirs = pn_transport_get_remote_max_frame(connection->engine.transport);
+    connection->max_frame_bytes =
+        CLAMP(theirs > 0 ? theirs : UINT32_MAX, LEAST_MAX_FRAME_BYTES, HF_AMQP_MAX_FRAME_BYTES);
     pn_connection_open(engine);
+    hf_amqp_flush(connection);
     hf_amqp_plan_pulse(connection);
 }

@@ -136,8 +136,8 @@ bool hf_amqp_decode(hf_amqp_codec *codec, hf_bytes delivery, int64_t now_ms,
         return false;
     hf_term header[HEADER_FIELD_COUNT];
     hf_term fields[HF_AMQP_FIELD_COUNT];
-    hf_amqp_fields(sections.header.value, header, HEADER_FIELD_COUNT);
-    hf_amqp_fields(sections.properties.value, fields, HF_AMQP_FIELD_COUNT);
+    hf_term_fields(sections.header.value, header, HEADER_FIELD_COUNT);
+    hf_term_fields(sections.properties.value, fields, HF_AMQP_FIELD_COUNT);
     hints hint = read_annotations(sections.annotations.value, now_ms);
 
     *incoming = (hf_amqp_incoming){0};

@@ -55,7 +55,7 @@ static void restore_fields(GString *out, hf_bytes section, int64_t expires_ms, i
 {
     hf_term list = value_of(section);
     hf_term fields[HF_AMQP_EXPIRY + 1];
-    hf_amqp_fields(list, fields, G_N_ELEMENTS(fields));
+    hf_term_fields(list, fields, G_N_ELEMENTS(fields));
     hf_term expiry = fields[HF_AMQP_EXPIRY];
     int64_t given_ms = hf_amqp_integer_or(expiry, 0);
     if (given_ms <= 0 ||

@@ -62,8 +62,6 @@ bool hf_sections_split(hf_bytes delivery, hf_sections *sections, hf_err *err);
 /* Takes a section, without looking inside it. Any other described value gets its descriptor, or
  * 0, as its kind. */
 hf_section hf_section_get(hf_reader *in);
-/* The first count elements of a list. Those that it lacks are null. */
-void hf_amqp_fields(hf_term list, hf_term *fields, size_t count);
 /* Takes a key and its value off the content of a map; false at the end. */
 bool hf_amqp_next_entry(hf_reader *entries, hf_term *key, hf_term *value);
 

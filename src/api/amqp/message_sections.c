@@ -106,13 +106,6 @@ bool hf_sections_split(hf_bytes delivery, hf_sections *sections, hf_err *err)
     return true;
 }
 
-void hf_amqp_fields(hf_term list, hf_term *fields, size_t count)
-{
-    hf_reader in = {.rest = list.content};
-    for (size_t i = 0; i < count; i++)
-        fields[i] = in.rest.size > 0 ? hf_term_get(&in) : (hf_term){.type = HF_TERM_NULL};
-}
-
 bool hf_amqp_next_entry(hf_reader *entries, hf_term *key, hf_term *value)
 {
     if (entries->rest.size == 0)
@@ -153,7 +146,7 @@ bool hf_amqp_decode_control(hf_bytes delivery, hf_amqp_control *control, hf_err 
         return hf_fail(err, HF_E_INVALID, "the coordinator takes only a declare or a discharge");
 
     hf_term fields[2];
-    hf_amqp_fields(request.value, fields, G_N_ELEMENTS(fields));
+    hf_term_fields(request.value, fields, G_N_ELEMENTS(fields));
     if (code == DECLARE) {
         *control = (hf_amqp_control){.global = fields[0].type != HF_TERM_NULL};
         return true;

@@ -1,92 +1,91 @@
 /* outcome.c: from a consumer's outcomes to the core's verdicts. */
-#include "api/amqp/link.h"
+#include "api/amqp/say.h"
+#include "base/text.h"
 
-static hf_amqp_tag tag_of(pn_delivery_t *delivery)
+/* A disposition of the peer's, read once for all of its range. */
+typedef struct {
+    hf_amqp_state state;
+    bool settled;
+    char *rejection; /* The error that it gives, or NULL. */
+} judgement;
+
+static void finish(hf_amqp_delivery *delivery, const hf_verdict *verdict)
 {
-    hf_amqp_tag tag;
-    pn_delivery_tag_t bytes = pn_delivery_tag(delivery);
-    HF_ASSERT(bytes.size == sizeof tag);
-    memcpy(&tag, bytes.start, sizeof tag);
-    return tag;
+    hf_amqp_session *session = delivery->link->session;
+    hf_session_settle(session->core, delivery->receipt, verdict);
+    hf_amqp_unsettled_remove(&session->out.unsettled, delivery);
 }
 
-static void forget(hf_amqp_link *link, pn_delivery_t *delivery, const hf_amqp_tag *tag)
+/* With an outcome of 0, the peer hears only that it is settled. */
+static void tell_peer(const hf_amqp_delivery *delivery, uint8_t outcome)
 {
-    link->out.unsettled_bytes -= tag->bytes;
-    link->connection->unsettled_bytes -= tag->bytes;
-    pn_delivery_settle(delivery);
+    GString *state = g_string_truncate(delivery->link->connection->server->state, 0);
+    if (outcome)
+        hf_amqp_put_outcome(state, outcome);
+    hf_amqp_say_settled(delivery->link->session, false, (uint32_t)delivery->id, hf_bytes_of(state));
 }
 
-void hf_amqp_put_back(hf_amqp_link *link)
+bool hf_amqp_put_back(hf_amqp_link *link, hf_err *err)
 {
-    pn_delivery_t *next = link->out.presettles ? NULL : pn_unsettled_head(link->engine);
-    for (pn_delivery_t *delivery; (delivery = next);) {
-        next = pn_unsettled_next(delivery);
-        hf_amqp_tag tag = tag_of(delivery);
-        hf_session_settle(link->session->core, tag.receipt, &(hf_verdict){.outcome = HF_RELEASE});
-        if (!pn_delivery_buffered(delivery))
-            pn_delivery_update(delivery, PN_RELEASED);
-        forget(link, delivery, &tag);
+    GQueue *unsettled = &link->out.unsettled;
+    while (unsettled->head && hf_amqp_spend(link->connection, HF_AMQP_COST_OUTCOME, err)) {
+        tell_peer(unsettled->head->data, HF_AMQP_RELEASED);
+        finish(unsettled->head->data, &(hf_verdict){.outcome = HF_RELEASE});
     }
+    hf_amqp_unsettled_sweep(&link->session->out.unsettled);
+    return !unsettled->head;
 }
 
 /* A client says `released` both of a message whose listener has thrown, and of prefetch that
  * nobody has read. A listener is given the oldest message, and its link keeps running. */
-static hf_verdict judge_release(const hf_amqp_link *link, pn_delivery_t *delivery)
+static hf_verdict judge_release(const hf_amqp_delivery *delivery)
 {
-    if (link->detached || link->failure || link->session->transacted ||
-        pn_link_get_drain(link->engine) || delivery != pn_unsettled_head(link->engine))
+    const hf_amqp_link *link = delivery->link;
+    if (link->detached || link->failure || link->session->transacted || link->out.drains ||
+        delivery != link->out.unsettled.head->data)
         return (hf_verdict){.outcome = HF_RECALL};
     return (hf_verdict){HF_NACK, HF_LITERAL("the consumer released the message"), .released = true};
 }
 
-static hf_verdict judge_modification(const hf_amqp_link *link, pn_delivery_t *delivery,
-                                     const hf_amqp_tag *tag)
+static hf_verdict judge_modification(const hf_amqp_delivery *delivery, const hf_amqp_state *state)
 {
-    pn_disposition_t *state = pn_delivery_remote(delivery);
-    if (pn_disposition_is_undeliverable(state)) {
+    if (state->undeliverable) {
         /* Qpid JMS says this of an expired message too, which then expires here as well. */
-        if (tag->expires_ms != 0 && tag->expires_ms <= hf_now_ms(link->connection->server->runtime))
+        if (delivery->expires_ms != 0 &&
+            delivery->expires_ms <= hf_now_ms(delivery->link->connection->server->runtime))
             return (hf_verdict){.outcome = HF_RELEASE};
         return (hf_verdict){HF_NACK, HF_LITERAL("the consumer found the message undeliverable"),
                             .permanent = true};
     }
-    if (!pn_disposition_is_failed(state))
-        return judge_release(link, delivery);
+    if (!state->failed)
+        return judge_release(delivery);
     return (hf_verdict){HF_NACK, HF_LITERAL("the consumer reported a failed delivery"),
                         .first_at_once = true};
 }
 
-static hf_verdict judge_rejection(const hf_amqp_link *link)
+static hf_verdict judge(const hf_amqp_delivery *delivery, const judgement *said)
 {
-    const GString *said = link->connection->server->rejection;
-    return (hf_verdict){HF_NACK,
-                        said->len > 0 ? hf_bytes_of(said)
-                                      : HF_LITERAL("the consumer rejected the message"),
-                        .permanent = true};
+    switch (said->state.outcome) {
+    case HF_AMQP_ACCEPTED:
+        return (hf_verdict){.outcome = HF_ACK};
+    case HF_AMQP_REJECTED:
+        return (hf_verdict){
+            HF_NACK,
+            hf_text(said->rejection ? said->rejection : "the consumer rejected the message"),
+            .permanent = true};
+    case HF_AMQP_RELEASED:
+        return judge_release(delivery);
+    case HF_AMQP_MODIFIED:
+        return judge_modification(delivery, &said->state);
+    default:
+        return (hf_verdict){HF_NACK, HF_LITERAL("the consumer settled with no outcome"),
+                            .first_at_once = true};
+    }
 }
 
-static void apply(hf_amqp_link *link, pn_delivery_t *delivery, const hf_amqp_tag *tag,
-                  uint64_t outcome)
+static hf_transaction *transaction_for(const hf_amqp_link *link, uint64_t id, hf_amqp_error *error)
 {
-    hf_verdict verdict = {.outcome = HF_ACK};
-    if (outcome == PN_REJECTED)
-        verdict = judge_rejection(link);
-    else if (outcome == PN_RELEASED)
-        verdict = judge_release(link, delivery);
-    else if (outcome == PN_MODIFIED)
-        verdict = judge_modification(link, delivery, tag);
-    else if (outcome != PN_ACCEPTED)
-        verdict = (hf_verdict){HF_NACK, HF_LITERAL("the consumer settled with no outcome"),
-                               .first_at_once = true};
-    hf_session_settle(link->session->core, tag->receipt, &verdict);
-}
-
-static hf_transaction *transaction_for(hf_amqp_link *link, pn_delivery_t *delivery,
-                                       uint64_t *outcome, hf_amqp_error *error)
-{
-    hf_amqp_transaction *transaction =
-        hf_amqp_transaction_of(link->connection, delivery, outcome, error);
+    hf_amqp_transaction *transaction = hf_amqp_find_transaction(link->connection, id, error);
     if (!transaction || transaction->coordinator->session == link->session)
         return transaction ? transaction->core : NULL;
     (void)hf_amqp_refuse(error, HF_AMQP_NOT_IMPLEMENTED,
@@ -96,51 +95,81 @@ static hf_transaction *transaction_for(hf_amqp_link *link, pn_delivery_t *delive
 }
 
 /* Only an acceptance waits for the commit. */
-static void take_outcome(hf_amqp_link *link, pn_delivery_t *delivery)
+static void take_outcome(hf_amqp_delivery *delivery, const judgement *said)
 {
-    hf_amqp_tag tag = tag_of(delivery);
-    uint64_t outcome = pn_delivery_remote_state(delivery);
+    hf_amqp_link *link = delivery->link;
     hf_transaction *transaction = NULL;
-    if (outcome == HF_AMQP_TRANSACTIONAL) {
-        hf_amqp_error error = {0};
-        if (!(transaction = transaction_for(link, delivery, &outcome, &error))) {
-            hf_session_settle(link->session->core, tag.receipt,
-                              &(hf_verdict){.outcome = HF_RELEASE});
-            forget(link, delivery, &tag);
-            hf_amqp_link_fail(link, &error);
-            return;
-        }
-    }
-    if (!pn_delivery_settled(delivery) && (outcome < PN_ACCEPTED || outcome > PN_MODIFIED))
+    hf_amqp_error error;
+    error.condition = NULL;
+    bool refused = said->state.transactional &&
+                   !(transaction = transaction_for(link, said->state.transaction_id, &error));
+    if (!said->settled && !said->state.outcome && !refused)
         return;
-    if (transaction && outcome == PN_ACCEPTED)
-        hf_transaction_take(transaction, tag.receipt);
-    else
-        apply(link, delivery, &tag, outcome);
-    if (!transaction && !pn_delivery_settled(delivery))
-        pn_delivery_update(delivery, outcome); /* The peer settles second, and waits for this. */
-    forget(link, delivery, &tag);
-}
-
-static int by_sequence(const void *a, const void *b)
-{
-    uint32_t first = tag_of(*(pn_delivery_t *const *)a).sequence;
-    uint32_t second = tag_of(*(pn_delivery_t *const *)b).sequence;
-    return (int32_t)(first - second);
-}
-
-void hf_amqp_take_outcomes(GPtrArray *deliveries)
-{
-    /* The engine reports a range in no order, and a release is judged by what is older. */
-    if (pn_delivery_remote_state(deliveries->pdata[0]) != PN_ACCEPTED)
-        g_ptr_array_sort(deliveries, by_sequence);
-    for (guint i = 0; i < deliveries->len; i++) {
-        pn_delivery_t *delivery = deliveries->pdata[i];
-        hf_amqp_link *link = pn_link_get_context(pn_delivery_link(delivery));
-        /* What is settled here, or has not all left, is not the peer's to judge. */
-        if (link && !link->out.presettles && !pn_delivery_local_state(delivery) &&
-            !pn_delivery_current(delivery))
-            take_outcome(link, delivery);
+    if (!said->settled) /* The peer settles second, and waits for this. */
+        tell_peer(delivery, said->state.transactional ? 0 : said->state.outcome);
+    if (refused) {
+        finish(delivery, &(hf_verdict){.outcome = HF_RELEASE});
+        hf_amqp_link_fail(link, &error);
+    } else if (transaction && said->state.outcome == HF_AMQP_ACCEPTED) {
+        hf_transaction_take(transaction, delivery->receipt);
+        hf_amqp_unsettled_remove(&link->session->out.unsettled, delivery);
+    } else {
+        hf_verdict verdict = judge(delivery, said);
+        finish(delivery, &verdict);
     }
-    g_ptr_array_set_size(deliveries, 0);
+}
+
+/* As short UTF-8, which the caller frees, or NULL if error is none. */
+static char *read_rejection(hf_term error)
+{
+    hf_term fields[2];
+    if (!hf_term_composite(error, fields, G_N_ELEMENTS(fields)) ||
+        fields[0].type != HF_TERM_SYMBOL || fields[0].content.size == 0)
+        return NULL;
+    g_autoptr(GString) text = g_string_new(NULL);
+    hf_append(text, fields[0].content);
+    if (fields[1].type == HF_TERM_STRING)
+        hf_append(g_string_append(text, ": "), fields[1].content);
+    char *valid = g_utf8_make_valid(text->str, (gssize)text->len);
+    valid[hf_shorten(hf_text(valid), HF_MAX_ERROR_BYTES).size] = '\0';
+    return valid;
+}
+
+/* Moves the start of range past what it has done. */
+static bool take_range(hf_amqp_session *session, hf_amqp_range *range, const judgement *said,
+                       hf_err *err)
+{
+    const GPtrArray *all = session->out.unsettled.deliveries;
+    for (guint i = hf_amqp_unsettled_seek(&session->out.unsettled, range->first); i < all->len;
+         i++) {
+        hf_amqp_delivery *delivery = all->pdata[i];
+        range->first = delivery->id;
+        if (delivery->id > range->last)
+            break;
+        /* What has not all left is not the peer's to judge. */
+        bool open = delivery->link && delivery != delivery->link->out.leaving;
+        if (!hf_amqp_spend(session->connection, open ? HF_AMQP_COST_OUTCOME : 1, err))
+            return false;
+        if (open)
+            take_outcome(delivery, said);
+    }
+    return true;
+}
+
+bool hf_amqp_take_outcomes(hf_amqp_session *session, const hf_amqp_disposition_fields *disposition,
+                           hf_err *err)
+{
+    hf_amqp_connection *connection = session->connection;
+    hf_term first = disposition->first;
+    hf_term last = hf_amqp_is_given(disposition->last) ? disposition->last : first;
+    if (!session->judging.unfinished)
+        session->judging.rest = hf_amqp_unsettled_range(&session->out.unsettled,
+                                                        (uint32_t)first.bits, (uint32_t)last.bits);
+    hf_amqp_state state = hf_amqp_read_state(disposition->state);
+    g_autofree char *rejection = read_rejection(state.error);
+    judgement said = {state, disposition->settled.bits, rejection};
+    session->judging.unfinished = !take_range(session, &session->judging.rest, &said, err);
+    hf_amqp_unsettled_sweep(&session->out.unsettled);
+    connection->outcomes_wait = hf_is_settling(connection->tenant);
+    return !session->judging.unfinished;
 }

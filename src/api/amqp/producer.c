@@ -1,30 +1,14 @@
 /* producer.c: transfers from the client. Each is settled as soon as the core has answered; the
  * output's gate holds that settlement, and the credit that follows it, until the sync. */
-#include "api/amqp/link.h"
-#include "api/amqp/terminus.h"
+#include "api/amqp/say.h"
 #include "base/log.h"
 
-enum {
-    CREDIT = 2048,
-    MAX_DELIVERY_BYTES = HF_MAX_BODY_BYTES + HF_MAX_WIRE_BYTES,
-};
+enum { CREDIT = 2048 };
 
-static bool open_target(hf_amqp_link *link, pn_terminus_t *target, hf_err *err)
+static bool open_node(hf_amqp_link *link, hf_amqp_terminus *target, hf_err *err)
 {
     hf_amqp_connection *connection = link->connection;
-    if (pn_terminus_get_type(target) == PN_UNSPECIFIED)
-        return hf_fail(err, HF_E_INVALID, "a sending link needs a target");
-    /* A consumer needs these two as much as a producer does. */
-    bool coordinates = pn_terminus_get_type(target) == PN_COORDINATOR;
-    bool dynamic = pn_terminus_is_dynamic(target);
-    hf_roles roles = HF_ROLE_SEND | (coordinates || dynamic ? HF_ROLE_RECEIVE : 0);
-    if (!hf_user_may(connection->user, roles, (hf_bytes){0}, err))
-        return false;
-    if (coordinates) {
-        hf_amqp_coordinator_open(link);
-        return true;
-    }
-    if (dynamic)
+    if (target->dynamic)
         return hf_amqp_link_make_node(link, target, err);
     hf_destination to = hf_amqp_terminus_destination(target);
     if (!to.name.data)
@@ -36,45 +20,65 @@ static bool open_target(hf_amqp_link *link, pn_terminus_t *target, hf_err *err)
     return true;
 }
 
-bool hf_amqp_producer_open(hf_amqp_link *link, hf_amqp_error *error)
+bool hf_amqp_producer_open(hf_amqp_link *link, hf_amqp_terminus *target, GString *answer,
+                           hf_amqp_error *error)
 {
-    pn_link_t *engine = link->engine;
-    if (!open_target(link, pn_link_target(engine), &error->err))
+    bool coordinates = target->code == HF_AMQP_COORDINATOR;
+    if (!coordinates && target->code != HF_AMQP_TARGET)
+        return hf_fail(&error->err, HF_E_INVALID, "a sending link needs a target");
+    /* A consumer needs these two as much as a producer does. */
+    hf_roles roles = HF_ROLE_SEND | (coordinates || target->dynamic ? HF_ROLE_RECEIVE : 0);
+    if (!hf_user_may(link->connection->user, roles, (hf_bytes){0}, &error->err))
         return false;
-    pn_link_set_snd_settle_mode(engine, pn_link_remote_snd_settle_mode(engine));
-    pn_link_set_max_message_size(engine, MAX_DELIVERY_BYTES);
-    pn_link_flow(engine, CREDIT);
+    if (coordinates) {
+        link->in.coordinates = link->session->transacted = true;
+        hf_amqp_put_coordinator(answer);
+        return true;
+    }
+    if (!open_node(link, target, &error->err))
+        return false;
+    hf_amqp_put_terminus(answer, target);
     return true;
+}
+
+void hf_amqp_renew_credit(hf_amqp_link *link)
+{
+    if (link->credit > CREDIT / 2 || link->failure)
+        return;
+    link->credit = CREDIT;
+    hf_amqp_say_flow(link->session, link);
 }
 
 /* Gathering a delivery. */
 
-void hf_amqp_drop_partial(hf_amqp_link *link)
+/* Keeps only the first size bytes of what has come. */
+static void cut_partial(hf_amqp_link *link, size_t size)
 {
-    g_clear_pointer(&link->in.refusal, g_free);
-    if (!link->in.partial)
+    GString **partial = &link->in.arrival.partial;
+    if (!*partial)
         return;
-    link->connection->server->incoming_bytes -= link->in.partial->len;
-    g_string_free(g_steal_pointer(&link->in.partial), true);
+    link->connection->server->incoming_bytes -= (*partial)->len - size;
+    g_string_truncate(*partial, size);
+    if (size == 0)
+        g_string_free(g_steal_pointer(partial), true);
 }
 
-static void keep(hf_amqp_link *link, hf_bytes bytes)
+void hf_amqp_drop_arrival(hf_amqp_link *link)
 {
-    if (!link->in.partial)
-        link->in.partial = g_string_sized_new(bytes.size);
-    hf_append(link->in.partial, bytes);
-    link->connection->server->incoming_bytes += bytes.size;
+    cut_partial(link, 0);
+    g_free(link->in.arrival.refusal);
+    link->in.arrival = (hf_amqp_arrival){0};
 }
 
 /* A delivery that has the budget to itself may exceed it, or a small budget would shut it out. */
 static bool check_room(const hf_amqp_link *link, size_t more, hf_err *err)
 {
     const hf_amqp_server *server = link->connection->server;
-    size_t own = link->in.partial ? link->in.partial->len : 0;
+    size_t own = link->in.arrival.partial ? link->in.arrival.partial->len : 0;
     size_t budget = server->conf.memory_budget / 2;
-    if (own + more > MAX_DELIVERY_BYTES)
+    if (own + more > HF_AMQP_MAX_DELIVERY_BYTES)
         return hf_fail(err, HF_E_TOO_LARGE, "a message can have at most %d bytes",
-                       MAX_DELIVERY_BYTES);
+                       HF_AMQP_MAX_DELIVERY_BYTES);
     return server->incoming_bytes == own || server->incoming_bytes + more <= budget ||
            hf_fail(err, HF_E_MEMORY_FULL,
                    "messages on their way in have used up their %zu KiB of memory; send it "
@@ -83,21 +87,22 @@ static bool check_room(const hf_amqp_link *link, size_t more, hf_err *err)
 }
 
 /* Returns the delivery so far. */
-static hf_bytes gather(hf_amqp_link *link, bool whole)
+static hf_bytes gather(hf_amqp_link *link, hf_bytes payload, bool whole)
 {
-    char *payload = link->connection->server->payload;
-    ssize_t size = pn_link_recv(link->engine, payload, HF_AMQP_MAX_FRAME_BYTES);
-    hf_bytes bytes = {payload, (size_t)MAX(size, 0)};
+    hf_amqp_arrival *arrival = &link->in.arrival;
     hf_err err;
-    if (link->in.refusal || link->failure || (whole && !link->in.partial))
-        return bytes;
-    if (bytes.size > 0 && !check_room(link, bytes.size, &err)) {
-        hf_amqp_drop_partial(link);
-        link->in.refusal = g_memdup2(&err, sizeof err);
-        return bytes;
+    if (arrival->refusal || link->failure || (whole && !arrival->partial))
+        return payload;
+    if (payload.size > 0 && !check_room(link, payload.size, &err)) {
+        cut_partial(link, 0);
+        arrival->refusal = g_memdup2(&err, sizeof err);
+        return payload;
     }
-    keep(link, bytes);
-    return hf_bytes_of(link->in.partial);
+    if (!arrival->partial)
+        arrival->partial = g_string_sized_new(payload.size);
+    hf_append(arrival->partial, payload);
+    link->connection->server->incoming_bytes += payload.size;
+    return hf_bytes_of(arrival->partial);
 }
 
 /* Storing it. */
@@ -125,45 +130,43 @@ static bool send_message(hf_amqp_link *link, hf_bytes bytes, hf_transaction *tra
 
 static bool check_intact(const hf_amqp_link *link, hf_amqp_error *error)
 {
+    const hf_err *refusal = link->in.arrival.refusal;
     if (link->failure)
         *error = *link->failure;
-    else if (link->in.refusal)
-        error->err = *link->in.refusal;
-    return !link->failure && !link->in.refusal;
+    else if (refusal)
+        error->err = *refusal;
+    return !link->failure && !refusal;
 }
 
-static bool carry_out(hf_amqp_link *link, pn_delivery_t *delivery, hf_bytes bytes,
-                      hf_amqp_error *error)
+/* Appends the state that answers it, unless it fails. */
+static bool carry_out(hf_amqp_link *link, hf_bytes bytes, GString *state, hf_amqp_error *error)
 {
     if (link->in.coordinates)
-        return check_intact(link, error) && hf_amqp_coordinate(link, delivery, bytes, error);
-    if (pn_delivery_remote_state(delivery) != HF_AMQP_TRANSACTIONAL) {
+        return check_intact(link, error) && hf_amqp_coordinate(link, bytes, state, error);
+    if (!link->in.arrival.transactional) {
         if (!check_intact(link, error) || !send_message(link, bytes, NULL, error))
             return false;
-        pn_delivery_update(delivery, PN_ACCEPTED);
+        hf_amqp_put_outcome(state, HF_AMQP_ACCEPTED);
         return true;
     }
-    uint64_t outcome = 0;
     hf_amqp_transaction *transaction =
-        hf_amqp_transaction_of(link->connection, delivery, &outcome, error);
+        hf_amqp_find_transaction(link->connection, link->in.arrival.transaction_id, error);
     if (!transaction)
         return false;
     if (!check_intact(link, error) || !send_message(link, bytes, transaction->core, error)) {
         hf_transaction_doom(transaction->core, &error->err); /* Its sender does not wait to hear. */
         return false;
     }
-    hf_amqp_accept_in(transaction, delivery);
+    hf_amqp_put_accepted_in(state, transaction->id);
     return true;
 }
 
 /* The sender of a pre-settled delivery hears no outcome, so it loses its link instead. */
-static void reject(hf_amqp_link *link, pn_delivery_t *delivery, const hf_amqp_error *error)
+static void reject(hf_amqp_link *link, GString *state, const hf_amqp_error *error)
 {
     hf_amqp_connection *connection = link->connection;
-    if (!pn_delivery_settled(delivery)) {
-        hf_amqp_explain(pn_disposition_condition(pn_delivery_local(delivery)), error,
-                        connection->user);
-        pn_delivery_update(delivery, PN_REJECTED);
+    if (!link->in.arrival.settled) {
+        hf_amqp_put_rejected(state, error, connection->user);
     } else if (!link->failure) {
         hf_log(HF_LOG_WARNING,
                "refused a pre-settled AMQP message of user '%s' at %s, and closed its link: %s",
@@ -172,31 +175,43 @@ static void reject(hf_amqp_link *link, pn_delivery_t *delivery, const hf_amqp_er
     }
 }
 
-bool hf_amqp_take_transfer(hf_amqp_link *link)
+static bool take_last_payload(hf_amqp_link *link, hf_bytes payload, hf_amqp_error *error)
 {
-    pn_link_t *engine = link->engine;
-    pn_delivery_t *delivery = pn_link_current(engine);
-    if (!pn_delivery_aborted(delivery)) {
-        bool whole = !pn_delivery_partial(delivery);
-        hf_bytes bytes = gather(link, whole);
-        if (!whole)
-            return true;
-        hf_amqp_error error;
-        error.condition = NULL;
-        if (carry_out(link, delivery, bytes, &error)) {
-            /* It has its outcome. */
-        } else if (error.err.code != HF_E_AGAIN) {
-            reject(link, delivery, &error);
-        } else {
-            if (!link->in.partial)
-                keep(link, bytes);
-            return false;
-        }
+    const hf_amqp_arrival *arrival = &link->in.arrival;
+    GString *state = g_string_truncate(link->connection->server->state, 0);
+    hf_bytes whole = gather(link, payload, true);
+    if (carry_out(link, whole, state, error)) {
+        /* It has its state. */
+    } else if (error->err.code == HF_E_AGAIN) {
+        cut_partial(link, whole.size - payload.size);
+        return false;
+    } else {
+        reject(link, state, error);
     }
-    hf_amqp_drop_partial(link);
-    pn_delivery_settle(delivery);
-    int credit = pn_link_credit(engine);
-    if (credit <= CREDIT / 2)
-        pn_link_flow(engine, CREDIT - MAX(credit, -CREDIT));
+    if (!arrival->settled)
+        hf_amqp_say_settled(link->session, true, arrival->id, hf_bytes_of(state));
+    return true;
+}
+
+bool hf_amqp_take_transfer(hf_amqp_link *link, const hf_amqp_transfer_fields *transfer,
+                           hf_bytes payload, hf_amqp_error *error)
+{
+    hf_amqp_arrival *arrival = &link->in.arrival;
+    arrival->settled |= transfer->settled.bits != 0;
+    if (hf_amqp_is_given(transfer->state)) {
+        hf_amqp_state state = hf_amqp_read_state(transfer->state);
+        arrival->transactional = state.transactional;
+        arrival->transaction_id = state.transaction_id;
+    }
+    if (transfer->more.bits && !transfer->aborted.bits) {
+        gather(link, payload, false);
+        return true;
+    }
+    if (!transfer->aborted.bits && !take_last_payload(link, payload, error))
+        return false;
+    hf_amqp_drop_arrival(link);
+    link->delivery_count++;
+    link->credit--;
+    hf_amqp_renew_credit(link);
     return true;
 }

@@ -62,9 +62,7 @@ hf_amqp_server *hf_amqp_server_new(const hf_amqp_conf *conf)
     server->listeners = g_ptr_array_new_with_free_func(free_listener);
     server->cut_off.run = cut_off;
     server->codec = hf_amqp_codec_new();
-    server->settled = g_ptr_array_new();
-    server->disposition = g_string_new(NULL);
-    server->rejection = g_string_new(NULL);
+    server->state = g_string_new(NULL);
     return server;
 }
 
@@ -107,9 +105,7 @@ void hf_amqp_server_free(hf_amqp_server *server)
     HF_ASSERT(server->incoming_bytes == 0 && server->outgoing_bytes == 0);
     hf_task_cancel(&server->cut_off);
     g_ptr_array_unref(server->listeners);
-    g_ptr_array_unref(server->settled);
-    g_string_free(server->disposition, true);
-    g_string_free(server->rejection, true);
+    g_string_free(server->state, true);
     hf_amqp_codec_free(server->codec);
     g_free(server);
 }

@@ -1,6 +1,25 @@
 #include "api/amqp/terminus.h"
 
-#include "api/amqp/connection.h"
+#include "api/amqp/message.h"
+
+/* The places of a source's fields. A target has the first six, and then its capabilities. */
+enum {
+    ADDRESS,
+    DURABLE,
+    EXPIRY_POLICY,
+    TIMEOUT,
+    DYNAMIC,
+    NODE_PROPERTIES,
+    DISTRIBUTION_MODE,
+    FILTERS,
+    DEFAULT_OUTCOME,
+    OUTCOMES,
+    CAPABILITIES,
+    SOURCE_FIELDS,
+    TARGET_FIELDS = NODE_PROPERTIES + 2,
+};
+
+enum { KEEPS_DELIVERIES = 2 }; /* The most that a terminus can be durable. */
 
 /* A filter is known by its descriptor, in either form. */
 typedef struct {
@@ -14,45 +33,39 @@ static const filter selector = {"jms-selector", UINT64_C(0x0000468C00000004),
 static const filter no_local = {"no-local", UINT64_C(0x0000468C00000003),
                                 "apache.org:no-local-filter:list"};
 
-static bool is_symbol(pn_data_t *data, const char *symbol)
+hf_amqp_terminus hf_amqp_read_terminus(hf_term term)
 {
-    return pn_data_type(data) == PN_SYMBOL &&
-           hf_bytes_equal(hf_amqp_bytes(pn_data_get_symbol(data)), hf_text(symbol));
+    hf_term fields[SOURCE_FIELDS];
+    uint64_t code = hf_term_composite(term, fields, SOURCE_FIELDS);
+    if (code != HF_AMQP_SOURCE && code != HF_AMQP_TARGET)
+        return (hf_amqp_terminus){.code = code == HF_AMQP_COORDINATOR ? HF_AMQP_COORDINATOR : 0};
+    hf_term address = fields[ADDRESS];
+    bool addressed = address.type == HF_TERM_STRING || address.type == HF_TERM_SYMBOL;
+    return (hf_amqp_terminus){
+        .code = (uint8_t)code,
+        .address = addressed ? address.content : (hf_bytes){0},
+        .durable = fields[DURABLE].bits,
+        .dynamic = fields[DYNAMIC].bits,
+        .copies = hf_term_lists(fields[DISTRIBUTION_MODE], HF_LITERAL("copy")),
+        .filters = fields[FILTERS],
+        .capabilities = fields[code == HF_AMQP_SOURCE ? CAPABILITIES : TARGET_FIELDS - 1],
+        .whole = term};
 }
 
-bool hf_amqp_lists(pn_data_t *capabilities, const char *symbol)
+bool hf_amqp_is_capable(const hf_amqp_terminus *terminus, const char *capability)
 {
-    bool found = false;
-    pn_data_rewind(capabilities);
-    while (!found && pn_data_next(capabilities)) {
-        if (pn_data_type(capabilities) == PN_ARRAY || pn_data_type(capabilities) == PN_LIST)
-            pn_data_enter(capabilities);
-        else
-            found = is_symbol(capabilities, symbol);
-    }
-    pn_data_rewind(capabilities);
-    return found;
+    return hf_term_lists(terminus->capabilities, hf_text(capability));
 }
 
-void hf_amqp_put_symbols(pn_data_t *capabilities, const char *const *symbols)
+hf_destination hf_amqp_terminus_destination(const hf_amqp_terminus *terminus)
 {
-    pn_data_clear(capabilities);
-    pn_data_put_array(capabilities, false, PN_SYMBOL);
-    pn_data_enter(capabilities);
-    for (; *symbols; symbols++)
-        pn_data_put_symbol(capabilities, pn_bytes(strlen(*symbols), *symbols));
-    pn_data_exit(capabilities);
-}
-
-hf_destination hf_amqp_terminus_destination(pn_terminus_t *terminus)
-{
-    pn_data_t *capabilities = pn_terminus_capabilities(terminus);
     hf_kind kind = HF_KIND_COUNT;
-    if (hf_amqp_lists(capabilities, "queue") || hf_amqp_lists(capabilities, "temporary-queue"))
+    if (hf_amqp_is_capable(terminus, "queue") || hf_amqp_is_capable(terminus, "temporary-queue"))
         kind = HF_QUEUE;
-    else if (hf_amqp_lists(capabilities, "topic") || hf_amqp_lists(capabilities, "temporary-topic"))
+    else if (hf_amqp_is_capable(terminus, "topic") ||
+             hf_amqp_is_capable(terminus, "temporary-topic"))
         kind = HF_TOPIC;
-    return hf_amqp_destination(hf_text(pn_terminus_get_address(terminus)), kind);
+    return hf_amqp_destination(terminus->address, kind);
 }
 
 bool hf_amqp_resolve(hf_tenant *tenant, const hf_user *user, hf_destination *destination,
@@ -73,43 +86,38 @@ bool hf_amqp_resolve(hf_tenant *tenant, const hf_user *user, hf_destination *des
                    HF_SHOW(name));
 }
 
-static bool describes(pn_data_t *data, const filter *kind)
+static bool describes(hf_term descriptor, const filter *kind)
 {
-    return is_symbol(data, kind->symbol) ||
-           (pn_data_type(data) == PN_ULONG && pn_data_get_ulong(data) == kind->code);
+    return hf_term_lists(descriptor, hf_text(kind->symbol)) ||
+           (descriptor.type == HF_TERM_ULONG && descriptor.bits == kind->code);
 }
 
-/* data is at a filter's value, and stays there. */
-static bool read_filter(pn_data_t *data, hf_consumer_conf *conf)
+static bool read_filter(hf_term described, hf_consumer_conf *conf)
 {
-    if (!pn_data_is_described(data))
-        return pn_data_is_null(data);
-    pn_data_enter(data);
-    pn_data_next(data);
-    bool known = describes(data, &no_local);
-    if (known) {
+    if (described.type != HF_TERM_DESCRIBED)
+        return described.type == HF_TERM_NULL;
+    hf_reader in = {.rest = described.content};
+    hf_term descriptor = hf_term_get(&in);
+    hf_term value = hf_term_get(&in);
+    if (describes(descriptor, &no_local))
         conf->no_local = true;
-    } else if (describes(data, &selector) && !conf->selector.data && pn_data_next(data)) {
-        known = pn_data_type(data) == PN_STRING;
-        conf->selector = hf_amqp_bytes(pn_data_get_string(data));
-    }
-    pn_data_exit(data);
-    return known;
+    else if (describes(descriptor, &selector) && !conf->selector.data &&
+             value.type == HF_TERM_STRING)
+        conf->selector = value.content;
+    else
+        return false;
+    return true;
 }
 
 /* A filter that went unheeded would let a consumer take messages that are meant for others. */
-bool hf_amqp_read_filters(pn_terminus_t *source, hf_consumer_conf *conf, hf_amqp_error *error)
+bool hf_amqp_read_filters(const hf_amqp_terminus *source, hf_consumer_conf *conf,
+                          hf_amqp_error *error)
 {
-    pn_data_t *filters = pn_terminus_filter(source);
-    pn_data_rewind(filters);
-    if (!pn_data_next(filters) || pn_data_is_null(filters))
-        return true;
-    if (pn_data_type(filters) != PN_MAP)
+    if (source->filters.type != HF_TERM_MAP && source->filters.type != HF_TERM_NULL)
         return hf_fail(&error->err, HF_E_INVALID, "a source's filters must be a map");
-    pn_data_enter(filters);
-    while (pn_data_next(filters)) {
-        hf_bytes key = hf_amqp_bytes(pn_data_get_bytes(filters));
-        if (!pn_data_next(filters) || !read_filter(filters, conf))
+    for (hf_reader in = {.rest = source->filters.content}; in.rest.size > 0;) {
+        hf_bytes key = hf_term_get(&in).content;
+        if (!read_filter(hf_term_get(&in), conf))
             return hf_amqp_refuse(error, HF_AMQP_NOT_IMPLEMENTED,
                                   "the filter '%.*s' is not supported; a source can have one %s, "
                                   "and one %s",
@@ -118,35 +126,67 @@ bool hf_amqp_read_filters(pn_terminus_t *source, hf_consumer_conf *conf, hf_amqp
     return true;
 }
 
-static void put_filter(pn_data_t *filters, const filter *kind, hf_bytes value)
+static void put_nulls(GString *out, size_t count)
 {
-    pn_data_put_symbol(filters, pn_bytes(strlen(kind->key), kind->key));
-    pn_data_put_described(filters);
-    pn_data_enter(filters);
-    pn_data_put_ulong(filters, kind->code);
-    pn_data_put_string(filters, pn_bytes(value.size, value.data));
-    pn_data_exit(filters);
+    while (count-- > 0)
+        hf_term_put_scalar(out, HF_TERM_NULL, 0);
 }
 
-void hf_amqp_describe_subscription(pn_terminus_t *source, const hf_subscription_conf *conf,
-                                   bool global)
+/* What becomes of a delivery with no outcome is not the peer's to choose. */
+void hf_amqp_put_terminus(GString *out, const hf_amqp_terminus *terminus)
 {
-    g_autofree char *address = g_strndup(conf->pattern.data, conf->pattern.size);
-    pn_terminus_set_type(source, PN_SOURCE);
-    pn_terminus_set_address(source, address);
-    pn_terminus_set_durability(source, PN_DELIVERIES);
-    pn_terminus_set_expiry_policy(source, PN_EXPIRE_NEVER);
-    pn_terminus_set_distribution_mode(source, PN_DIST_MODE_COPY);
-    hf_amqp_put_symbols(pn_terminus_capabilities(source),
-                        (const char *const[]){"topic", global ? "shared" : NULL, "global", NULL});
+    hf_term fields[SOURCE_FIELDS];
+    size_t count = terminus->code == HF_AMQP_SOURCE ? SOURCE_FIELDS : TARGET_FIELDS;
+    hf_term_composite(terminus->whole, fields, count);
+    size_t list = hf_term_open_composite(out, terminus->code);
+    for (size_t i = 0; i < count; i++) {
+        if (i == ADDRESS && terminus->address.data)
+            hf_term_put_bytes(out, HF_TERM_STRING, terminus->address);
+        else if (i == ADDRESS || i == DEFAULT_OUTCOME || fields[i].type == HF_TERM_NULL)
+            put_nulls(out, 1);
+        else
+            hf_append(out, fields[i].encoded);
+    }
+    hf_term_close(out, list, count);
+}
 
-    pn_data_t *filters = pn_terminus_filter(source);
-    pn_data_clear(filters);
-    pn_data_put_map(filters);
-    pn_data_enter(filters);
-    if (conf->selector.size > 0)
-        put_filter(filters, &selector, conf->selector);
-    if (conf->no_local)
-        put_filter(filters, &no_local, HF_LITERAL("true"));
-    pn_data_exit(filters);
+void hf_amqp_put_coordinator(GString *out)
+{
+    static const char *const capabilities[] = {"amqp:local-transactions", "amqp:multi-txns-per-ssn",
+                                               NULL};
+    size_t list = hf_term_open_composite(out, HF_AMQP_COORDINATOR);
+    hf_term_put_symbols(out, capabilities);
+    hf_term_close(out, list, 1);
+}
+
+/* Returns how many elements it has added to the map. */
+static size_t put_filter(GString *out, const filter *kind, hf_bytes value)
+{
+    if (value.size == 0)
+        return 0;
+    hf_term_put_bytes(out, HF_TERM_SYMBOL, hf_text(kind->key));
+    g_string_append_c(out, 0); /* A described value. */
+    hf_term_put_scalar(out, HF_TERM_ULONG, kind->code);
+    hf_term_put_bytes(out, HF_TERM_STRING, value);
+    return 2;
+}
+
+void hf_amqp_put_subscription(GString *out, const hf_subscription_conf *conf, bool global)
+{
+    size_t list = hf_term_open_composite(out, HF_AMQP_SOURCE);
+    hf_term_put_bytes(out, HF_TERM_STRING, conf->pattern);
+    hf_term_put_scalar(out, HF_TERM_UINT, KEEPS_DELIVERIES);
+    hf_term_put_bytes(out, HF_TERM_SYMBOL, HF_LITERAL("never"));
+    put_nulls(out, DISTRIBUTION_MODE - TIMEOUT);
+    hf_term_put_bytes(out, HF_TERM_SYMBOL, HF_LITERAL("copy"));
+
+    size_t map = hf_term_open(out, HF_TERM_MAP);
+    size_t count = put_filter(out, &selector, conf->selector);
+    count += put_filter(out, &no_local, hf_text(conf->no_local ? "true" : ""));
+    hf_term_close(out, map, count);
+
+    put_nulls(out, CAPABILITIES - DEFAULT_OUTCOME);
+    hf_term_put_symbols(out,
+                        (const char *const[]){"topic", global ? "shared" : NULL, "global", NULL});
+    hf_term_close(out, list, SOURCE_FIELDS);
 }
