@@ -44,6 +44,8 @@
     X(QUEUE_FULL,        503, "queue-full")            \
     X(MEMORY_FULL,       503, "memory-full")           \
     X(UNAVAILABLE,       503, "unavailable")           \
+    /* Not a refusal: the call may or may not have taken effect. */ \
+    X(OUTCOME_UNKNOWN,   503, "outcome-unknown")       \
     X(DISK_FULL,         507, "disk-full")             \
     /* Not a refusal: nothing changed, and the same call can succeed once the disk has caught up. */ \
     X(AGAIN,             503, "busy")

@@ -159,7 +159,7 @@ static bool fail_in_transit(const hf_client *client, CURLcode result, hf_err *er
                        "cannot reach %s (%s); start a server with `holdfast serve`, or say where "
                        "it is with --server or HOLDFAST_URL",
                        url, reason);
-    return hf_fail(err, HF_E_UNAVAILABLE,
+    return hf_fail(err, client->is_repeatable ? HF_E_UNAVAILABLE : HF_E_OUTCOME_UNKNOWN,
                    "no reply from %s (%s); the request may or may not have taken effect", url,
                    reason);
 }

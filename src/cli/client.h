@@ -42,7 +42,8 @@ typedef struct {
 } hf_request;
 
 /* Returns the reply's JSON, which the caller owns. A refusal fails with the server's code and
- * detail; a server that cannot be reached, or whose reply was lost, with HF_E_UNAVAILABLE. */
+ * detail; a server that cannot be reached with HF_E_UNAVAILABLE; and a change whose reply was lost
+ * with HF_E_OUTCOME_UNKNOWN. */
 json_object *hf_client_call(hf_client *client, const hf_request *request, hf_err *err);
 /* The same for a reply of any bytes, which are borrowed until the next call. */
 bool hf_client_download(hf_client *client, const hf_request *request, hf_bytes *body, hf_err *err);

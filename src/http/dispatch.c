@@ -27,6 +27,7 @@ static void drop_caller(hf_call *call)
 static void park(hf_call *call)
 {
     call->now.phase = HF_CALL_PARKED;
+    call->now.handled = false;
     g_string_truncate(call->reply_headers, 0);
     if (!call->now.tenant || hf_call_route(call)->serverwide)
         hf_registry_retry_later(hf_broker_registry(hf_call_broker(call)), &call->resume);
@@ -38,6 +39,7 @@ static void run_handler(hf_call *call)
 {
     hf_err err;
     call->now.phase = HF_CALL_HANDLING;
+    call->now.handled = true;
     if (hf_call_route(call)->handler(call, &err)) {
         /* Without hooks, nothing could stop a late reply to a peer that has gone. */
         HF_ASSERT(call->now.phase != HF_CALL_HANDLING || call->now.hooks);

@@ -48,6 +48,7 @@ typedef struct {
 
     const hf_call_hooks *hooks;
     void *state;
+    bool handled; /* The handler has run, and may have changed something. */
     bool hurried;
 
     hf_reply_source *source; /* While there is more of the body than call->reply has had. */

@@ -79,9 +79,12 @@ static void on_awaited(hf_call *call, const hf_err *failure)
     call->now.gate_failed = true;
     call->now.phase = HF_CALL_HANDLING;
     hf_err err;
-    hf_err_set(&err, HF_E_UNAVAILABLE,
-               "the outcome of this request is unknown, because it could not be synced: %s",
-               failure->message);
+    if (call->now.handled && call->request.method != HF_GET)
+        hf_err_set(&err, HF_E_OUTCOME_UNKNOWN,
+                   "the outcome of this request is unknown, because it could not be synced: %s",
+                   failure->message);
+    else
+        hf_err_set(&err, HF_E_UNAVAILABLE, "%s", failure->message);
     hf_refuse(call, &err);
 }
 

@@ -95,6 +95,9 @@ static const error_row rows[HF_CODE_COUNT] = {
         "This API carries only text. The message is still on the queue.",
         "Receive it through the native API, or pick another message by its id."},
     [HF_E_UNAVAILABLE] = NOT_AVAILABLE,
+    [HF_E_OUTCOME_UNKNOWN] = {"MQWB0303E", 503, 2549,
+        "The call was interrupted, and may or may not have taken effect.",
+        "Repeat it if a duplicate does no harm; otherwise look for its effect first."},
     [HF_E_AGAIN] = NOT_AVAILABLE,
 };
 

@@ -36,6 +36,7 @@ static hf_oracle_key key_of_code(hf_code code)
         [HF_E_CHARSET] = HF_OC_BAD_CONTENT_TYPE,
         [HF_E_HEADERS_TOO_LARGE] = HF_OC_HEADERS_TOO_LARGE,
         [HF_E_QUEUE_FULL] = HF_OC_MAX_MESSAGES,
+        [HF_E_OUTCOME_UNKNOWN] = HF_OC_OUTCOME_UNKNOWN,
     };
     return by_code[code] == HF_OC_BY_CODE ? HF_OC_OTHER : by_code[code];
 }

@@ -80,6 +80,7 @@
     X(ROLLED_BACK,              "operationFailed",                   500, "TransactionRolledBack")     \
     /* Oracle has no key for these. They keep the status of the broker's own error. */                 \
     X(UNAUTHORIZED,             "operationFailed",                   0,   "JMSSecurity")               \
+    X(OUTCOME_UNKNOWN,          "outcomeUnknown",                    0,   NULL)                        \
     X(OTHER,                    "operationFailed",                   0,   NULL)
 
 #define HF_AS_KEY(key, ...) HF_OC_##key,

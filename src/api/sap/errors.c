@@ -31,6 +31,8 @@ static refusal refusal_for(hf_code code)
         return (refusal){400, "INVALID_FILTER"};
     if (code == HF_E_SEND_DISABLED || code == HF_E_DELIVER_DISABLED)
         return rejections[HF_SAP_INVALID_INPUT];
+    if (code == HF_E_OUTCOME_UNKNOWN)
+        return (refusal){503, "OUTCOME_UNKNOWN"};
     int status = code == HF_E_DISK_FULL ? 503 : hf_code_status(code);
     for (size_t i = 0; i < G_N_ELEMENTS(by_status); i++)
         if (by_status[i].status == status)
