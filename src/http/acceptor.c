@@ -28,6 +28,15 @@ static const struct {
     {IPPROTO_TCP, TCP_NOTSENT_LOWAT, 128 * 1024},
 };
 
+int hf_tcp_socket(const struct sockaddr *address)
+{
+    int made = socket(address->sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    /* Each is a refinement, which some sandboxes lack. */
+    for (size_t i = 0; made >= 0 && i < G_N_ELEMENTS(options); i++)
+        setsockopt(made, options[i].level, options[i].name, &options[i].value, sizeof(int));
+    return made;
+}
+
 /* An IPv4 peer has the same name whichever kind of socket it reached. */
 static void name_address(const struct sockaddr *address, char name[INET6_ADDRSTRLEN])
 {
@@ -78,11 +87,7 @@ static void start_accepting(hf_task *task)
 static bool start_listening(int socket, const struct sockaddr *address,
                             struct sockaddr_storage *bound)
 {
-    /* Each is a refinement, which some sandboxes lack. */
-    for (size_t i = 0; i < G_N_ELEMENTS(options); i++)
-        setsockopt(socket, options[i].level, options[i].name, &options[i].value, sizeof(int));
-    socklen_t size =
-        address->sa_family == AF_INET6 ? sizeof(struct sockaddr_in6) : sizeof(struct sockaddr_in);
+    socklen_t size = hf_address_size(address);
     return bind(socket, address, size) == 0 && listen(socket, BACKLOG) == 0 &&
            getsockname(socket, (struct sockaddr *)bound, &size) == 0;
 }
@@ -90,7 +95,7 @@ static bool start_listening(int socket, const struct sockaddr *address,
 bool hf_acceptor_open(hf_acceptor *acceptor, uv_loop_t *loop, const struct sockaddr *address,
                       struct sockaddr_storage *bound, hf_err *err)
 {
-    acceptor->socket = socket(address->sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    acceptor->socket = hf_tcp_socket(address);
     if (acceptor->socket < 0)
         return hf_fail(err, HF_E_IO, "%s", g_strerror(errno));
     int error = start_listening(acceptor->socket, address, bound)

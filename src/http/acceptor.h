@@ -16,6 +16,16 @@ static inline bool hf_seats_are_full(const hf_seats *seats)
     return seats->taken >= seats->max;
 }
 
+/* A non-blocking socket for address's family, with the options of all our connections; or -1, with
+ * errno. */
+int hf_tcp_socket(const struct sockaddr *address);
+
+static inline socklen_t hf_address_size(const struct sockaddr *address)
+{
+    return address->sa_family == AF_INET6 ? sizeof(struct sockaddr_in6)
+                                          : sizeof(struct sockaddr_in);
+}
+
 /* Embed it, zeroed, and fill in the first group. */
 typedef struct hf_acceptor hf_acceptor;
 struct hf_acceptor {

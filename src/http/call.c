@@ -21,6 +21,11 @@ const char *hf_call_peer(const hf_call *call)
     return call->peer;
 }
 
+bool hf_call_is_forwarded(const hf_call *call)
+{
+    return call->forwarded;
+}
+
 hf_bytes hf_call_parameter(const hf_call *call, const char *name)
 {
     return hf_endpoint_parameter(call->now.match.endpoint, &call->target, hf_text(name));

@@ -33,6 +33,10 @@ typedef struct {
     bool serverwide;  /* Concerns the registry, so it works whatever the tenant's state. */
     size_t max_body;  /* 0 for HF_SMALL_BODY_BYTES. */
     const void *data; /* The dialect's. */
+    /* In a cluster a call runs on its tenant's owner, and a serverwide one where it arrives. With
+     * this, that too runs on the owner if one can be reached. */
+    bool prefers_owner;
+    const char *owner_parameter; /* Names the tenant whose owner is meant, if not the call's. */
 } hf_route;
 
 /* A dialect. */
@@ -64,6 +68,8 @@ hf_method hf_call_method(const hf_call *call);
 const hf_route *hf_call_route(const hf_call *call);
 bool hf_call_is_secure(const hf_call *call);
 const char *hf_call_peer(const hf_call *call);
+/* Whether another node has passed it on. The two above are then about that node's client. */
+bool hf_call_is_forwarded(const hf_call *call);
 /* A path parameter, percent-decoded. */
 hf_bytes hf_call_parameter(const hf_call *call, const char *name);
 /* The first header of that name in any letter case, without the blanks around it. */
@@ -147,8 +153,11 @@ typedef enum {
 } hf_reply_fate;
 
 typedef struct {
-    /* Optional. The server is stopping and there is no reply yet: cut any wait short. */
+    /* Optional. The server is stopping or the tenant moving, and there is no reply yet: cut any
+     * wait short. */
     void (*hurry)(void *state);
+    /* Optional. The peer will send no more. It may be called more than once. */
+    void (*hung_up)(void *state);
     /* The call is over: stop whatever would reply, and free state. Called exactly once, and never
      * from within a function of this header. */
     void (*ended)(void *state, hf_reply_fate fate);

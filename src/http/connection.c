@@ -266,6 +266,14 @@ static void notice_truncation(connection *self)
     hf_call_abandon(call, &err);
 }
 
+static void upgrade(connection *self)
+{
+    hf_service *service = self->all->service;
+    hf_socket socket = hf_stream_release(&self->stream);
+    close_now(self);
+    service->conf.gateway->upgrade(service->conf.gateway, service, socket, self->call.peer);
+}
+
 static void serve(connection *self)
 {
     hf_call *call = &self->call;
@@ -288,6 +296,10 @@ static void serve(connection *self)
             write_reply(self);
     if (self->stream.hung_up && hf_call_needs_listener(call))
         linger(self);
+    else if (self->stream.hung_up && call->now.hooks && call->now.hooks->hung_up)
+        call->now.hooks->hung_up(call->now.state);
+    else if (call->now.phase == HF_CALL_UPGRADING)
+        upgrade(self);
 }
 
 static void advance(hf_task *task)
@@ -329,7 +341,7 @@ void hf_connections_add(hf_connections *all, int socket, const char *peer, hf_tl
     connection *self = g_new0(connection, 1);
     self->stream.events = &events;
     self->stream.space = &all->space;
-    if (!hf_stream_open(&self->stream, all->service->conf.loop, socket, tls)) {
+    if (!hf_stream_open(&self->stream, all->service->conf.loop, hf_socket_accepted(socket, tls))) {
         g_free(self);
         return;
     }

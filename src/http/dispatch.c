@@ -22,6 +22,7 @@ static void drop_caller(hf_call *call)
 {
     g_clear_pointer(&call->now.user, hf_user_unref);
     g_clear_pointer(&call->now.tenant, hf_tenant_unref);
+    g_clear_pointer(&call->now.absent, hf_tenant_unref);
 }
 
 static void park(hf_call *call)
@@ -39,6 +40,12 @@ static void run_handler(hf_call *call)
 {
     hf_err err;
     call->now.phase = HF_CALL_HANDLING;
+    if (call->now.absent) {
+        hf_gateway *gateway = call->service->conf.gateway;
+        gateway->pass_on(gateway, call, call->now.absent);
+        wake_connection(call);
+        return;
+    }
     call->now.handled = true;
     if (hf_call_route(call)->handler(call, &err)) {
         /* Without hooks, nothing could stop a late reply to a peer that has gone. */
@@ -54,11 +61,19 @@ static void run_handler(hf_call *call)
         hf_refuse(call, &err);
 }
 
+static void end_unanswered(hf_call *call, hf_call_phase phase)
+{
+    call->now.phase = phase;
+    wake_connection(call);
+}
+
 static void admit(hf_call *call)
 {
     hf_err err;
     if (!hf_admit(call, &err)) {
         hf_refuse(call, &err);
+    } else if (call->now.absent && call->forwarded) {
+        end_unanswered(call, HF_CALL_MISDIRECTED);
     } else if (call->request.complete) {
         run_handler(call);
     } else {
@@ -110,6 +125,7 @@ static void start_over(hf_call *call)
 static void on_resume(hf_task *task)
 {
     hf_call *call = HF_OWNER(task, hf_call, resume);
+    detach(call, HF_REPLY_UNSENT); /* The gateway's, if it has given the call back. */
     start_over(call);
     wake_connection(call);
 }
@@ -129,6 +145,12 @@ static bool check_origin(hf_call *call, hf_err *err)
                            &call->now.guest, err);
 }
 
+static bool asks_for_tunnel(const hf_call *call)
+{
+    return call->service->conf.gateway && !call->forwarded && !hf_call_route(call) &&
+           hf_bytes_equal(hf_call_header(call, "Upgrade"), HF_LITERAL(HF_TUNNEL_PROTOCOL));
+}
+
 static void judge_head(hf_call *call)
 {
     hf_err err;
@@ -138,6 +160,8 @@ static void judge_head(hf_call *call)
         hf_call_refuse_surplus(call);
     else if (call->now.guest.data && hf_origin_is_preflight(&call->request))
         hf_origin_answer_preflight(call);
+    else if (asks_for_tunnel(call))
+        end_unanswered(call, HF_CALL_UPGRADING);
     else
         identify(call);
 }
@@ -232,6 +256,8 @@ void hf_call_end(hf_call *call, hf_reply_fate fate)
 void hf_call_init(hf_call *call, hf_service *service, hf_task *wake)
 {
     call->service = service;
+    call->link.data = call;
+    g_queue_push_tail_link(&service->calls, &call->link);
     call->wake = wake;
     call->credentials.broker = service->conf.broker;
     call->credentials.access = service->conf.access;
@@ -245,6 +271,7 @@ void hf_call_init(hf_call *call, hf_service *service, hf_task *wake)
 
 void hf_call_clear(hf_call *call)
 {
+    g_queue_unlink(&call->service->calls, &call->link);
     hf_credentials_forget(&call->credentials);
     hf_request_clear(&call->request);
     hf_target_clear(&call->target);

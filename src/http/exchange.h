@@ -1,5 +1,5 @@
-/* exchange.h: the inside of a call, for this layer only. It does no I/O: a connection feeds it
- * bytes, and is woken when there are bytes to write.
+/* exchange.h: the inside of a call, which no dialect sees. It does no I/O: a connection or a tunnel
+ * feeds it bytes, and is woken when there are bytes to write.
  *
  * dispatch.c takes a call from its first byte to its handler, reply.c from the handler's reply to
  * bytes that may leave, and call.c answers the handler's questions. A connection has one call,
@@ -11,14 +11,15 @@
 #include "http/server.h"
 
 /* What all the calls of a server share. */
-typedef struct {
+struct hf_service {
     hf_http_conf conf;
     hf_runtime *runtime;
     hf_router *router;
+    GQueue calls;
     size_t bytes_in_flight;
     int64_t date_s;
     GString *common_headers; /* The lines of every reply in the second date_s. */
-} hf_service;
+};
 
 /* In order, though a refusal skips to HF_CALL_GATED. */
 typedef enum {
@@ -30,10 +31,14 @@ typedef enum {
     HF_CALL_HANDLING, /* Waiting for the handler's reply. */
     HF_CALL_GATED,    /* Holding the reply until what the call saw is synced. */
     HF_CALL_REPLYING, /* The reply may be written. */
+
+    /* These two get no reply. */
+    HF_CALL_UPGRADING,   /* Its connection is for the gateway. */
+    HF_CALL_MISDIRECTED, /* It was forwarded, and its tenant is not here. */
 } hf_call_phase;
 
 /* How the peer knows where a reply's body ends. */
-typedef enum { HF_BY_LENGTH, HF_BY_CHUNKS, HF_BY_CLOSING } hf_framing;
+typedef enum { HF_BY_LENGTH, HF_BY_CHUNKS, HF_BY_CLOSING, HF_AS_RELAYED } hf_framing;
 
 /* What lasts for one request. Zero is how it begins. */
 typedef struct {
@@ -43,6 +48,8 @@ typedef struct {
     hf_user *user;
     hf_user_actor actor;
     hf_tenant *tenant;
+    hf_tenant *absent; /* In place of tenant, if the call is for that one's owner. */
+    bool stays;        /* It runs here, wherever its tenant is. */
     bool invited;      /* "100 Continue" is due, or has been written. */
     size_t held_bytes; /* Its part of bytes_in_flight. */
 
@@ -62,9 +69,11 @@ typedef struct {
 
 struct hf_call {
     hf_service *service;
+    GList link;
     hf_task *wake; /* The connection's, run when the call has moved on without it. */
     bool secure;
-    bool surplus; /* Its connection is over the limit, and is owed only a refusal. */
+    bool forwarded; /* By another node, and so never again. */
+    bool surplus;   /* Its connection is over the limit, and is owed only a refusal. */
     char peer[INET6_ADDRSTRLEN];
     hf_credentials credentials;
 
@@ -115,6 +124,11 @@ void hf_call_hold(hf_call *call, size_t bytes);
 bool hf_call_try_hold(hf_call *call, size_t bytes, hf_err *err);
 /* Stops waiting for the disk. */
 void hf_reply_cancel(hf_call *call);
+
+/* gateway.c */
+
+/* See hf_http_server_quiesce. */
+bool hf_service_quiesce(hf_service *service, const hf_tenant *tenant);
 
 /* source.c */
 

@@ -99,11 +99,12 @@ static void on_tenant_synced(hf_waiter *waiter, const hf_err *failure)
 }
 
 /* Both waits begin now. Were the tenant's to follow the registry's, the tenant could lose the
- * call's changes and recover in between, and then report success. */
+ * call's changes and recover in between, and then report success. What the gateway says of a call
+ * rests on nothing that is stored here. */
 static void enter_gate(hf_call *call)
 {
     hf_exchange *now = &call->now;
-    if (!now->user || now->gate_failed) {
+    if (!now->user || now->gate_failed || (now->absent && now->hooks)) {
         release(call);
         return;
     }

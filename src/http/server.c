@@ -144,6 +144,11 @@ bool hf_http_server_listen(hf_http_server *server, const struct sockaddr *addres
     return true;
 }
 
+bool hf_http_server_quiesce(hf_http_server *server, const hf_tenant *tenant)
+{
+    return hf_service_quiesce(&server->service, tenant);
+}
+
 void hf_http_server_stop(hf_http_server *server, void (*stopped)(void *context), void *context)
 {
     server->stopped = stopped;

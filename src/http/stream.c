@@ -1,5 +1,7 @@
 #include "http/stream.h"
 
+#include "http/acceptor.h"
+
 #include <errno.h>
 #include <poll.h>
 #include <sys/socket.h>
@@ -78,6 +80,7 @@ static void on_ready(uv_poll_t *watcher, int status, int events)
     if (events & UV_WRITABLE)
         stream->blocked = false;
 
+    bool was_handshaking = stream->handshaking;
     if (status < 0)
         fail(stream);
     else if (stream->handshaking)
@@ -86,21 +89,50 @@ static void on_ready(uv_poll_t *watcher, int status, int events)
         read_once(stream);
 
     watch(stream);
-    if (stream->hung_up || (events & UV_WRITABLE))
+    if (stream->hung_up || (events & UV_WRITABLE) || stream->handshaking != was_handshaking)
         stream->events->changed(stream);
 }
 
-bool hf_stream_open(hf_stream *stream, uv_loop_t *loop, int socket, hf_tls *tls)
+hf_socket hf_socket_accepted(int descriptor, hf_tls *tls)
 {
-    if (uv_poll_init(loop, &stream->watcher, socket) < 0) {
-        close(socket);
+    return (hf_socket){descriptor, tls ? hf_tls_accept(tls, descriptor) : NULL, .handshaking = tls};
+}
+
+bool hf_socket_dial(const struct sockaddr *address, hf_tls *tls, hf_socket *dialled, hf_err *err)
+{
+    int descriptor = hf_tcp_socket(address);
+    if (descriptor < 0 ||
+        (connect(descriptor, address, hf_address_size(address)) < 0 && errno != EINPROGRESS)) {
+        hf_err_set(err, HF_E_IO, "%s", g_strerror(errno));
+        if (descriptor >= 0)
+            close(descriptor);
         return false;
     }
-    stream->socket = socket;
-    stream->session = tls ? hf_tls_accept(tls, socket) : NULL;
-    stream->handshaking = tls;
+    *dialled = (hf_socket){descriptor, tls ? hf_tls_connect(tls, descriptor) : NULL,
+                           .connecting = true, .handshaking = tls};
+    return true;
+}
+
+bool hf_stream_open(hf_stream *stream, uv_loop_t *loop, hf_socket socket)
+{
+    if (uv_poll_init(loop, &stream->watcher, socket.descriptor) < 0) {
+        g_clear_pointer(&socket.session, gnutls_deinit);
+        close(socket.descriptor);
+        return false;
+    }
+    stream->socket = socket.descriptor;
+    stream->session = socket.session;
+    stream->blocked = socket.connecting;
+    stream->handshaking = socket.handshaking;
     watch(stream);
     return true;
+}
+
+hf_socket hf_stream_release(hf_stream *stream)
+{
+    hf_socket socket = {stream->socket, .session = g_steal_pointer(&stream->session)};
+    stream->socket = -1;
+    return socket;
 }
 
 static void on_closed(uv_handle_t *watcher)
@@ -124,7 +156,8 @@ void hf_stream_close(hf_stream *stream)
     end_session(stream);
     g_clear_pointer(&stream->session, gnutls_deinit);
     uv_close((uv_handle_t *)&stream->watcher, on_closed);
-    close(stream->socket);
+    if (stream->socket >= 0)
+        close(stream->socket);
 }
 
 void hf_stream_finish(hf_stream *stream)

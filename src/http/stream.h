@@ -1,5 +1,4 @@
-/* stream.h: an accepted TCP connection, with or without TLS. It knows no protocol. Loop thread
- * only.
+/* stream.h: a TCP connection, with or without TLS. It knows no protocol. Loop thread only.
  *
  * It buffers nothing: what is read is lent to the owner, and a write takes what the kernel takes.
  * So an idle stream is small, and the owner knows exactly what has left the process. */
@@ -15,12 +14,24 @@ typedef struct {
     char bytes[64 * HF_KIB];
 } hf_read_space;
 
+/* A connection that no stream has. It owns both. */
+typedef struct {
+    int descriptor;           /* Non-blocking. */
+    gnutls_session_t session; /* Or NULL. */
+    bool connecting, handshaking;
+} hf_socket;
+
+/* In these two tls may be NULL. */
+hf_socket hf_socket_accepted(int descriptor, hf_tls *tls);
+/* Begins to connect. */
+bool hf_socket_dial(const struct sockaddr *address, hf_tls *tls, hf_socket *dialled, hf_err *err);
+
 typedef struct hf_stream hf_stream;
 
 typedef struct {
     /* bytes are borrowed for the call. */
     void (*received)(hf_stream *stream, hf_bytes bytes);
-    /* One of the stream's flags has been set, or a write is worth trying again. */
+    /* One of the stream's flags has been set, or a write is worth trying, or trying again. */
     void (*changed)(hf_stream *stream);
     /* After hf_stream_close: the stream may now be freed. */
     void (*closed)(hf_stream *stream);
@@ -32,12 +43,13 @@ struct hf_stream {
     hf_read_space *space;
 
     /* For the owner to read. */
-    bool hung_up; /* The peer will send no more. What it did send may be yet to come. */
-    bool drained; /* It has hung up, and all that it sent has been received. */
-    bool failed;  /* Nothing more can be read or written. */
-    bool blocked; /* A write waits for the peer to read. */
+    bool hung_up;     /* The peer will send no more. What it did send may be yet to come. */
+    bool drained;     /* It has hung up, and all that it sent has been received. */
+    bool failed;      /* Nothing more can be read or written. */
+    bool blocked;     /* A write waits for the peer to read, or to accept the connection. */
+    bool handshaking; /* Nothing may be written yet. */
 
-    bool handshaking, paused, finished;
+    bool paused, finished;
     bool holds_record; /* GnuTLS has kept a write that was reported as not made. */
     int socket;
     int interest; /* What watcher waits for. */
@@ -45,9 +57,10 @@ struct hf_stream {
     uv_poll_t watcher;
 };
 
-/* Takes socket, which must be non-blocking, and starts reading. tls may be NULL. If it fails, the
- * socket is closed and no event follows. */
-bool hf_stream_open(hf_stream *stream, uv_loop_t *loop, int socket, hf_tls *tls);
+/* Takes socket, and starts reading. If it fails, the socket is closed and no event follows. */
+bool hf_stream_open(hf_stream *stream, uv_loop_t *loop, hf_socket socket);
+/* Gives up its socket. Close the stream at once, and before another is opened on that. */
+hf_socket hf_stream_release(hf_stream *stream);
 /* No event follows but closed. Not from within received. */
 void hf_stream_close(hf_stream *stream);
 

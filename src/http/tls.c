@@ -57,6 +57,15 @@ hf_tls *hf_tls_load(const hf_tls_files *files, const char *protocol, hf_err *err
     return NULL;
 }
 
+hf_tls *hf_tls_new_client(hf_err *err)
+{
+    hf_tls *tls = g_new0(hf_tls, 1);
+    if (prepare(tls, err))
+        return tls;
+    hf_tls_free(tls);
+    return NULL;
+}
+
 void hf_tls_free(hf_tls *tls)
 {
     if (!tls)
@@ -67,16 +76,57 @@ void hf_tls_free(hf_tls *tls)
     g_free(tls);
 }
 
-gnutls_session_t hf_tls_accept(hf_tls *tls, int socket)
+static gnutls_session_t new_session(hf_tls *tls, int socket, unsigned side)
 {
     gnutls_session_t session = NULL;
-    bool ready = gnutls_init(&session, GNUTLS_SERVER | GNUTLS_NONBLOCK | GNUTLS_NO_SIGNAL) >= 0 &&
+    bool ready = gnutls_init(&session, side | GNUTLS_NONBLOCK | GNUTLS_NO_SIGNAL) >= 0 &&
                  gnutls_priority_set(session, tls->priority) >= 0 &&
-                 gnutls_credentials_set(session, GNUTLS_CRD_CERTIFICATE, tls->credentials) >= 0 &&
-                 gnutls_session_ticket_enable_server(session, &tls->ticket_key) >= 0 &&
-                 gnutls_alpn_set_protocols(session, &tls->protocol, 1, 0) >= 0;
+                 gnutls_credentials_set(session, GNUTLS_CRD_CERTIFICATE, tls->credentials) >= 0;
     HF_ASSERT(ready);                         /* Only for want of memory. */
     gnutls_handshake_set_timeout(session, 0); /* The stream's owner keeps the time. */
     gnutls_transport_set_int(session, socket);
     return session;
+}
+
+gnutls_session_t hf_tls_accept(hf_tls *tls, int socket)
+{
+    gnutls_session_t session = new_session(tls, socket, GNUTLS_SERVER);
+    bool ready = gnutls_session_ticket_enable_server(session, &tls->ticket_key) >= 0 &&
+                 gnutls_alpn_set_protocols(session, &tls->protocol, 1, 0) >= 0;
+    HF_ASSERT(ready);
+    return session;
+}
+
+gnutls_session_t hf_tls_connect(hf_tls *tls, int socket)
+{
+    return new_session(tls, socket, GNUTLS_CLIENT | GNUTLS_NO_TICKETS);
+}
+
+static char *fingerprint_of(const gnutls_datum_t *certificate)
+{
+    return g_compute_checksum_for_data(G_CHECKSUM_SHA256, certificate->data, certificate->size);
+}
+
+char *hf_tls_fingerprint(const char *path, hf_err *err)
+{
+    gnutls_datum_t pem = {0}, certificate = {0};
+    char *fingerprint = NULL;
+    int result = gnutls_load_file(path, &pem);
+    if (result >= 0)
+        result = gnutls_pem_base64_decode2("CERTIFICATE", &pem, &certificate);
+    if (result >= 0)
+        fingerprint = fingerprint_of(&certificate);
+    else
+        hf_err_set(err, HF_E_IO, "cannot read the TLS certificate %s: %s", path,
+                   gnutls_strerror(result));
+    gnutls_free(certificate.data);
+    gnutls_free(pem.data);
+    return fingerprint;
+}
+
+char *hf_tls_peer_fingerprint(gnutls_session_t session)
+{
+    unsigned count = 0;
+    const gnutls_datum_t *chain = gnutls_certificate_get_peers(session, &count);
+    return chain && count > 0 ? fingerprint_of(chain) : NULL;
 }

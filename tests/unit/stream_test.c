@@ -46,7 +46,7 @@ static void test_a_blocked_write_never_arrives(void)
     int sockets[2];
     g_assert_cmpint(uv_loop_init(&loop), ==, 0);
     g_assert_cmpint(socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, sockets), ==, 0);
-    g_assert_true(hf_stream_open(&stream, &loop, sockets[0], tls));
+    g_assert_true(hf_stream_open(&stream, &loop, hf_socket_accepted(sockets[0], tls)));
 
     gnutls_session_t client = NULL;
     gnutls_certificate_credentials_t trust = NULL;

@@ -354,7 +354,7 @@ static void on_pulse(hf_task *task)
     keep_time(connection, now_ms(connection) - connection->heard_ms);
 }
 
-void hf_amqp_connection_start(hf_amqp_server *server, int socket, const char *peer, hf_tls *tls)
+void hf_amqp_connection_start(hf_amqp_server *server, hf_socket socket, const char *peer)
 {
     static const hf_stream_events events = {on_received, on_changed, on_closed};
     hf_amqp_connection *connection = g_new(hf_amqp_connection, 1);
@@ -366,7 +366,7 @@ void hf_amqp_connection_start(hf_amqp_server *server, int socket, const char *pe
                                        .pulse.run = on_pulse,
                                        .broken.run = on_broken,
                                        .retry.run = on_retry};
-    if (!hf_stream_open(&connection->stream, server->conf.loop, socket, tls)) {
+    if (!hf_stream_open(&connection->stream, server->conf.loop, socket)) {
         g_free(connection);
         return;
     }

@@ -108,8 +108,8 @@ static inline hf_bytes hf_amqp_bytes(pn_bytes_t bytes)
 
 /* connection.c */
 
-/* Takes socket. tls may be NULL. */
-void hf_amqp_connection_start(hf_amqp_server *server, int socket, const char *peer, hf_tls *tls);
+/* Takes socket. */
+void hf_amqp_connection_start(hf_amqp_server *server, hf_socket socket, const char *peer);
 /* Moves what the engine has to say into the output, and sees that it is sent. */
 void hf_amqp_flush(hf_amqp_connection *connection);
 /* Fails with HF_E_AGAIN once the connection has used up its slice. */

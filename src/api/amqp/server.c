@@ -31,7 +31,7 @@ static void on_accepted(hf_acceptor *acceptor, int socket, const char *peer)
         }
         hf_amqp_drop(server->strangers.head->data, HF_DISMISSED);
     }
-    hf_amqp_connection_start(server, socket, peer, self->tls);
+    hf_amqp_connection_start(server, hf_socket_accepted(socket, self->tls), peer);
 }
 
 static void on_listener_closed(hf_acceptor *acceptor)

@@ -24,8 +24,10 @@
     ROUTE(v, HF_DELETE, "/login", .handler = hf_ibm_log_out, .serverwide = true),               \
     ROUTE(v, HF_GET,    "/admin/installation", .handler = hf_ibm_get_installation,               \
           .serverwide = true),                                                                   \
-    ROUTE(v, HF_GET,    "/admin/qmgr", .handler = hf_ibm_get_managers, .serverwide = true),      \
-    ROUTE(v, HF_GET,    MANAGER,       .handler = hf_ibm_get_managers, .serverwide = true),      \
+    ROUTE(v, HF_GET,    "/admin/qmgr", .handler = hf_ibm_get_managers, .serverwide = true,       \
+          .prefers_owner = true),                                                                \
+    ROUTE(v, HF_GET,    MANAGER,       .handler = hf_ibm_get_managers, .serverwide = true,       \
+          .prefers_owner = true),                                                                \
     ROUTE(v, HF_GET,    MANAGER "/queue",         .handler = hf_ibm_get_queues,                  \
           .needs = HF_ROLE_READ),                                                                \
     ROUTE(v, HF_POST,   MANAGER "/queue",         .handler = hf_ibm_create_queue,                \

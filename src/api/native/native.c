@@ -100,7 +100,8 @@ static const hf_route routes[] = {
                       PAGING)},
     {HF_GET,    "/overview", hf_native_get_overview, .needs = HF_ROLE_READ,
      .data = HF_NAMES("kind", "search", "sort", PAGING)},
-    {HF_GET,    "/alerts",   hf_native_list_alerts,  .needs = HF_ROLE_READ, .serverwide = true},
+    {HF_GET,    "/alerts",   hf_native_list_alerts,  .needs = HF_ROLE_READ, .serverwide = true,
+     .prefers_owner = true},
 
     {HF_GET,    "/listeners",        hf_native_list_listeners,  .needs = HF_ROLE_ADMIN,
      .data = HF_NAMES(PAGING)},
@@ -119,7 +120,8 @@ static const hf_route routes[] = {
 
     {HF_GET,    "/tenants",        hf_native_list_tenants,  .serverwide = true, .needs = HF_ROLE_OWNER},
     {HF_PUT,    "/tenants/{name}", hf_native_put_tenant,    .serverwide = true, .needs = HF_ROLE_OWNER},
-    {HF_DELETE, "/tenants/{name}", hf_native_delete_tenant, .serverwide = true, .needs = HF_ROLE_OWNER},
+    {HF_DELETE, "/tenants/{name}", hf_native_delete_tenant, .serverwide = true, .needs = HF_ROLE_OWNER,
+     .prefers_owner = true, .owner_parameter = "name"},
     {HF_GET,    "/backup",         hf_native_get_backup,    .needs = HF_ROLE_OWNER},
 
     {HF_GET,    "/me",             hf_native_get_me,        .serverwide = true},
