@@ -28,12 +28,17 @@ static void sweep(hf_task *task)
     hf_revoked *revoked = HF_OWNER(task, hf_revoked, sweep);
     int64_t now_ms = hf_now_ms(revoked->runtime);
     for (int i = 0; i < KEYS_PER_TURN; i++) {
-        char *key = g_strdup(hf_registry_next(revoked->registry, PREFIX, revoked->swept));
+        g_autofree char *key =
+            g_strdup(hf_registry_next(revoked->registry, PREFIX, revoked->swept));
+        hf_err err = {0}; /* What cannot be removed now is left for a later sweep. */
+        if (key && expiry_of(revoked, key) <= now_ms &&
+            !hf_registry_put(revoked->registry, key, NULL, &err) && err.code == HF_E_AGAIN) {
+            hf_registry_retry_later(revoked->registry, task);
+            return;
+        }
         g_free(revoked->swept);
-        revoked->swept = key;
-        hf_err ignored; /* What cannot be removed now is left for a later sweep. */
-        if (!key || (expiry_of(revoked, key) <= now_ms &&
-                     !hf_registry_put(revoked->registry, key, NULL, &ignored))) {
+        revoked->swept = g_steal_pointer(&key);
+        if (!revoked->swept || err.code != HF_OK) {
             hf_task_after(revoked->runtime, task, SWEEP_INTERVAL_MS);
             return;
         }

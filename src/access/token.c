@@ -24,19 +24,29 @@ struct hf_tokens {
     hf_access *access;
     hf_revoked *revoked;
     uint8_t key[crypto_auth_hmacsha256_KEYBYTES];
+    bool is_stored;
 };
 
-/* The key never changes once stored, so this copy serves while the registry is recovering. */
+/* The key never changes once stored, so this copy serves while the registry is recovering. Until
+ * then another node may store its own. */
+static const uint8_t *key_of(hf_tokens *tokens)
+{
+    json_object *stored =
+        tokens->is_stored ? NULL : hf_registry_get(tokens->access->registry, KEY_ENTRY);
+    if (stored) {
+        hf_json_get_hex(stored, "key", tokens->key, sizeof tokens->key);
+        tokens->is_stored = true;
+    }
+    return tokens->key;
+}
+
 hf_tokens *hf_tokens_new(hf_access *access)
 {
     hf_tokens *tokens = g_new0(hf_tokens, 1);
     tokens->access = access;
     tokens->revoked = hf_revoked_new(access->runtime, access->registry);
-    json_object *stored = hf_registry_get(access->registry, KEY_ENTRY);
-    if (stored)
-        hf_json_get_hex(stored, "key", tokens->key, sizeof tokens->key);
-    else
-        hf_random(access->runtime, tokens->key, sizeof tokens->key);
+    hf_random(access->runtime, tokens->key, sizeof tokens->key);
+    key_of(tokens);
     return tokens;
 }
 
@@ -50,16 +60,16 @@ void hf_tokens_free(hf_tokens *tokens)
 bool hf_tokens_store_key(hf_tokens *tokens, hf_err *err)
 {
     g_autoptr(json_object) stored = json_object_new_object();
-    hf_json_add_hex(stored, "key", tokens->key, sizeof tokens->key);
+    hf_json_add_hex(stored, "key", key_of(tokens), sizeof tokens->key);
     return hf_registry_put(tokens->access->registry, KEY_ENTRY, stored, err);
 }
 
 /* Signs the first size bytes of token, less the signature itself. */
-static void sign(const hf_tokens *tokens, const wire_token *token, size_t size, const char *stamp,
+static void sign(hf_tokens *tokens, const wire_token *token, size_t size, const char *stamp,
                  uint8_t signature[crypto_auth_hmacsha256_BYTES])
 {
     crypto_auth_hmacsha256_state state;
-    crypto_auth_hmacsha256_init(&state, tokens->key, sizeof tokens->key);
+    crypto_auth_hmacsha256_init(&state, key_of(tokens), sizeof tokens->key);
     crypto_auth_hmacsha256_update(&state, (const uint8_t *)stamp, strlen(stamp) + 1);
     crypto_auth_hmacsha256_update(&state, (const uint8_t *)token + sizeof token->signature,
                                   size - sizeof token->signature);
@@ -95,8 +105,8 @@ char *hf_access_csrf_token(const hf_access *access, const hf_user *user)
 {
     /* Never a token's signature, since what that signs has a NUL in it. */
     g_autofree char *subject = g_strconcat("csrf ", hf_user_name(user), NULL);
-    const hf_tokens *tokens = access->tokens;
-    return g_compute_hmac_for_string(G_CHECKSUM_SHA256, tokens->key, sizeof tokens->key, subject,
+    hf_tokens *tokens = access->tokens;
+    return g_compute_hmac_for_string(G_CHECKSUM_SHA256, key_of(tokens), sizeof tokens->key, subject,
                                      -1);
 }
 

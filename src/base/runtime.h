@@ -11,6 +11,7 @@
 typedef enum {
     HF_LANE_COMMIT, /* Writing and syncing batches. */
     HF_LANE_SPACE,  /* Preparing and dropping segments; recovery. */
+    HF_LANE_FOLLOW, /* Replaying what another node writes. */
     HF_LANE_READ,   /* Reads that miss the page cache. */
     HF_LANE_HASH,   /* Password hashing. */
     HF_LANE_DECODE, /* Parsing large requests. */

@@ -22,7 +22,7 @@ struct hf_broker {
 static hf_journal_conf journal_conf(const hf_broker *broker, const char *path, const char *name)
 {
     return (hf_journal_conf){.runtime = broker->conf.runtime,
-                             .disk = broker->conf.disk,
+                             .storage = broker->conf.storage,
                              .path = path,
                              .name = name,
                              .segment_bytes = broker->conf.segment_bytes};
@@ -87,10 +87,9 @@ static void follow_registry(void *context)
 /* Tenants come after the system journal, so with any of them there it is lost, not new. */
 static bool create_if_new(const hf_journal_conf *conf, hf_err *err)
 {
-    g_autoptr(GPtrArray) tenants = g_ptr_array_new_with_free_func(g_free);
-    return conf->disk->list(conf->disk, HF_TENANTS_DIRECTORY, tenants, err) &&
-           (tenants->len > 0 || hf_journal_create(conf, err)) &&
-           conf->disk->sync_directory(conf->disk, ".", err);
+    bool has_tenants = false;
+    return conf->storage->has_any(conf->storage, HF_TENANTS_DIRECTORY, &has_tenants, err) &&
+           (has_tenants || hf_journal_create(conf, err));
 }
 
 hf_broker *hf_broker_open(const hf_broker_conf *conf, hf_err *err)
@@ -215,12 +214,9 @@ bool hf_broker_add_tenant(hf_broker *broker, hf_bytes name, bool *created, hf_er
     g_autofree char *directory = hf_tenant_directory(name, mark);
     g_autoptr(json_object) entry = hf_tenant_entry(directory);
 
-    hf_disk *disk = broker->conf.disk;
     hf_journal_conf conf = journal_conf(broker, directory, key);
     if (!hf_journal_reserve(hf_registry_journal(broker->registry), HF_CLAIM_GROW, HF_KIB, err) ||
-        !disk->make_directory(disk, HF_TENANTS_DIRECTORY, err) ||
-        !disk->sync_directory(disk, ".", err) || !hf_journal_create(&conf, err) ||
-        !hf_registry_put(broker->registry, key, entry, err))
+        !hf_journal_create(&conf, err) || !hf_registry_put(broker->registry, key, entry, err))
         return false;
     follow_registry(broker);
     return true;

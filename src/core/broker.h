@@ -1,4 +1,4 @@
-/* broker.h: everything stored under one data directory: the registry and the tenants.
+/* broker.h: everything in one storage: the registry and the tenants.
  * Loop thread only. */
 #pragma once
 
@@ -6,15 +6,15 @@
 #include "core/audit.h"
 #include "core/registry.h"
 #include "core/tenant.h"
-#include "journal/disk.h"
+#include "journal/storage.h"
 
 enum { HF_MAX_TENANTS = 1000, HF_MAX_TENANT_NAME_LENGTH = 48 };
 
 typedef struct hf_broker hf_broker;
 
 typedef struct {
-    hf_runtime *runtime; /* Borrowed, as is disk; both outlive the broker. */
-    hf_disk *disk;
+    hf_runtime *runtime; /* Borrowed, as is storage; both outlive the broker. */
+    hf_storage *storage;
     size_t memory_budget; /* For the indexes of all tenants. Past it, sends are refused. */
     size_t segment_bytes; /* The least size of a segment; 0 for the default. */
     int64_t keep_audit_ms, keep_history_ms;
@@ -33,7 +33,8 @@ struct hf_observer {
 };
 
 /* Blocks while it recovers. A damaged registry fails the call; a damaged tenant is logged and
- * stays stopped while the others serve. */
+ * stays stopped while the others serve. On shared storage nothing serves until its journal is given
+ * a duty. */
 hf_broker *hf_broker_open(const hf_broker_conf *conf, hf_err *err);
 /* Syncs what is pending and closes each journal. Keep the runtime turning until
  * hf_broker_is_closed. */

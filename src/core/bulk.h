@@ -18,7 +18,7 @@ typedef enum {
 /* The messages whose positions are above after and at most until. */
 typedef struct {
     uint64_t after, until;
-} hf_stretch;
+} hf_positions;
 
 /* One operation. Embed it, zeroed, and fill in the first group. What that points to must outlive
  * it. */
@@ -40,7 +40,7 @@ struct hf_bulk {
      * dry run ignores. It covers stretch, or all if that is zeroed, and leaves there what remains.
      */
     uint64_t limit;
-    hf_stretch stretch;
+    hf_positions stretch;
     /* Called once, never from within hf_bulk_start; it may free bulk. After a failure, such as a
      * full target, count messages have been dealt with all the same. */
     void (*finished)(hf_bulk *bulk, const hf_err *failure);

@@ -14,6 +14,7 @@ typedef enum { CHECKING, REPAIRING, RESTORING } purpose;
 typedef struct {
     hf_check *check;
     hf_disk *disk;
+    hf_storage *storage; /* On that disk. */
     purpose purpose;
     hf_salvage *system;
     hf_err *err;
@@ -40,7 +41,7 @@ static char *source_of(const pass *self, const char *directory)
 static hf_journal_conf journal_at(const pass *self, const char *path, const char *title)
 {
     return (hf_journal_conf){.runtime = self->check->runtime,
-                             .disk = self->disk,
+                             .storage = self->storage,
                              .path = path,
                              .name = title,
                              .segment_bytes = self->check->segment_bytes};
@@ -300,7 +301,8 @@ static bool check_is_data_directory(const pass *self)
 /* The system journal comes last: its tenants must be in place before it is. */
 static bool run(hf_check *check, purpose aim, hf_err *err)
 {
-    pass self = {check, check->disk, aim, .err = err};
+    hf_files files = hf_files_on(check->disk);
+    pass self = {check, check->disk, &files.storage, aim, .err = err};
     check->damaged = 0;
     if (aim != RESTORING && !(finish_swaps(&self) && check_is_data_directory(&self)))
         return false;

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "core/places.h"
+#include "journal/files.h"
 
 /* Where a repair keeps the originals, each beside a list of its loss. */
 #define HF_DAMAGED_DIRECTORY "damaged"

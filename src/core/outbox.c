@@ -17,7 +17,7 @@ enum { RETRY_MS = 1000 };
 struct hf_outbox {
     hf_broker *broker;
     hf_waiter synced;
-    hf_task retry;
+    hf_task retry, again;   /* After a while, and when the registry takes changes. */
     GHashTable *in_transit; /* Keys whose entries a tenant has yet to sync. */
 };
 
@@ -35,7 +35,12 @@ static void retry_later(hf_outbox *outbox)
 static void forget(hf_outbox *outbox, const char *key)
 {
     hf_err err;
-    if (!hf_registry_put(hf_broker_registry(outbox->broker), key, NULL, &err))
+    hf_registry *registry = hf_broker_registry(outbox->broker);
+    if (!hf_registry_get(registry, key) || hf_registry_put(registry, key, NULL, &err))
+        return;
+    if (err.code == HF_E_AGAIN)
+        hf_registry_retry_later(registry, &outbox->again);
+    else
         retry_later(outbox);
 }
 
@@ -116,6 +121,11 @@ static void on_retry(hf_task *task)
     hf_outbox_carry(HF_OWNER(task, hf_outbox, retry));
 }
 
+static void on_again(hf_task *task)
+{
+    hf_outbox_carry(HF_OWNER(task, hf_outbox, again));
+}
+
 void hf_outbox_add(hf_outbox *outbox, const char *tenant, const hf_actor *actor,
                    const hf_event *event)
 {
@@ -145,6 +155,7 @@ hf_outbox *hf_outbox_new(hf_broker *broker)
         (hf_outbox){.broker = broker,
                     .synced.done = on_synced,
                     .retry.run = on_retry,
+                    .again.run = on_again,
                     .in_transit = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL)};
     return outbox;
 }
@@ -152,6 +163,7 @@ hf_outbox *hf_outbox_new(hf_broker *broker)
 void hf_outbox_free(hf_outbox *outbox)
 {
     hf_task_cancel(&outbox->retry);
+    hf_task_cancel(&outbox->again);
     g_hash_table_unref(outbox->in_transit);
     g_free(outbox);
 }

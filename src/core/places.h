@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/broker.h"
+#include "journal/journal.h"
 
 #define HF_SYSTEM_DIRECTORY "system"
 #define HF_TENANTS_DIRECTORY "tenants"
@@ -23,3 +24,4 @@ bool hf_check_tenant_name(hf_bytes name, hf_err *err);
 /* From directory to hf_tenant: all that have files, whether or not the registry still lists them.
  */
 GTree *hf_broker_open_tenants(const hf_broker *broker);
+hf_journal *hf_tenant_journal(const hf_tenant *tenant);

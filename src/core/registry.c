@@ -101,6 +101,7 @@ hf_registry *hf_registry_new(hf_journal_conf conf, void (*loaded)(void *context)
                               .loaded = loaded,
                               .context = context};
     conf.owner = &registry->owner;
+    conf.read_everywhere = true;
     registry->journal = hf_journal_new(&conf);
     return registry;
 }

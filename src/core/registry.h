@@ -18,7 +18,8 @@ const char *hf_registry_next(const hf_registry *registry, const char *prefix, co
 /* Grows with every change and every recovery, so that a cache can tell when to look again. */
 uint64_t hf_registry_version(const hf_registry *registry);
 
-/* Copies value; NULL removes the key. Changes made in one callback are durable together. */
+/* Copies value; NULL removes the key. Changes made in one callback are durable together. In a
+ * cluster, the first of them fails with HF_E_AGAIN until this node has the journal. */
 bool hf_registry_put(hf_registry *registry, const char *key, json_object *value, hf_err *err);
 
 void hf_registry_await(hf_registry *registry, hf_waiter *waiter);

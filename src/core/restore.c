@@ -117,8 +117,9 @@ static bool begin_journal(hf_restore *self, hf_err *err)
     if (!self->check)
         return true;
     g_autofree char *path = g_build_filename(HF_UNPACKED_DIRECTORY, entry.directory, NULL);
+    hf_files files = hf_files_on(self->check->disk);
     hf_journal_conf conf = {
-        .disk = self->check->disk, .path = path, .segment_bytes = self->check->segment_bytes};
+        .storage = &files.storage, .path = path, .segment_bytes = self->check->segment_bytes};
     hf_builder_free(self->builder);
     self->builder = hf_builder_new(
         &conf, (hf_new_journal){.salt = entry.extent.salt, .start = entry.extent.start}, err);

@@ -1,6 +1,7 @@
 #include "base/text.h"
 #include "core/content.h"
 #include "core/lines.h"
+#include "core/places.h"
 #include "core/state.h"
 #include "core/subscriptions.h"
 
@@ -78,6 +79,14 @@ static bool verify(hf_journal_owner *owner, hf_err *err)
     }
     hf_temporary_discard_recovered(tenant);
     return hf_subscriptions_load(tenant, err);
+}
+
+static void shed(hf_journal_owner *owner)
+{
+    hf_tenant *tenant = HF_OWNER(owner, hf_tenant, owner);
+    int64_t now_ms = hf_now_ms(tenant->runtime);
+    for (int64_t until_ms; (until_ms = hf_dedup_deadline_ms(&tenant->dedup)) && until_ms <= now_ms;)
+        hf_dedup_forget_oldest(&tenant->dedup, tenant->journal);
 }
 
 static void init_state(hf_tenant *tenant)
@@ -163,20 +172,21 @@ static void suspend(hf_journal_owner *owner, const hf_err *reason)
 hf_tenant *hf_tenant_new(const char *name, hf_journal_conf conf, hf_commons *commons)
 {
     hf_tenant *tenant = g_rc_box_new(hf_tenant);
-    *tenant = (hf_tenant){.owner = {forget, replay, verify, resume, suspend, notice, hf_relocate},
-                          .runtime = conf.runtime,
-                          .commons = commons,
-                          .name = g_strdup(name),
-                          .sweep.run = hf_queue_sweep,
-                          .deadline.run = hf_deadlines_run,
-                          .unattended = hf_unattended_new(),
-                          .settle.run = hf_settle_waiting,
-                          .regroup.run = hf_lines_regroup,
-                          .bury.run = hf_temporary_write_removals,
-                          .plan = hf_plan_new(tenant),
-                          .touched_lines = g_ptr_array_new(),
-                          .alerts = hf_name_tree_new(g_free, (GDestroyNotify)g_array_unref),
-                          .review.run = hf_review_run};
+    *tenant =
+        (hf_tenant){.owner = {forget, replay, verify, shed, resume, suspend, notice, hf_relocate},
+                    .runtime = conf.runtime,
+                    .commons = commons,
+                    .name = g_strdup(name),
+                    .sweep.run = hf_queue_sweep,
+                    .deadline.run = hf_deadlines_run,
+                    .unattended = hf_unattended_new(),
+                    .settle.run = hf_settle_waiting,
+                    .regroup.run = hf_lines_regroup,
+                    .bury.run = hf_temporary_write_removals,
+                    .plan = hf_plan_new(tenant),
+                    .touched_lines = g_ptr_array_new(),
+                    .alerts = hf_name_tree_new(g_free, (GDestroyNotify)g_array_unref),
+                    .review.run = hf_review_run};
     hf_workspace_init(&tenant->workspace);
     hf_connections_init(&tenant->connections);
     init_state(tenant);
@@ -215,6 +225,11 @@ void hf_tenant_unref(hf_tenant *tenant)
 const char *hf_tenant_name(const hf_tenant *tenant)
 {
     return tenant->name;
+}
+
+hf_journal *hf_tenant_journal(const hf_tenant *tenant)
+{
+    return tenant->journal;
 }
 
 bool hf_tenant_check(const hf_tenant *tenant, hf_err *err)

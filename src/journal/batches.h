@@ -14,9 +14,6 @@ typedef struct {
     uint64_t unreadable_until;
 } hf_batches;
 
-typedef bool hf_batch_visitor(void *context, const hf_marker *marker, hf_bytes records,
-                              hf_err *err);
-
 /* Reads offsets from start to end into the buffer. */
 bool hf_batches_load(hf_batches *from, uint64_t start, uint64_t end, hf_err *err);
 /* The records of a batch whose bytes from them on are in the buffer; absent if they are damaged. */

@@ -8,7 +8,7 @@ enum {
 };
 
 struct hf_builder {
-    hf_segments *segments;
+    hf_volume *volume;
     uint64_t least_segment_bytes;
     uint64_t salt, last_id;
     uint64_t start, end; /* Of what has been written. */
@@ -16,20 +16,18 @@ struct hf_builder {
     GString *records;
 };
 
-bool hf_remove_journal(hf_disk *disk, const char *path, hf_err *err)
-{
-    return disk->make_directory(disk, path, err) && hf_segments_destroy(disk, path, err);
-}
-
 hf_builder *hf_builder_new(const hf_journal_conf *conf, hf_new_journal journal, hf_err *err)
 {
-    hf_segments *segments = NULL;
-    if (!hf_remove_journal(conf->disk, conf->path, err) ||
-        !hf_segments_create(conf->disk, conf->path, journal.salt, journal.start, err) ||
-        !(segments = hf_segments_open(conf->disk, conf->path, err)))
+    hf_storage *storage = conf->storage;
+    hf_volume *volume = NULL;
+    if (!storage->destroy(storage, conf->path, err) ||
+        !storage->create(storage, conf->path, journal.salt, journal.start, err) ||
+        !(volume = storage->open(storage, conf->path, err)) || !volume->calls->claim(volume, err)) {
+        hf_volume_free(volume);
         return NULL;
+    }
     hf_builder *builder = g_new(hf_builder, 1);
-    *builder = (hf_builder){.segments = segments,
+    *builder = (hf_builder){.volume = volume,
                             .least_segment_bytes = hf_least_segment_bytes(conf),
                             .salt = journal.salt,
                             .last_id = journal.last_id,
@@ -44,7 +42,7 @@ void hf_builder_free(hf_builder *builder)
 {
     if (!builder)
         return;
-    hf_segments_free(builder->segments);
+    hf_volume_free(builder->volume);
     g_string_free(builder->bytes, true);
     g_string_free(builder->records, true);
     g_free(builder);
@@ -64,11 +62,11 @@ static bool has_enough(const hf_builder *self)
 static bool write_bytes(hf_builder *self, hf_err *err)
 {
     uint64_t end = self->end + self->bytes->len;
-    while (hf_segments_extent(self->segments).manifest.limit < end) {
-        if (!hf_segments_grow(self->segments, segment_bytes(self), self->start, err))
+    while (self->volume->calls->extent(self->volume).manifest.limit < end) {
+        if (!self->volume->calls->grow(self->volume, segment_bytes(self), self->start, err))
             return false;
     }
-    if (!hf_segments_write(self->segments, self->end, hf_bytes_of(self->bytes), err))
+    if (!self->volume->calls->write(self->volume, self->end, hf_bytes_of(self->bytes), err))
         return false;
     self->end = end;
     g_string_truncate(self->bytes, 0);
@@ -83,7 +81,8 @@ bool hf_builder_copy(hf_builder *builder, hf_bytes bytes, hf_err *err)
 
 bool hf_builder_finish_copy(hf_builder *builder, hf_err *err)
 {
-    return write_bytes(builder, err) && hf_segments_mark(builder->segments, builder->end, err);
+    return write_bytes(builder, err) &&
+           builder->volume->calls->finish(builder->volume, builder->end, err);
 }
 
 GString *hf_builder_records(hf_builder *builder)

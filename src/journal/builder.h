@@ -18,7 +18,7 @@ hf_builder *hf_builder_new(const hf_journal_conf *conf, hf_new_journal journal, 
 void hf_builder_free(hf_builder *builder);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(hf_builder, hf_builder_free)
 
-/* One way: the bytes of another journal with that salt and start. */
+/* One way, for files only: the bytes of another journal with that salt and start. */
 bool hf_builder_copy(hf_builder *builder, hf_bytes bytes, hf_err *err);
 bool hf_builder_finish_copy(hf_builder *builder, hf_err *err);
 
@@ -28,6 +28,3 @@ hf_blob hf_builder_add_blob(hf_builder *builder, hf_bytes head, hf_bytes body);
 /* Call it between records. Writes a batch if there is enough for one. */
 bool hf_builder_step(hf_builder *builder, hf_err *err);
 bool hf_builder_finish(hf_builder *builder, hf_err *err);
-
-/* Removes a directory of files, such as a journal that is not open, if it is there. */
-bool hf_remove_journal(hf_disk *disk, const char *path, hf_err *err);

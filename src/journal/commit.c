@@ -3,7 +3,8 @@
 
 enum {
     /* Waking the writer and being woken by it costs more than a fast disk's sync, so a small batch
-     * is written on the loop for as long as the disk stays this quick. */
+     * is written on the loop for as long as the disk stays this quick. A database may stop
+     * answering at any moment, so it never is. */
     QUICK_WRITE_US = 1000,
     QUICK_BATCH_BYTES = 256 * 1024,
 
@@ -165,8 +166,15 @@ void hf_journal_stop_gathering(hf_journal *journal)
 void hf_journal_await(hf_journal *journal, hf_waiter *waiter)
 {
     hf_commit *commit = &journal->commit;
-    if (journal->state != HF_JOURNAL_SERVING && journal->state != HF_JOURNAL_FLUSHING) {
+    if (!journal->resumed && journal->state != HF_JOURNAL_FLUSHING) {
         waiter->done(waiter, &journal->reason);
+        return;
+    }
+    /* A process that was frozen reads its sockets before it looks at its timers. */
+    hf_storage *storage = journal->conf.storage;
+    hf_err lapse;
+    if (hf_storage_is_shared(storage) && !storage->check_lease(storage, &lapse)) {
+        waiter->done(waiter, &lapse);
         return;
     }
     if (commit->open.records->len > 0) {
@@ -238,7 +246,8 @@ static void flush(hf_task *task)
     }
     seal(journal);
     commit->busy = true;
-    if (commit->usual_write_us < QUICK_WRITE_US && commit->sealed.bytes->len <= QUICK_BATCH_BYTES) {
+    if (commit->usual_write_us < QUICK_WRITE_US && commit->sealed.bytes->len <= QUICK_BATCH_BYTES &&
+        !hf_journal_is_shared(journal)) {
         write_sealed(&commit->work);
         on_written(&commit->work);
         return;
@@ -254,8 +263,11 @@ static void write_sealed(hf_work *work)
     int64_t started_us = hf_monotonic_us(journal->conf.runtime);
     hf_batch_seal(journal->salt, &commit->marker, commit->sealed.bytes->str);
     commit->failure.code = HF_OK;
-    hf_segments_write(journal->segments, commit->marker.offset, hf_bytes_of(commit->sealed.bytes),
-                      &commit->failure);
+    hf_volume *volume = journal->volume;
+    if (volume->calls->write(volume, commit->marker.offset, hf_bytes_of(commit->sealed.bytes),
+                             &commit->failure) &&
+        journal->conf.read_everywhere && hf_journal_is_shared(journal))
+        volume->calls->spread(volume, &commit->failure);
     commit->write_us = hf_monotonic_us(journal->conf.runtime) - started_us;
 }
 
@@ -292,7 +304,8 @@ static void on_written(hf_work *work)
     call_waiters(commit->sealed.waiters, NULL);
 }
 
-/* Recovery takes a bad last batch for a torn write, so records are not left in the last batch. */
+/* Recovery takes a bad last batch for a torn write, so records are not left in the last batch. A
+ * database tears nothing. */
 bool hf_commit_finish(hf_journal *journal)
 {
     hf_commit *commit = &journal->commit;
@@ -300,7 +313,7 @@ bool hf_commit_finish(hf_journal *journal)
     hf_commit_hurry(journal);
     if (commit->busy || commit->open.dirty)
         return false;
-    if (commit->marker.record_bytes == 0)
+    if (commit->marker.record_bytes == 0 || hf_journal_is_shared(journal))
         return true;
     make_dirty(journal);
     return false;

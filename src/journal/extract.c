@@ -35,10 +35,11 @@ static bool find_body(hf_journal *journal, hf_blob blob, origin *body, hf_err *e
     if (!hf_journal_read(journal, blob, false, &parts, err))
         return false;
     uint64_t offset = blob.offset + blob.size - parts.body_size;
-    *body = (origin){.stretch = hf_segments_hold(journal->segments, offset, parts.body_size),
-                     .size = parts.body_size,
-                     .checksum = hf_blob_body_checksum(parts.head.data - HF_BLOB_FRAME_BYTES),
-                     .since_us = hf_monotonic_us(journal->conf.runtime)};
+    *body =
+        (origin){.stretch = journal->volume->calls->hold(journal->volume, offset, parts.body_size),
+                 .size = parts.body_size,
+                 .checksum = hf_blob_body_checksum(parts.head.data - HF_BLOB_FRAME_BYTES),
+                 .since_us = hf_monotonic_us(journal->conf.runtime)};
     return true;
 }
 
@@ -50,8 +51,8 @@ static size_t piece_size(const hf_extract *self)
 static void read_piece(hf_work *work)
 {
     hf_extract *self = HF_OWNER(work, hf_extract, work);
-    hf_stretch_read(self->body.stretch, self->position, self->piece, piece_size(self),
-                    &self->failure);
+    self->body.stretch->read(self->body.stretch, self->position, self->piece, piece_size(self),
+                             &self->failure);
 }
 
 static void on_read(hf_work *work)
@@ -85,7 +86,7 @@ void hf_extract_free(hf_extract *extract)
     extract->journal = NULL;
     if (extract->reading)
         return;
-    hf_stretch_free(extract->body.stretch);
+    extract->body.stretch->free(extract->body.stretch);
     hf_running_sum_free(extract->sum);
     g_free(extract);
 }
@@ -105,7 +106,8 @@ static bool fetch(hf_extract *self)
     if (self->reading)
         return false;
     self->failure.code = HF_OK;
-    if (hf_stretch_read_cached(self->body.stretch, self->position, self->piece, piece_size(self)))
+    if (self->body.stretch->read_cached(self->body.stretch, self->position, self->piece,
+                                        piece_size(self)))
         return true;
     self->reading = true;
     hf_offload(self->journal->conf.runtime, HF_LANE_READ, &self->work);
@@ -118,7 +120,7 @@ static bool has_lost_files(const hf_extract *self)
     if (journal->state != HF_JOURNAL_SERVING)
         return true;
     int64_t age_ms = (hf_monotonic_us(journal->conf.runtime) - self->body.since_us) / 1000;
-    hf_stretch_state state = hf_stretch_get_state(self->body.stretch);
+    hf_stretch_state state = self->body.stretch->get_state(self->body.stretch);
     return state == HF_STRETCH_LOST ||
            (state == HF_STRETCH_DROPPED &&
             (journal->space.reported_full || age_ms > HF_EXTRACT_GRACE_MS));
@@ -152,10 +154,10 @@ bool hf_extract_follow(hf_extract *extract, hf_blob copy, hf_err *err)
     if (!find_body(extract->journal, copy, &body, err))
         return false;
     if (body.size != extract->body.size || body.checksum != extract->body.checksum) {
-        hf_stretch_free(body.stretch);
+        body.stretch->free(body.stretch);
         return hf_fail(err, HF_E_CONFLICT, "its body is no longer kept");
     }
-    hf_stretch_free(extract->body.stretch);
+    extract->body.stretch->free(extract->body.stretch);
     extract->body = body;
     return true;
 }

@@ -4,7 +4,6 @@
 
 #include "journal/journal.h"
 
-typedef struct hf_inspection hf_inspection;
 struct hf_inspection {
     /* Optional, and set by the caller: sees each batch's records before the owner does. */
     void (*preview)(hf_inspection *inspection, hf_bytes records);

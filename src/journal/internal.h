@@ -1,8 +1,7 @@
 /* internal.h: the state that the parts of the journal share. */
 #pragma once
 
-#include "journal/journal.h"
-#include "journal/replay.h"
+#include "journal/duty.h"
 
 /* commit.c: filling, writing and syncing batches. */
 
@@ -162,13 +161,45 @@ typedef struct {
 void hf_compaction_consider(hf_journal *journal);
 void hf_compaction_stop(hf_compaction *compaction);
 
+/* duty.c: following and leading on shared storage. */
+
+typedef struct {
+    bool restarts, claims;
+    bool has_claim;
+    bool is_whole;   /* It has the claim, and has replayed and verified all. */
+    GArray *markers; /* The batches that it has fetched. */
+    GString *records;
+} hf_follower_step;
+
+typedef struct {
+    hf_duty duty;
+    uint64_t position;
+    bool spoiled; /* The owner's state is not what replay has given. */
+    bool is_behind, caught_up;
+    bool interrupted; /* Since the step began. */
+    bool failing, stopped;
+    bool has_claim, may_have_claim;
+    bool owes_release; /* Before it claims again, so that other nodes get their turn. */
+    hf_task *watcher;
+    hf_task give_back;
+    hf_follower_step step; /* The thread owns it while the journal is recovering. */
+} hf_follower;
+
+void hf_duty_init(hf_journal *journal);
+/* No thread is at work: starts whatever the duty calls for. */
+void hf_duty_take_step(hf_journal *journal);
+/* A leader has failed. */
+void hf_duty_note_failure(hf_journal *journal);
+/* Fails with HF_E_AGAIN. */
+bool hf_duty_borrow(hf_journal *journal, hf_err *err);
+
 /* journal.c: opening, failing, recovering and closing. */
 
 typedef enum {
     HF_JOURNAL_SUSPENDED,
     HF_JOURNAL_RECOVERING,
     HF_JOURNAL_SERVING,
-    HF_JOURNAL_FLUSHING, /* Closing, with records still to sync. */
+    HF_JOURNAL_FLUSHING, /* Closing or stepping down, with records still to sync. */
     HF_JOURNAL_CLOSING_FILES,
     HF_JOURNAL_CLOSED,
 } hf_journal_state;
@@ -176,14 +207,16 @@ typedef enum {
 struct hf_journal {
     hf_journal_conf conf; /* Owns its strings. */
     hf_journal_state state;
-    hf_err reason; /* Why it is not serving. */
+    bool resumed;  /* The owner is. Without serving, only if it is read everywhere. */
+    hf_err reason; /* Why not. */
     bool closing, destroy, flushed;
     bool inspected; /* It never serves, and its reads block. */
     hf_task supervise;
     GQueue stalled;             /* Tasks to wake on any progress. */
     hf_journal_figures figures; /* Only the counts. */
+    hf_follower follower;
 
-    hf_segments *segments;
+    hf_volume *volume;
     uint64_t salt;
     hf_commit commit;
     hf_blob_reader reader;
@@ -195,6 +228,23 @@ struct hf_journal {
     hf_replayed replayed;
     hf_err failure;
 };
+
+static inline bool hf_journal_is_shared(const hf_journal *journal)
+{
+    return hf_storage_is_shared(journal->conf.storage);
+}
+
+/* The volume is new, and the owner has no state. */
+void hf_journal_begin_replay(hf_journal *journal);
+hf_batch_visitor hf_journal_replay_batch;
+/* All has been replayed. */
+void hf_journal_serve(hf_journal *journal);
+void hf_journal_stop_serving(hf_journal *journal, hf_journal_state state);
+void hf_journal_resume_owner(hf_journal *journal);
+void hf_journal_suspend_owner(hf_journal *journal);
+/* These two set the reason, and log it. */
+void hf_journal_recover_later(hf_journal *journal, const hf_err *cause);
+void hf_journal_stop_for_good(hf_journal *journal, const hf_err *cause);
 
 /* Stops all writing. */
 void hf_journal_fail(hf_journal *journal, const hf_err *cause);

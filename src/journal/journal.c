@@ -1,9 +1,10 @@
 #include "base/log.h"
+#include "journal/inspection.h"
 #include "journal/internal.h"
-#include "journal/survey.h"
 
 enum {
     RECOVER_AFTER_MS = 1000,
+    LOOK_AGAIN_MS = 200, /* For what may be back at any moment: a thread, or a database. */
     /* Ids that ran ahead of the clock went up by one each, so no loss holds this many of them. */
     SKIPPED_IDS = 1 << 30,
 };
@@ -14,7 +15,7 @@ bool hf_journal_create(const hf_journal_conf *conf, hf_err *err)
 {
     uint64_t salt = 0;
     hf_random(conf->runtime, &salt, sizeof salt);
-    return hf_segments_create(conf->disk, conf->path, salt, 0, err);
+    return conf->storage->create(conf->storage, conf->path, salt, 0, err);
 }
 
 hf_journal *hf_journal_new(const hf_journal_conf *conf)
@@ -27,6 +28,7 @@ hf_journal *hf_journal_new(const hf_journal_conf *conf)
     hf_err_set(&journal->reason, HF_E_UNAVAILABLE, "%s is starting", conf->name);
     hf_commit_init(&journal->commit);
     hf_reader_init(&journal->reader);
+    hf_duty_init(journal);
     return journal;
 }
 
@@ -34,7 +36,8 @@ void hf_journal_free(hf_journal *journal)
 {
     HF_ASSERT(journal->state == HF_JOURNAL_CLOSED || journal->state == HF_JOURNAL_SUSPENDED);
     hf_task_cancel(&journal->supervise);
-    hf_segments_free(journal->segments);
+    hf_task_cancel(&journal->follower.give_back);
+    hf_volume_free(journal->volume);
     hf_commit_clear(&journal->commit);
     hf_reader_clear(&journal->reader);
     hf_spans_clear(&journal->spans);
@@ -45,7 +48,7 @@ void hf_journal_free(hf_journal *journal)
 
 bool hf_journal_check(const hf_journal *journal, hf_err *err)
 {
-    if (journal->state == HF_JOURNAL_SERVING)
+    if (journal->resumed)
         return true;
     *err = journal->reason;
     return false;
@@ -54,11 +57,13 @@ bool hf_journal_check(const hf_journal *journal, hf_err *err)
 hf_journal_health hf_journal_get_health(const hf_journal *journal)
 {
     bool serving = journal->state == HF_JOURNAL_SERVING;
-    hf_journal_health health = {.fault =
-                                    serving || journal->closing ? NULL : journal->reason.message,
+    bool should_serve =
+        !journal->closing && (!hf_journal_is_shared(journal) ||
+                              (journal->follower.duty == HF_LEAD && journal->follower.failing));
+    hf_journal_health health = {.fault = should_serve && !serving ? journal->reason.message : NULL,
                                 .full = serving && journal->space.reported_full,
                                 .closing = journal->closing};
-    journal->conf.disk->measure(journal->conf.disk, &health.free_bytes, &health.total_bytes);
+    journal->conf.storage->measure(journal->conf.storage, &health.free_bytes, &health.total_bytes);
     return health;
 }
 
@@ -81,7 +86,7 @@ void hf_journal_tell_owner(hf_journal *journal)
 
 void hf_journal_retry_later(hf_journal *journal, hf_task *task)
 {
-    if (journal->state == HF_JOURNAL_SERVING)
+    if (journal->resumed)
         hf_task_park(task, &journal->stalled);
     else
         hf_task_yield(journal->conf.runtime, task);
@@ -92,46 +97,85 @@ void hf_journal_progressed(hf_journal *journal)
     hf_runtime *runtime = journal->conf.runtime;
     if (journal->state == HF_JOURNAL_SERVING)
         hf_task_soon(runtime, &journal->space.tend);
-    else if (journal->closing)
+    else if (journal->closing || journal->state == HF_JOURNAL_FLUSHING)
         hf_task_soon(runtime, &journal->supervise);
     hf_task_wake_all(runtime, &journal->stalled);
 }
 
-static void stop_serving(hf_journal *journal, hf_journal_state state)
+void hf_journal_resume_owner(hf_journal *journal)
 {
-    bool was_serving = journal->state == HF_JOURNAL_SERVING;
-    journal->state = state;
-    if (!was_serving)
+    journal->resumed = true;
+    journal->conf.owner->resume(journal->conf.owner);
+}
+
+void hf_journal_suspend_owner(hf_journal *journal)
+{
+    if (!journal->resumed)
         return;
-    hf_space_stop(&journal->space);
-    hf_compaction_stop(&journal->compaction);
+    journal->resumed = false;
     journal->conf.owner->suspend(journal->conf.owner, &journal->reason);
     hf_task_wake_all(journal->conf.runtime, &journal->stalled);
 }
 
-static void recover_later(hf_journal *journal, const hf_err *cause)
+void hf_journal_serve(hf_journal *journal)
 {
+    journal->state = HF_JOURNAL_SERVING;
+    journal->reason = (hf_err){0};
+    hf_commit_start(journal, journal->replayed.end, journal->replayed.needs_successor);
+    hf_space_start(journal);
+    hf_journal_resume_owner(journal);
+}
+
+void hf_journal_stop_serving(hf_journal *journal, hf_journal_state state)
+{
+    journal->state = state;
+    hf_space_stop(&journal->space);
+    hf_compaction_stop(&journal->compaction);
+}
+
+void hf_journal_recover_later(hf_journal *journal, const hf_err *cause)
+{
+    bool shared = hf_journal_is_shared(journal);
     hf_err reason;
-    hf_err_set(&reason, HF_E_UNAVAILABLE, "%s is recovering from a disk error: %s",
-               journal->conf.name, cause->message);
+    hf_err_set(&reason, HF_E_UNAVAILABLE, "%s is %s: %s", journal->conf.name,
+               shared ? "waiting for the database" : "recovering from a disk error",
+               cause->message);
     if (!g_str_equal(reason.message, journal->reason.message))
         hf_log(HF_LOG_ERROR, "%s", reason.message);
     journal->reason = reason;
-    hf_task_after(journal->conf.runtime, &journal->supervise,
-                  journal->closing ? 0 : RECOVER_AFTER_MS);
+    int64_t delay_ms = shared ? LOOK_AGAIN_MS : RECOVER_AFTER_MS;
+    hf_task_after(journal->conf.runtime, &journal->supervise, journal->closing ? 0 : delay_ms);
+}
+
+void hf_journal_stop_for_good(hf_journal *journal, const hf_err *cause)
+{
+    hf_err_set(&journal->reason, HF_E_UNAVAILABLE, "%s is stopped: %s%s", journal->conf.name,
+               cause->message,
+               cause->code == HF_E_DAMAGED ? "; stop the server and run `holdfast check`" : "");
+    hf_log(HF_LOG_ERROR, "%s", journal->reason.message);
 }
 
 void hf_journal_fail(hf_journal *journal, const hf_err *cause)
 {
     if (journal->state != HF_JOURNAL_SERVING && journal->state != HF_JOURNAL_FLUSHING)
         return;
-    recover_later(journal, cause);
-    stop_serving(journal, HF_JOURNAL_SUSPENDED);
+    hf_journal_recover_later(journal, cause);
+    hf_journal_stop_serving(journal, HF_JOURNAL_SUSPENDED);
+    hf_journal_suspend_owner(journal);
+    hf_duty_note_failure(journal);
     hf_commit_abort(journal, &journal->reason);
     hf_journal_tell_owner(journal);
 }
 
-static bool replay_batch(void *context, const hf_marker *marker, hf_bytes records, hf_err *err)
+void hf_journal_begin_replay(hf_journal *journal)
+{
+    hf_space_reset(journal);
+    journal->salt = journal->space.extent.manifest.salt;
+    journal->commit.confirmed_end = journal->space.extent.manifest.synced;
+    journal->commit.marker = (hf_marker){0};
+}
+
+bool hf_journal_replay_batch(void *context, const hf_marker *marker, hf_bytes records, hf_err *err)
 {
     hf_journal *journal = context;
     hf_commit *commit = &journal->commit;
@@ -150,30 +194,26 @@ static void recover(hf_work *work)
     hf_err *err = &journal->failure;
     hf_journal_owner *owner = journal->conf.owner;
     owner->forget(owner);
-    hf_segments_free(journal->segments);
-    journal->segments = hf_segments_open(journal->conf.disk, journal->conf.path, err);
-    if (!journal->segments)
+    hf_volume_free(journal->volume);
+    journal->volume = journal->conf.storage->open(journal->conf.storage, journal->conf.path, err);
+    if (!journal->volume)
         return;
-    hf_space_reset(journal);
-    journal->salt = journal->space.extent.manifest.salt;
-    journal->commit.confirmed_end = journal->space.extent.manifest.synced;
-    journal->commit.marker = (hf_marker){0};
-    if (hf_replay(journal->segments, journal->conf.name, replay_batch, journal, &journal->replayed,
-                  err) &&
+    hf_journal_begin_replay(journal);
+    if (journal->volume->calls->replay(journal->volume, journal->conf.name, hf_journal_replay_batch,
+                                       journal, &journal->replayed, err) &&
         (!owner->verify || owner->verify(owner, err)))
         err->code = HF_OK;
 }
 
 bool hf_journal_inspect(hf_journal *journal, hf_inspection *inspection, hf_err *err)
 {
-    journal->segments =
-        hf_segments_inspect(journal->conf.disk, journal->conf.path, inspection->damage, err);
-    if (!journal->segments)
+    hf_storage *storage = journal->conf.storage;
+    journal->volume = storage->inspect(storage, journal->conf.path, inspection->damage, err);
+    if (!journal->volume)
         return false;
     journal->inspected = true;
-    hf_space_reset(journal);
-    journal->salt = journal->space.extent.manifest.salt;
-    hf_survey(journal->segments, replay_batch, journal, inspection);
+    hf_journal_begin_replay(journal);
+    journal->volume->calls->survey(journal->volume, hf_journal_replay_batch, journal, inspection);
     journal->commit.last_id = hf_journal_next_id(journal) + SKIPPED_IDS;
     return true;
 }
@@ -185,28 +225,21 @@ static void on_recovered(hf_work *work)
     if (journal->state == HF_JOURNAL_RECOVERING && failure->code == HF_OK && !journal->closing)
         hf_log(HF_LOG_INFO, "%s has recovered", journal->conf.name);
     journal->state = HF_JOURNAL_SUSPENDED;
-    if (journal->closing) {
+    if (journal->closing)
         hf_journal_progressed(journal);
-    } else if (failure->code == HF_OK) {
-        journal->state = HF_JOURNAL_SERVING;
-        journal->reason = (hf_err){0};
-        hf_commit_start(journal, journal->replayed.end, journal->replayed.needs_successor);
-        hf_space_start(journal);
-        journal->conf.owner->resume(journal->conf.owner);
-    } else if (failure->code == HF_E_IO || failure->code == HF_E_DISK_FULL) {
-        recover_later(journal, failure);
-    } else {
-        hf_err_set(&journal->reason, HF_E_UNAVAILABLE, "%s is stopped: %s%s", journal->conf.name,
-                   failure->message,
-                   failure->code == HF_E_DAMAGED ? "; stop the server and run `holdfast check`"
-                                                 : "");
-        hf_log(HF_LOG_ERROR, "%s", journal->reason.message);
-    }
+    else if (failure->code == HF_OK)
+        hf_journal_serve(journal);
+    else if (failure->code == HF_E_IO || failure->code == HF_E_DISK_FULL)
+        hf_journal_recover_later(journal, failure);
+    else
+        hf_journal_stop_for_good(journal, failure);
     hf_journal_tell_owner(journal);
 }
 
 bool hf_journal_open(hf_journal *journal, hf_err *err)
 {
+    if (hf_journal_is_shared(journal))
+        return true;
     recover(&journal->work);
     on_recovered(&journal->work);
     if (hf_journal_check(journal, err))
@@ -215,16 +248,16 @@ bool hf_journal_open(hf_journal *journal, hf_err *err)
     return false;
 }
 
-static void close_files(hf_work *work)
+static void close_volume(hf_work *work)
 {
     hf_journal *journal = HF_OWNER(work, hf_journal, work);
     hf_err *err = &journal->failure;
     err->code = HF_OK;
-    if (journal->flushed)
-        hf_segments_mark(journal->segments, journal->commit.confirmed_end, err);
-    g_clear_pointer(&journal->segments, hf_segments_free);
+    if (journal->flushed || (journal->volume && journal->follower.may_have_claim))
+        journal->volume->calls->finish(journal->volume, journal->commit.confirmed_end, err);
+    g_clear_pointer(&journal->volume, hf_volume_free);
     if (journal->destroy)
-        hf_segments_destroy(journal->conf.disk, journal->conf.path, err);
+        journal->conf.storage->destroy(journal->conf.storage, journal->conf.path, err);
 }
 
 static void on_closed(hf_work *work)
@@ -236,23 +269,28 @@ static void on_closed(hf_work *work)
     journal->state = HF_JOURNAL_CLOSED;
 }
 
-/* Once no thread is using the files, closes them or recovers from them. */
+/* Once no thread is using the volume, closes it or recovers from it. */
 static void supervise(hf_task *task)
 {
     hf_journal *journal = HF_OWNER(task, hf_journal, supervise);
-    if (journal->state == HF_JOURNAL_FLUSHING && !hf_commit_finish(journal))
+    if (journal->state == HF_JOURNAL_FLUSHING ? !hf_commit_finish(journal)
+                                              : journal->state != HF_JOURNAL_SUSPENDED)
         return;
     if (journal->commit.busy || journal->space.busy || journal->reader.loads_running > 0) {
         if (!journal->closing)
-            hf_task_after(journal->conf.runtime, task, RECOVER_AFTER_MS);
+            hf_task_after(journal->conf.runtime, task, LOOK_AGAIN_MS);
         return;
     }
 
     hf_reader_reset(&journal->reader);
+    if (hf_journal_is_shared(journal) && !journal->closing) {
+        hf_duty_take_step(journal);
+        return;
+    }
     journal->flushed = journal->state == HF_JOURNAL_FLUSHING;
     journal->state = journal->closing ? HF_JOURNAL_CLOSING_FILES : HF_JOURNAL_RECOVERING;
     journal->work =
-        journal->closing ? (hf_work){close_files, on_closed} : (hf_work){recover, on_recovered};
+        journal->closing ? (hf_work){close_volume, on_closed} : (hf_work){recover, on_recovered};
     hf_offload(journal->conf.runtime, HF_LANE_SPACE, &journal->work);
 }
 
@@ -264,7 +302,8 @@ void hf_journal_close(hf_journal *journal, bool destroy)
     journal->destroy = destroy;
     hf_err_set(&journal->reason, HF_E_UNAVAILABLE, "%s is shutting down", journal->conf.name);
     if (journal->state == HF_JOURNAL_SERVING)
-        stop_serving(journal, HF_JOURNAL_FLUSHING);
+        hf_journal_stop_serving(journal, HF_JOURNAL_FLUSHING);
+    hf_journal_suspend_owner(journal);
     if (journal->state != HF_JOURNAL_RECOVERING)
         hf_journal_progressed(journal);
 }

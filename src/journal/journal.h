@@ -13,7 +13,7 @@
 #pragma once
 
 #include "base/histogram.h"
-#include "journal/disk.h"
+#include "journal/storage.h"
 #include "journal/waiter.h"
 
 typedef struct hf_journal hf_journal;
@@ -27,10 +27,12 @@ typedef struct {
 /* Whoever keeps state in a journal. Embed it. */
 typedef struct hf_journal_owner hf_journal_owner;
 struct hf_journal_owner {
-    /* These three may run on another thread, while the owner is suspended. */
+    /* These four may run on another thread, while the owner is suspended. */
     void (*forget)(hf_journal_owner *owner); /* Back to no state at all. */
     bool (*replay)(hf_journal_owner *owner, hf_bytes records, hf_err *err);
     bool (*verify)(hf_journal_owner *owner, hf_err *err); /* Optional: after the last replay. */
+    /* Optional, for a follower: drops what has ended by the clock alone, with no record. */
+    void (*shed)(hf_journal_owner *owner);
 
     /* From now on the state is whole, and the journal takes changes. */
     void (*resume)(hf_journal_owner *owner);
@@ -46,12 +48,16 @@ struct hf_journal_owner {
 };
 
 typedef struct {
-    hf_runtime *runtime; /* Borrowed, as are disk and owner. */
-    hf_disk *disk;
+    hf_runtime *runtime; /* Borrowed, as are storage and owner. */
+    hf_storage *storage;
     hf_journal_owner *owner;
     const char *path;
     const char *name;     /* For people, such as "tenant 'default'". */
     size_t segment_bytes; /* The least size of a segment; 0 for the default. */
+    /* On shared storage, it then follows on the loop, and resumes its owner after each change. A
+     * node leads it only for a moment, when a reserve asks for that, and what it writes is
+     * confirmed once every node has it. */
+    bool read_everywhere;
 } hf_journal_conf;
 
 /* Blocks. Makes an empty journal at path, unless any part of one is there. */
@@ -60,7 +66,7 @@ bool hf_journal_create(const hf_journal_conf *conf, hf_err *err);
 /* Touches no disk, and leaves the owner suspended. */
 hf_journal *hf_journal_new(const hf_journal_conf *conf);
 /* Blocks while it replays, then resumes the owner. After a failure other than damage it keeps
- * trying by itself. */
+ * trying by itself. On shared storage it does nothing: see duty.h. */
 bool hf_journal_open(hf_journal *journal, hf_err *err);
 /* Suspends the owner and begins to close; with destroy, removes the files afterwards. */
 void hf_journal_close(hf_journal *journal, bool destroy);

@@ -82,12 +82,12 @@ void hf_reader_clear(hf_blob_reader *reader)
 static void run_load(hf_work *work)
 {
     load *self = HF_OWNER(work, load, work);
-    hf_segments *segments = self->journal->segments;
+    hf_volume *volume = self->journal->volume;
     self->bytes = g_malloc(self->size);
-    if (hf_segments_read(segments, self->offset, self->bytes, self->size, &self->failure))
+    if (volume->calls->read(volume, self->offset, self->bytes, self->size, &self->failure))
         self->loaded = self->size;
     /* A neighbour's bad sector must not condemn this blob. */
-    else if (hf_segments_read(segments, self->offset, self->bytes, self->needed, &self->failure))
+    else if (volume->calls->read(volume, self->offset, self->bytes, self->needed, &self->failure))
         self->loaded = self->needed;
 }
 
@@ -99,8 +99,10 @@ static void on_loaded(hf_work *work)
     self->size = MAX(self->loaded, self->needed);
     journal->reader.loads_running--;
     /* The whole disk may be away. A blob is to blame only if it fails again after a recovery. */
-    if (self->loaded == 0 && self->failure.code == HF_E_IO &&
-        g_hash_table_add(journal->reader.unreadable, g_memdup2(&self->offset, sizeof self->offset)))
+    hf_code code = self->loaded > 0 ? HF_OK : self->failure.code;
+    if (code == HF_E_UNAVAILABLE ||
+        (code == HF_E_IO && g_hash_table_add(journal->reader.unreadable,
+                                             g_memdup2(&self->offset, sizeof self->offset))))
         hf_journal_fail(journal, &self->failure);
     hf_task_last(journal->conf.runtime, &journal->reader.evict);
     hf_journal_progressed(journal);
@@ -140,7 +142,7 @@ static bool read_window(hf_journal *journal, uint64_t offset, size_t size)
     hf_blob_reader *reader = &journal->reader;
     reader->window_offset = offset;
     g_string_set_size(reader->window, size);
-    if (hf_segments_read_cached(journal->segments, offset, reader->window->str, size))
+    if (journal->volume->calls->read_cached(journal->volume, offset, reader->window->str, size))
         return true;
     g_string_truncate(reader->window, 0);
     return false;
@@ -152,7 +154,8 @@ const char *hf_reader_fetch(hf_journal *journal, uint64_t offset, size_t size, h
     hf_blob_reader *reader = &journal->reader;
     if (journal->inspected) {
         char *bytes = g_string_set_size(reader->window, size)->str;
-        return hf_segments_read(journal->segments, offset, bytes, size, err) ? bytes : NULL;
+        return journal->volume->calls->read(journal->volume, offset, bytes, size, err) ? bytes
+                                                                                       : NULL;
     }
     if (offset >= commit->synced_end) {
         const hf_batch *batch = offset >= commit->open.offset ? &commit->open : &commit->sealed;

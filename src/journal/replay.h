@@ -16,11 +16,6 @@ typedef struct {
 
 bool hf_replay_judge_end(hf_batches *from, uint64_t end, hf_run_end *ending, hf_err *err);
 
-typedef struct {
-    uint64_t end;         /* Where the next batch goes. */
-    bool needs_successor; /* Nothing yet proves that the last records were synced. */
-} hf_replayed;
-
 /* Passes each batch to visit in order, and makes sure that the last is really on disk. Only the
  * last batch's blobs are read. Fails with HF_E_DAMAGED. */
 bool hf_replay(hf_segments *segments, const char *name, hf_batch_visitor *visit, void *context,

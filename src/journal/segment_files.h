@@ -1,4 +1,4 @@
-/* segment_files.h: what segments.c shares with segments_open.c. */
+/* segment_files.h: what segments.c shares with segments_open.c and files.c. */
 #pragma once
 
 #include "journal/segments.h"
@@ -17,6 +17,7 @@ typedef struct {
 } hf_segment;
 
 struct hf_segments {
+    hf_volume volume;
     hf_disk *disk;
     char *path;
     GPtrArray *damage; /* NULL unless it is inspected. Then manifest_file is not open. */

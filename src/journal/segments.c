@@ -140,46 +140,30 @@ typedef struct {
     gint era;
 } held_piece;
 
-struct hf_stretch {
-    GArray *pieces;
-};
+typedef struct {
+    hf_stretch stretch;
+    guint count;
+    held_piece *pieces;
+} held_range;
 
-static const held_piece *held_at(const hf_stretch *stretch, guint index)
+static void free_range(hf_stretch *stretch)
 {
-    return &g_array_index(stretch->pieces, held_piece, index);
-}
-
-hf_stretch *hf_segments_hold(hf_segments *segments, uint64_t offset, size_t size)
-{
-    hf_stretch *stretch = g_new(hf_stretch, 1);
-    stretch->pieces = g_array_new(false, false, sizeof(held_piece));
-    for (size_t done = 0; done < size;) {
-        piece part = locate(segments, offset + done, size - done);
-        HF_ASSERT(part.file);
-        g_atomic_int_inc(&part.file->holders);
-        held_piece held = {part, g_atomic_int_get(&part.file->era)};
-        g_array_append_val(stretch->pieces, held);
-        done += part.size;
-    }
-    return stretch;
-}
-
-void hf_stretch_free(hf_stretch *stretch)
-{
-    for (guint i = 0; i < stretch->pieces->len; i++) {
-        hf_segment *file = held_at(stretch, i)->piece.file;
+    held_range *range = HF_OWNER(stretch, held_range, stretch);
+    for (guint i = 0; i < range->count; i++) {
+        hf_segment *file = range->pieces[i].piece.file;
         g_atomic_int_add(&file->holders, -1);
         hf_segment_unref(file);
     }
-    g_array_unref(stretch->pieces);
-    g_free(stretch);
+    g_free(range->pieces);
+    g_free(range);
 }
 
-hf_stretch_state hf_stretch_get_state(const hf_stretch *stretch)
+static hf_stretch_state state_of_range(hf_stretch *stretch)
 {
+    const held_range *range = HF_OWNER(stretch, held_range, stretch);
     hf_stretch_state state = HF_STRETCH_KEPT;
-    for (guint i = 0; i < stretch->pieces->len; i++) {
-        const held_piece *held = held_at(stretch, i);
+    for (guint i = 0; i < range->count; i++) {
+        const held_piece *held = &range->pieces[i];
         if (g_atomic_int_get(&held->piece.file->era) != held->era)
             return HF_STRETCH_LOST;
         if (g_atomic_int_get(&held->piece.file->removed))
@@ -189,11 +173,11 @@ hf_stretch_state hf_stretch_get_state(const hf_stretch *stretch)
 }
 
 /* Without err, only from the page cache. */
-static bool read_held(const hf_stretch *stretch, size_t position, char *out, size_t size,
-                      hf_err *err)
+static bool read_range(hf_stretch *stretch, size_t position, char *out, size_t size, hf_err *err)
 {
+    const held_range *range = HF_OWNER(stretch, held_range, stretch);
     for (guint i = 0; size > 0; i++) {
-        const piece *part = &held_at(stretch, i)->piece;
+        const piece *part = &range->pieces[i].piece;
         size_t skipped = MIN(position, part->size);
         size_t count = MIN(size, part->size - skipped);
         hf_disk *disk = part->file->disk;
@@ -208,15 +192,24 @@ static bool read_held(const hf_stretch *stretch, size_t position, char *out, siz
     return true;
 }
 
-bool hf_stretch_read(const hf_stretch *stretch, size_t position, char *out, size_t size,
-                     hf_err *err)
+static bool read_range_cached(hf_stretch *stretch, size_t position, char *out, size_t size)
 {
-    return read_held(stretch, position, out, size, err);
+    return read_range(stretch, position, out, size, NULL);
 }
 
-bool hf_stretch_read_cached(const hf_stretch *stretch, size_t position, char *out, size_t size)
+hf_stretch *hf_segments_hold(hf_segments *segments, uint64_t offset, size_t size)
 {
-    return read_held(stretch, position, out, size, NULL);
+    held_range *range = g_new(held_range, 1);
+    *range = (held_range){.stretch = {read_range, read_range_cached, state_of_range, free_range}};
+    for (size_t done = 0; done < size;) {
+        piece part = locate(segments, offset + done, size - done);
+        HF_ASSERT(part.file);
+        g_atomic_int_inc(&part.file->holders);
+        range->pieces = g_renew(held_piece, range->pieces, range->count + 1);
+        range->pieces[range->count++] = (held_piece){part, g_atomic_int_get(&part.file->era)};
+        done += part.size;
+    }
+    return &range->stretch;
 }
 
 /* Makes manifest the truth, and appends added, if there is one. */

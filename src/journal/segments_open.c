@@ -1,4 +1,4 @@
-/* Making, opening and removing a journal's files. Opening stops at the first damage; inspecting
+/* Making and opening a journal's files. Opening stops at the first damage; inspecting
  * takes note of it and keeps what is left. */
 #include "base/text.h"
 #include "journal/manifest.h"
@@ -18,17 +18,6 @@ bool hf_segments_create(hf_disk *disk, const char *path, uint64_t salt, uint64_t
     return exists ||
            (disk->make_directory(disk, path, err) && disk->sync_directory(disk, parent, err) &&
             hf_manifest_create(disk, path, &(hf_label){salt, start, start, start}, err));
-}
-
-bool hf_segments_destroy(hf_disk *disk, const char *path, hf_err *err)
-{
-    g_autoptr(GPtrArray) names = hf_disk_list(disk, path, err);
-    for (guint i = 0; names && i < names->len; i++) {
-        g_autofree char *file = g_build_filename(path, names->pdata[i], NULL);
-        if (!disk->remove(disk, file, err))
-            return false;
-    }
-    return names && disk->remove(disk, path, err);
 }
 
 static bool tolerate(const hf_segments *segments, const hf_err *err)
@@ -227,8 +216,6 @@ hf_segments *hf_segments_inspect(hf_disk *disk, const char *path, GPtrArray *dam
 
 void hf_segments_free(hf_segments *segments)
 {
-    if (!segments)
-        return;
     if (!segments->damage)
         segments->disk->close(segments->disk, segments->manifest_file);
     for (guint i = 0; i < segments->files->len; i++) /* Whoever opens them next may reuse them. */

@@ -24,15 +24,20 @@ hf_snapshot *hf_snapshot_take(hf_journal *journal, hf_err *err)
     hf_snapshot *self = g_new(hf_snapshot, 1);
     *self = (hf_snapshot){.journal = journal, .extent = extent};
     for (uint64_t at = extent.start; at < extent.end; at += STRETCH_BYTES)
-        g_queue_push_tail(
-            &self->stretches,
-            hf_segments_hold(journal->segments, at, MIN(extent.end - at, (uint64_t)STRETCH_BYTES)));
+        g_queue_push_tail(&self->stretches,
+                          journal->volume->calls->hold(
+                              journal->volume, at, MIN(extent.end - at, (uint64_t)STRETCH_BYTES)));
     return self;
+}
+
+static void free_stretch(void *stretch)
+{
+    ((hf_stretch *)stretch)->free(stretch);
 }
 
 void hf_snapshot_let_go(hf_snapshot *snapshot)
 {
-    g_queue_clear_full(&snapshot->stretches, (GDestroyNotify)hf_stretch_free);
+    g_queue_clear_full(&snapshot->stretches, free_stretch);
 }
 
 void hf_snapshot_free(hf_snapshot *snapshot)
@@ -55,14 +60,14 @@ bool hf_snapshot_read(hf_snapshot *snapshot, GString *out, hf_err *err)
         return true;
     }
     if (snapshot->read_bytes - snapshot->released_bytes == STRETCH_BYTES) {
-        hf_stretch_free(g_queue_pop_head(&snapshot->stretches));
+        free_stretch(g_queue_pop_head(&snapshot->stretches));
         snapshot->released_bytes += STRETCH_BYTES;
     }
     size_t position = snapshot->read_bytes - snapshot->released_bytes;
     size_t at = out->len;
     snapshot->read_bytes += size;
-    return hf_stretch_read(snapshot->stretches.head->data, position,
-                           g_string_set_size(out, at + size)->str + at, size, err) ||
+    hf_stretch *first = snapshot->stretches.head->data;
+    return first->read(first, position, g_string_set_size(out, at + size)->str + at, size, err) ||
            hf_wrap(err, "%s", snapshot->journal->conf.name);
 }
 
@@ -73,7 +78,8 @@ bool hf_snapshot_confirm(const hf_snapshot *snapshot, hf_err *err)
         return false;
     if (!snapshot->stretches.head)
         return true;
-    hf_stretch_state state = hf_stretch_get_state(snapshot->stretches.head->data);
+    hf_stretch *first = snapshot->stretches.head->data;
+    hf_stretch_state state = first->get_state(first);
     if (state == HF_STRETCH_LOST || (state == HF_STRETCH_DROPPED && journal->space.reported_full))
         return hf_fail(err, HF_E_UNAVAILABLE,
                        "%s has taken back space that was yet to be read, since its disk is full or "

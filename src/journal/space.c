@@ -79,6 +79,8 @@ bool hf_journal_reserve(hf_journal *journal, hf_claim claim, size_t bytes, hf_er
 {
     if (!hf_journal_check(journal, err))
         return false;
+    if (journal->state != HF_JOURNAL_SERVING)
+        return hf_duty_borrow(journal, err);
     hf_space *space = &journal->space;
     const hf_batch *open = &journal->commit.open;
     if (open->bytes->len + open->records->len > full_batch_bytes(journal, claim))
@@ -119,10 +121,11 @@ static void run_job(hf_work *work)
     hf_space *job = &journal->space;
     job->failure.code = HF_OK;
     if (job->grow_bytes > 0)
-        hf_segments_grow(journal->segments, job->grow_bytes, job->confirmed_end, &job->failure);
+        journal->volume->calls->grow(journal->volume, job->grow_bytes, job->confirmed_end,
+                                     &job->failure);
     else
-        hf_segments_trim(journal->segments, job->trim_to, job->wanted_limit,
-                         job->least_reused_bytes, job->confirmed_end, &job->failure);
+        journal->volume->calls->trim(journal->volume, job->trim_to, job->wanted_limit,
+                                     job->least_reused_bytes, job->confirmed_end, &job->failure);
 }
 
 static void on_disk_full(hf_journal *journal)
@@ -154,7 +157,7 @@ static void on_job_done(hf_work *work)
     if (journal->state != HF_JOURNAL_SERVING)
         return;
 
-    space->extent = hf_segments_extent(journal->segments);
+    space->extent = journal->volume->calls->extent(journal->volume);
     if (!grew) {
         hf_spans_drop_before(&journal->spans, space->trim_to);
         hf_compaction_stop(&journal->compaction);
@@ -176,7 +179,7 @@ static void resize_segments(hf_journal *journal, uint64_t bytes)
     uint64_t least = hf_least_segment_bytes(&journal->conf);
     uint64_t free_bytes = 0;
     uint64_t total_bytes = 0;
-    journal->conf.disk->measure(journal->conf.disk, &free_bytes, &total_bytes);
+    journal->conf.storage->measure(journal->conf.storage, &free_bytes, &total_bytes);
     /* The reserve is several of the largest segment, so one must stay a small part of the disk. */
     if (total_bytes > 0)
         bytes = MIN(bytes, (owned + free_bytes) / LEAST_SEGMENTS_ON_DISK);
@@ -224,7 +227,7 @@ static void retry(hf_task *task)
 void hf_space_reset(hf_journal *journal)
 {
     hf_space *space = &journal->space;
-    *space = (hf_space){.extent = hf_segments_extent(journal->segments),
+    *space = (hf_space){.extent = journal->volume->calls->extent(journal->volume),
                         .tend.run = tend,
                         .retry.run = retry,
                         .work = {run_job, on_job_done}};

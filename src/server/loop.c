@@ -13,6 +13,7 @@ static const struct {
 } lanes[HF_LANE_COUNT] = {
     [HF_LANE_COMMIT] = {"hf-commit", G_MAXUINT},
     [HF_LANE_SPACE] = {"hf-space", 2},
+    [HF_LANE_FOLLOW] = {"hf-follow", 2},
     [HF_LANE_READ] = {"hf-read", 4},
     [HF_LANE_HASH] = {"hf-hash", 1},
     [HF_LANE_DECODE] = {"hf-decode", 1},

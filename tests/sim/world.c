@@ -28,6 +28,7 @@ sim_world *sim_world_new(uint32_t seed)
     world->runtime = hf_runtime_new(&world->host);
     world->random = g_rand_new_with_seed(seed);
     world->disk = sim_disk_new(world->random, &world->monotonic_us);
+    world->files = hf_files_on(&world->disk->disk);
     world->wall_ms = INT64_C(1800000000000);
     world->waiting = g_ptr_array_new();
     world->ran = g_ptr_array_new();
@@ -88,7 +89,7 @@ void sim_advance_ms(sim_world *world, int64_t duration_ms)
 hf_broker *sim_broker_open(sim_world *world, hf_err *err)
 {
     hf_broker_conf conf = {.runtime = world->runtime,
-                           .disk = &world->disk->disk,
+                           .storage = &world->files.storage,
                            .memory_budget = 256 * HF_MIB,
                            .segment_bytes = 64 * HF_KIB,
                            .keep_audit_ms = 365 * HF_DAY_MS,

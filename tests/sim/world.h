@@ -2,12 +2,14 @@
 #pragma once
 
 #include "core/broker.h"
+#include "journal/files.h"
 #include "sim/disk.h"
 
 typedef struct {
     hf_host host;
     hf_runtime *runtime;
     sim_disk *disk;
+    hf_files files;
     GRand *random;
     int64_t wall_ms, monotonic_us;
     GPtrArray *waiting, *ran; /* Offloaded work, before and after it has run. */

@@ -100,7 +100,7 @@ static bool read_conditions(operation *self, hf_err *err)
 
 static bool read_step(operation *self, hf_err *err)
 {
-    hf_stretch *stretch = &self->bulk.stretch;
+    hf_positions *stretch = &self->bulk.stretch;
     hf_bytes cursor = {0};
     int64_t limit = 0;
     if (!hf_json_get_integer(self->request, "limit", 1, INT32_MAX, &limit, err) ||
@@ -114,7 +114,7 @@ static bool read_step(operation *self, hf_err *err)
                    HF_SHOW(cursor));
 }
 
-static void write_cursor(GString *out, hf_stretch rest)
+static void write_cursor(GString *out, hf_positions rest)
 {
     char cursor[CURSOR_LENGTH + 1];
     hf_format_hex64(rest.after, cursor);
