@@ -9,6 +9,7 @@ pkg_check_modules(xml REQUIRED IMPORTED_TARGET libxml-2.0>=2.9)
 pkg_check_modules(uv REQUIRED IMPORTED_TARGET libuv)
 pkg_check_modules(gnutls REQUIRED IMPORTED_TARGET gnutls)
 pkg_check_modules(curl REQUIRED IMPORTED_TARGET libcurl>=7.87)
+pkg_check_modules(pq REQUIRED IMPORTED_TARGET libpq>=13)
 
 # Newer distributions ship llhttp as a library; Debian 12 ships its C sources (node-llhttp).
 pkg_check_modules(llhttp QUIET IMPORTED_TARGET libllhttp)

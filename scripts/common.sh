@@ -36,6 +36,7 @@ has() {
     libzstd-dev) pkg-config --exists libzstd ;;
     zlib1g-dev) pkg-config --exists zlib ;;
     libxml2-dev) pkg-config --exists libxml-2.0 ;;
+    libpq-dev) pkg-config --exists libpq ;;
     libuv1-dev) pkg-config --exists libuv ;;
     libgnutls28-dev) pkg-config --exists gnutls ;;
     libqpid-proton11-dev) pkg-config --exists libqpid-proton ;;
@@ -96,7 +97,7 @@ install_build_tools() {
     install_packages pkgconf # It tells which libraries are there.
     install_packages gcc libc6-dev cmake ninja-build libglib2.0-dev libjson-c-dev libxxhash-dev \
         libzstd-dev zlib1g-dev libsodium-dev libuv1-dev libgnutls28-dev libcurl4-openssl-dev \
-        libllhttp-dev libxml2-dev libqpid-proton11-dev nodejs npm
+        libllhttp-dev libxml2-dev libqpid-proton11-dev libpq-dev nodejs npm
 }
 
 # Makes $venv match tests/requirements.txt.

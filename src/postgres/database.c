@@ -1,0 +1,204 @@
+#include "postgres/database.h"
+
+#include "postgres/schema.h"
+#include "postgres/volume.h"
+
+#include <pthread.h>
+
+struct hf_database {
+    hf_storage storage;
+    hf_database_conf conf;
+    hf_cache *cache;
+    _Atomic int64_t node, until_us;
+
+    pthread_mutex_t lock; /* Over all below. */
+    pthread_cond_t given_back;
+    GPtrArray *idle;
+    size_t taken;
+};
+
+static hf_database *database_of(hf_storage *storage)
+{
+    return HF_OWNER(storage, hf_database, storage);
+}
+
+static bool check_lease(hf_storage *storage, hf_err *err)
+{
+    const hf_database *database = database_of(storage);
+    return hf_monotonic_us(database->conf.runtime) < database->until_us ||
+           hf_fail(err, HF_E_UNAVAILABLE, HF_NO_LEASE);
+}
+
+/* The pool. */
+
+static hf_sql *take_idle(hf_database *database)
+{
+    pthread_mutex_lock(&database->lock);
+    GPtrArray *idle = database->idle;
+    hf_sql *sql = idle->len > 0 ? g_ptr_array_steal_index(idle, idle->len - 1) : NULL;
+    pthread_mutex_unlock(&database->lock);
+    return sql;
+}
+
+static hf_sql *find_or_connect(hf_database *database, hf_err *err)
+{
+    for (hf_sql *sql; (sql = take_idle(database)); hf_sql_close(sql)) {
+        if (hf_sql_node(sql) == database->node && hf_sql_is_usable(sql))
+            return sql;
+    }
+    return hf_sql_connect(&(hf_sql_conf){database->conf.runtime, database->conf.url, database->node,
+                                         &database->until_us},
+                          err);
+}
+
+hf_sql *hf_database_take(hf_database *database, hf_err *err)
+{
+    pthread_mutex_lock(&database->lock);
+    while (database->taken == database->conf.connections)
+        pthread_cond_wait(&database->given_back, &database->lock);
+    database->taken++;
+    pthread_mutex_unlock(&database->lock);
+
+    hf_sql *sql = check_lease(&database->storage, err) ? find_or_connect(database, err) : NULL;
+    if (!sql)
+        hf_database_give_back(database, NULL);
+    return sql;
+}
+
+void hf_database_give_back(hf_database *database, hf_sql *sql)
+{
+    if (sql && hf_sql_has_failed(sql))
+        g_clear_pointer(&sql, hf_sql_close);
+    pthread_mutex_lock(&database->lock);
+    if (sql)
+        g_ptr_array_add(database->idle, sql);
+    database->taken--;
+    pthread_mutex_unlock(&database->lock);
+    pthread_cond_signal(&database->given_back);
+}
+
+hf_rows *hf_database_run(hf_database *database, const char *statement, const hf_sql_value *values,
+                         hf_err *err)
+{
+    hf_sql *sql = hf_database_take(database, err);
+    if (!sql)
+        return NULL;
+    hf_rows *rows = hf_sql_run(sql, statement, values, err);
+    hf_database_give_back(database, sql);
+    return rows;
+}
+
+/* After a lapse the idle connections may lead to a server that is gone, or is no longer primary. */
+void hf_database_set_lease(hf_database *database, int64_t node, int64_t until_us)
+{
+    hf_err lapse;
+    if (!check_lease(&database->storage, &lapse)) {
+        for (hf_sql *sql; (sql = take_idle(database));)
+            hf_sql_close(sql);
+    }
+    database->node = node;
+    database->until_us = until_us;
+}
+
+int64_t hf_database_node(const hf_database *database)
+{
+    return database->node;
+}
+
+/* The storage. */
+
+static bool create(hf_storage *storage, const char *path, uint64_t salt, uint64_t start,
+                   hf_err *err)
+{
+    return hf_database_do(database_of(storage), err,
+                          "with made as (insert into holdfast.journals (path, salt, start, finish)"
+                          " values ($1, $2, $3, $3) on conflict do nothing returning id) "
+                          "insert into holdfast.placements select id from made",
+                          hf_sql_text(path), hf_sql_offset(salt), hf_sql_offset(start));
+}
+
+static hf_volume *open_volume(hf_storage *storage, const char *path, hf_err *err)
+{
+    return hf_pg_volume_open(database_of(storage), database_of(storage)->cache, path, err);
+}
+
+/* The new epoch shuts out any writer. Segments go one by one, as each takes several locks. */
+static bool destroy(hf_storage *storage, const char *path, hf_err *err)
+{
+    hf_database *database = database_of(storage);
+    g_autoptr(hf_rows) segments = NULL;
+    if (!hf_database_do(database, err,
+                        "update holdfast.journals set epoch = epoch + 1 where path = $1",
+                        hf_sql_text(path)) ||
+        !(segments = hf_database_query(database, err,
+                                       "select s.id from holdfast.segments s join "
+                                       "holdfast.journals j on j.id = s.journal where path = $1",
+                                       hf_sql_text(path))))
+        return false;
+    for (int row = 0; row < hf_rows_count(segments); row++) {
+        if (!hf_database_do(database, err, "select holdfast.drop_segment($1)",
+                            hf_sql_int(hf_rows_int(segments, row, 0))))
+            return false;
+    }
+    return hf_database_do(database, err, "delete from holdfast.journals where path = $1",
+                          hf_sql_text(path));
+}
+
+static bool has_any(hf_storage *storage, const char *directory, bool *has, hf_err *err)
+{
+    g_autoptr(hf_rows) rows = hf_database_query(
+        database_of(storage), err,
+        "select from holdfast.journals where starts_with(path, $1 || '/') limit 1",
+        hf_sql_text(directory));
+    *has = rows && hf_rows_count(rows) > 0;
+    return rows != NULL;
+}
+
+/* PostgreSQL does not tell how much of its disk is free. */
+/* NOLINTBEGIN(readability-non-const-parameter): the interface says so. */
+static void measure(G_GNUC_UNUSED hf_storage *storage, G_GNUC_UNUSED uint64_t *free_bytes,
+                    G_GNUC_UNUSED uint64_t *total_bytes)
+{
+}
+/* NOLINTEND(readability-non-const-parameter) */
+
+hf_database *hf_database_open(const hf_database_conf *conf, hf_err *err)
+{
+    hf_database *database = g_new(hf_database, 1);
+    *database = (hf_database){.storage = {.create = create,
+                                          .open = open_volume,
+                                          .destroy = destroy,
+                                          .has_any = has_any,
+                                          .measure = measure,
+                                          .check_lease = check_lease},
+                              .conf = *conf,
+                              .cache = hf_cache_new(conf->cache_bytes),
+                              .until_us = INT64_MAX,
+                              .lock = PTHREAD_MUTEX_INITIALIZER,
+                              .given_back = PTHREAD_COND_INITIALIZER,
+                              .idle = g_ptr_array_new_with_free_func((GDestroyNotify)hf_sql_close)};
+    g_autoptr(hf_sql) sql = find_or_connect(database, err);
+    if (sql && hf_schema_ensure(sql, err))
+        return database;
+    hf_database_free(database);
+    return NULL;
+}
+
+void hf_database_free(hf_database *database)
+{
+    g_ptr_array_unref(database->idle);
+    pthread_cond_destroy(&database->given_back);
+    pthread_mutex_destroy(&database->lock);
+    hf_cache_free(database->cache);
+    g_free(database);
+}
+
+const hf_database_conf *hf_database_get_conf(const hf_database *database)
+{
+    return &database->conf;
+}
+
+hf_storage *hf_database_storage(hf_database *database)
+{
+    return &database->storage;
+}

@@ -1,0 +1,42 @@
+/* database.h: a PostgreSQL database as the storage that a cluster's nodes share. Any thread. */
+#pragma once
+
+#include "journal/storage.h"
+#include "postgres/sql.h"
+
+typedef struct hf_database hf_database;
+
+#define HF_NO_LEASE "this node has not been able to renew its lease"
+
+typedef struct {
+    hf_runtime *runtime; /* Borrowed, as is url. */
+    const char *url;
+    size_t connections; /* The most at a time. */
+    size_t cache_bytes;
+    int64_t lease_ms;
+} hf_database_conf;
+
+/* Blocks. Makes the schema if it is missing. */
+hf_database *hf_database_open(const hf_database_conf *conf, hf_err *err);
+/* Only once its volumes and their stretches are freed. */
+void hf_database_free(hf_database *database);
+
+const hf_database_conf *hf_database_get_conf(const hf_database *database);
+hf_storage *hf_database_storage(hf_database *database);
+
+/* From now on it acts for that node, and fails every call from until_us on, by hf_monotonic_us.
+ * Before the first of these it acts for no node, and can claim only what none owns. */
+void hf_database_set_lease(hf_database *database, int64_t node, int64_t until_us);
+int64_t hf_database_node(const hf_database *database);
+
+/* A connection for the calling thread, until it is given back. Blocks. */
+hf_sql *hf_database_take(hf_database *database, hf_err *err);
+void hf_database_give_back(hf_database *database, hf_sql *sql);
+
+/* The same around one statement, as in sql.h. */
+#define hf_database_query(database, err, statement, ...) \
+    hf_database_run(database, statement, HF_SQL_VALUES(__VA_ARGS__), err)
+#define hf_database_do(...) hf_rows_discard(hf_database_query(__VA_ARGS__))
+
+hf_rows *hf_database_run(hf_database *database, const char *statement, const hf_sql_value *values,
+                         hf_err *err);

@@ -1,0 +1,109 @@
+-- All that Holdfast keeps in a database. docs/storage-format.md explains it.
+create schema if not exists holdfast;
+
+create table holdfast.version (schema bigint not null, format bigint not null);
+
+-- A node's lease covers every journal that it owns.
+create table holdfast.nodes (
+    id bigint primary key,
+    url text not null,
+    fingerprint text not null,
+    version text not null,
+    key bytea not null,
+    joined timestamptz not null default clock_timestamp(),
+    expires timestamptz not null,
+    leaving boolean not null default false,
+    seen bigint not null default 0 -- How far it has replayed the system journal.
+) with (fillfactor = 10);
+
+-- Each batch updates its row here. The spare room lets that happen in place, with no vacuum.
+create table holdfast.journals (
+    id bigint generated always as identity primary key,
+    path text not null unique,
+    salt bigint not null,
+    start bigint not null,
+    finish bigint not null,
+    epoch bigint not null default 0,
+    owner bigint references holdfast.nodes on delete set null
+) with (fillfactor = 10);
+
+create table holdfast.placements (
+    journal bigint primary key references holdfast.journals on delete cascade,
+    heir bigint references holdfast.nodes on delete set null,
+    moving boolean not null default false,
+    followed bigint -- How far the heir has replayed, once it has caught up.
+) with (fillfactor = 50);
+
+-- A segment is a pair of tables like the two below, so dropping it leaves nothing to vacuum.
+create table holdfast.segments (
+    id bigint generated always as identity primary key,
+    journal bigint not null references holdfast.journals,
+    start bigint not null,
+    unique (journal, start)
+);
+
+create table holdfast.batches (
+    start bigint primary key,
+    epoch bigint not null,
+    marker bytea not null,
+    records bytea not null
+);
+alter table holdfast.batches alter records set storage external;
+
+-- In pieces that fit a page: a body is then written and read without TOAST.
+create table holdfast.blobs (start bigint primary key, bytes bytea not null);
+alter table holdfast.blobs alter bytes set storage plain;
+
+-- Gives null unless the journal is still at that epoch.
+create function holdfast.add_segment(journal_id bigint, own_epoch bigint) returns bigint
+language plpgsql as $$
+declare
+    added bigint;
+    shape text;
+begin
+    insert into holdfast.segments (journal, start)
+    select id, finish from holdfast.journals where id = journal_id and epoch = own_epoch
+    for no key update
+    returning id into added;
+    if added is not null then
+        foreach shape in array array['batches', 'blobs'] loop
+            execute format('create table holdfast.%s_%s (like holdfast.%1$s including all) '
+                           'with (autovacuum_enabled = false)', shape, added);
+        end loop;
+    end if;
+    return added;
+end $$;
+
+-- Gives false, and leaves it for another time, while somebody is reading it.
+create function holdfast.drop_segment(segment_id bigint) returns boolean
+language plpgsql set lock_timeout = '100ms' as $$
+begin
+    delete from holdfast.segments where id = segment_id;
+    if found then
+        execute format('drop table holdfast.batches_%s, holdfast.blobs_%1$s', segment_id);
+    end if;
+    return true;
+exception when lock_not_available then
+    return false;
+end $$;
+
+-- Nodes look for changes on a timer too. These only make them look sooner.
+create function holdfast.announce() returns trigger language plpgsql as $$
+begin
+    notify holdfast;
+    return null;
+end $$;
+
+create trigger come_and_go after insert or delete on holdfast.nodes
+for each row execute function holdfast.announce();
+
+create trigger leave after update of leaving on holdfast.nodes
+for each row when (old.leaving <> new.leaving) execute function holdfast.announce();
+
+create trigger change_hands after update of owner on holdfast.journals
+for each row execute function holdfast.announce();
+
+create trigger replan after update on holdfast.placements
+for each row when ((old.heir, old.moving, old.followed is null)
+                   is distinct from (new.heir, new.moving, new.followed is null))
+execute function holdfast.announce();

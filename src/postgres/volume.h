@@ -1,0 +1,70 @@
+/* volume.h: one journal in the database, as the files of this directory share it.
+ *
+ * Its row in holdfast.journals is the fence: a batch is stored by a statement that moves the row's
+ * end, and only if the row still has the writer's epoch. A claim raises the epoch. */
+#pragma once
+
+#include "postgres/cache.h"
+#include "postgres/database.h"
+
+#include <pthread.h>
+
+enum { HF_BLOB_PIECE_BYTES = 8000 };
+
+/* It holds whole batches, from start up to the next segment's. */
+typedef struct {
+    int64_t id;
+    uint64_t start;
+} hf_pg_segment;
+
+typedef struct {
+    uint64_t start, end;
+    int64_t epoch;
+} hf_pg_batch;
+
+/* Counted, since a stretch may outlast it. */
+typedef struct {
+    hf_volume volume;
+    hf_database *database;
+    hf_shelf *shelf;
+    int64_t id;
+    uint64_t salt;
+
+    int64_t epoch;                  /* Of its claim. */
+    hf_pg_batch last;               /* That it has replayed or written; zeroed if there is none. */
+    _Atomic uint64_t segment_bytes; /* When the last has this many, another begins. */
+
+    pthread_mutex_t lock; /* Over all below. Never held during a call to the database. */
+    GArray *segments;     /* By start. */
+    uint64_t start, limit;
+    GQueue stretches;
+    bool closed;
+} hf_pg_volume;
+
+static inline hf_pg_volume *hf_pg_volume_of(hf_volume *volume)
+{
+    return HF_OWNER(volume, hf_pg_volume, volume);
+}
+
+/* volume.c: claiming, writing and trimming. */
+
+hf_volume *hf_pg_volume_open(hf_database *database, hf_cache *cache, const char *path, hf_err *err);
+void hf_pg_volume_unref(hf_pg_volume *self);
+/* The segment that holds offset, and where it ends. False if none does. */
+bool hf_pg_segment_at(hf_pg_volume *self, uint64_t offset, hf_pg_segment *segment, uint64_t *end);
+
+/* replay.c */
+
+bool hf_pg_replay(hf_volume *volume, const char *name, hf_batch_visitor *visit, void *context,
+                  hf_replayed *result, hf_err *err);
+/* Verifies the start, marker and records in the first three columns of a row. */
+bool hf_pg_decode_batch(const hf_pg_volume *self, const hf_rows *rows, int row, hf_marker *marker,
+                        hf_err *err);
+
+/* read.c */
+
+bool hf_pg_read(hf_volume *volume, uint64_t offset, char *out, size_t size, hf_err *err);
+bool hf_pg_read_cached(hf_volume *volume, uint64_t offset, char *out, size_t size);
+hf_stretch *hf_pg_hold(hf_volume *volume, uint64_t offset, size_t size);
+/* Under lock: the least offset that a stretch holds, or UINT64_MAX. */
+uint64_t hf_pg_least_held(const hf_pg_volume *self);
