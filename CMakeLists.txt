@@ -51,17 +51,22 @@ endfunction()
 
 add_layer(base PkgConfig::glib PkgConfig::json m)
 add_layer(journal base PkgConfig::xxhash)
+add_layer(postgres journal PkgConfig::pq)
 add_layer(core journal PkgConfig::sodium PkgConfig::zstd)
 add_layer(access core)
 add_layer(http access llhttp PkgConfig::uv PkgConfig::gnutls)
 add_layer(push http PkgConfig::curl)
-add_layer(api push console_files PkgConfig::zlib PkgConfig::xml proton)
+add_layer(cluster http postgres)
+add_layer(api push cluster console_files PkgConfig::zlib PkgConfig::xml proton)
 add_layer(server api)
 add_layer(cli server)
 
 set(openapi ${PROJECT_SOURCE_DIR}/src/api/native/openapi.json)
 set_source_files_properties(src/api/native/openapi.c PROPERTIES
                             COMPILE_DEFINITIONS HF_OPENAPI_PATH="${openapi}" OBJECT_DEPENDS ${openapi})
+set(schema ${PROJECT_SOURCE_DIR}/src/postgres/schema.sql)
+set_source_files_properties(src/postgres/schema.c PROPERTIES
+                            COMPILE_DEFINITIONS HF_SCHEMA_PATH="${schema}" OBJECT_DEPENDS ${schema})
 
 if(EXISTS ${PROJECT_SOURCE_DIR}/src/main.c)
 add_executable(holdfast src/main.c)

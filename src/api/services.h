@@ -1,11 +1,13 @@
 /* services.h: what the server hands to the dialects, beyond the broker. */
 #pragma once
 
+#include "cluster/cluster.h"
 #include "http/call.h"
 #include "push/push.h"
 
 typedef struct {
     hf_push *push;
+    hf_cluster *cluster; /* NULL for a server on its own. */
     struct hf_sap_rate *sap_rate;
     struct hf_sap_state *sap;
     struct hf_oracle_contexts *oracle;
@@ -15,6 +17,11 @@ typedef struct {
 static inline hf_push *hf_call_push(const hf_call *call)
 {
     return ((hf_services *)hf_call_services(call))->push;
+}
+
+static inline hf_cluster *hf_call_cluster(const hf_call *call)
+{
+    return ((hf_services *)hf_call_services(call))->cluster;
 }
 
 static inline struct hf_sap_state *hf_call_sap(const hf_call *call)

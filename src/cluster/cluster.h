@@ -5,24 +5,33 @@
  * tenant that it does not own says so, and does nothing. */
 #pragma once
 
+#include "cluster/placement.h"
 #include "core/broker.h"
+#include "postgres/database.h"
 
 typedef struct hf_cluster hf_cluster;
 
-enum { HF_NODE_KEY_BYTES = 32 };
-
-/* One run of one process: a node that starts again, or was given up for dead, is a new one. */
 typedef struct {
-    int64_t id;
-    char *url;         /* http://HOST:PORT or https://HOST:PORT. */
-    char *fingerprint; /* For https: the SHA-256 of its certificate, in hex. Otherwise empty. */
-    char *version;
-    uint8_t key[HF_NODE_KEY_BYTES]; /* A secret that only those who can read the database know. */
-    int64_t joined_ms;
-    bool leaving; /* It is handing over its tenants, and will then stop. */
-} hf_node;
+    hf_broker *broker; /* Borrowed, as is the database that is its storage. */
+    hf_database *database;
+    /* Optional. A tenant is about to be handed over: cuts short its calls, and says whether none is
+     * left. It is asked again until then, for a few seconds. */
+    bool (*quiesce)(void *context, hf_tenant *tenant);
+    void *context;
+} hf_cluster_conf;
 
-/* Nodes are borrowed until control returns to the loop. */
+hf_cluster *hf_cluster_new(const hf_cluster_conf *conf);
+/* Begins to take part, as hf_node describes these two. */
+void hf_cluster_join(hf_cluster *cluster, const char *url, const char *fingerprint);
+/* Begins to hand its tenants to other nodes. It goes on passing calls to them. */
+void hf_cluster_leave(hf_cluster *cluster);
+/* Also true if there is no node to take them, or that has taken too long. */
+bool hf_cluster_has_handed_over(const hf_cluster *cluster);
+/* After the broker has closed: gives up the lease. Free it once the runtime has no work left. */
+void hf_cluster_close(hf_cluster *cluster);
+void hf_cluster_free(hf_cluster *cluster);
+
+/* Nodes and placements are borrowed until control returns to the loop. */
 
 /* NULL while this one has no lease. */
 const hf_node *hf_cluster_self(const hf_cluster *cluster);
@@ -30,6 +39,11 @@ const hf_node *hf_cluster_self(const hf_cluster *cluster);
 const hf_node *hf_cluster_node(const hf_cluster *cluster, int64_t id);
 /* The one with the least id above that; 0 starts from the first. */
 const hf_node *hf_cluster_next_node(const hf_cluster *cluster, int64_t after);
+
+/* NULL if the tenant is too new to have one. */
+const hf_placement *hf_cluster_placement(const hf_cluster *cluster, const hf_tenant *tenant);
+/* Whether a commit waits for another database server. */
+bool hf_cluster_has_synchronous_standby(const hf_cluster *cluster);
 
 /* Sets *owner to the node to pass the tenant's calls to, or to NULL if they are for this one, which
  * may still have to refuse them. Fails with HF_E_AGAIN while the tenant is changing hands, and with
@@ -39,7 +53,7 @@ bool hf_cluster_locate(const hf_cluster *cluster, const hf_tenant *tenant, const
 /* How long a call should wait for its tenant to find an owner: longer than a failover takes. */
 int64_t hf_cluster_patience_ms(const hf_cluster *cluster);
 
-/* Runs task when the answers above may have changed, which is within a second. */
+/* Runs task when the answers above may have changed: within a second, unless the database hangs. */
 void hf_cluster_await_news(hf_cluster *cluster, hf_task *task);
 /* An answer has proved wrong: asks the database now. */
 void hf_cluster_refresh(hf_cluster *cluster);

@@ -82,3 +82,9 @@ bool hf_host_is_loopback(const char *host)
         return IN6_IS_ADDR_LOOPBACK(&ipv6);
     return g_ascii_strcasecmp(host, "localhost") == 0;
 }
+
+int hf_address_port(const struct sockaddr_storage *address)
+{
+    return ntohs(address->ss_family == AF_INET6 ? ((const struct sockaddr_in6 *)address)->sin6_port
+                                                : ((const struct sockaddr_in *)address)->sin_port);
+}

@@ -16,6 +16,7 @@ static inline bool hf_address_is_off(const struct sockaddr_storage *address)
 
 /* As a URL has it. The caller frees it. */
 char *hf_address_format(const struct sockaddr_storage *address);
+int hf_address_port(const struct sockaddr_storage *address);
 bool hf_address_is_loopback(const struct sockaddr_storage *address);
 
 /* Whether host is "localhost" or a loopback address in its usual form. Looks nothing up. */

@@ -92,6 +92,12 @@ static bool add_admin_with_random_password(bootstrap *boot, const char *path, hf
     return added;
 }
 
+static bool remove_password(const char *path, hf_err *err)
+{
+    return unlink(path) == 0 || errno == ENOENT ||
+           hf_fail(err, HF_E_IO, "cannot remove %s: %s", path, g_strerror(errno));
+}
+
 static bool start_afresh(bootstrap *boot, const char *password_path, hf_err *err)
 {
     if (boot->password && !*boot->password)
@@ -99,16 +105,17 @@ static bool start_afresh(bootstrap *boot, const char *password_path, hf_err *err
                        PASSWORD_VARIABLE
                        " is empty; give a password, or unset it for a random one");
     /* An interrupted first start may have left one. */
-    if (unlink(password_path) != 0 && errno != ENOENT)
-        return hf_fail(err, HF_E_IO, "cannot remove %s: %s", password_path, g_strerror(errno));
-
-    if (!commit(boot, add_tenant, err))
+    if (!remove_password(password_path, err) || !commit(boot, add_tenant, err))
         return false;
-    if (boot->password ? !commit(boot, add_admin, err)
-                       : !add_admin_with_random_password(boot, password_path, err))
-        return hf_wrap(err, "cannot create the user admin%s",
-                       boot->password ? " from " PASSWORD_VARIABLE : "");
-    return true;
+    if (boot->password ? commit(boot, add_admin, err)
+                       : add_admin_with_random_password(boot, password_path, err))
+        return true;
+    if (err->code == HF_E_CONFLICT && !hf_access_lacks_owner(boot->access)) {
+        hf_log(HF_LOG_INFO, "another node has created the user admin meanwhile");
+        return remove_password(password_path, err);
+    }
+    return hf_wrap(err, "cannot create the user admin%s",
+                   boot->password ? " from " PASSWORD_VARIABLE : "");
 }
 
 bool hf_bootstrap(hf_loop *loop, hf_broker *broker, hf_access *access, const hf_settings *settings,

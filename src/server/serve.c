@@ -8,10 +8,12 @@
 #include "api/services.h"
 #include "base/log.h"
 #include "http/server.h"
+#include "journal/files.h"
 #include "server/apis.h"
 #include "server/bootstrap.h"
 #include "server/files.h"
 #include "server/machine.h"
+#include "server/node.h"
 
 #include <signal.h>
 #include <unistd.h>
@@ -23,6 +25,8 @@ typedef struct {
     const hf_settings *settings;
     hf_loop *loop;
     hf_disk *disk;
+    hf_files files;
+    hf_database *database;
     hf_broker *broker;
     hf_access *access;
     hf_services services;
@@ -34,6 +38,7 @@ typedef struct {
     hf_sap_state sap;
     char *self_signed_certificate, *self_signed_key;
     hf_tls_files tls;
+    struct sockaddr_storage bound_http, bound_https;
 
     uv_signal_t signals[G_N_ELEMENTS(stop_signals)];
     bool told_to_stop;
@@ -82,10 +87,15 @@ static size_t amqp_memory_budget(const hf_settings *settings)
     return off ? 0 : (size_t)settings->memory_bytes / 8;
 }
 
+static size_t cache_memory_budget(const hf_settings *settings)
+{
+    return settings->postgres ? MIN((size_t)settings->memory_bytes / 8, 128 * HF_MIB) : 0;
+}
+
 static size_t index_memory_budget(const hf_settings *settings)
 {
     return (size_t)settings->memory_bytes - http_memory_budget(settings) -
-           amqp_memory_budget(settings);
+           amqp_memory_budget(settings) - cache_memory_budget(settings);
 }
 
 static bool start_push(process *server, hf_err *err)
@@ -110,14 +120,29 @@ static void finish_push(process *server)
     hf_push_free(server->services.push);
 }
 
-static bool open_broker(process *server, hf_err *err)
+/* A node has a data directory too, for its certificate and the first password. */
+static hf_storage *open_storage(process *server, hf_err *err)
 {
     const hf_settings *settings = server->settings;
     if (!(server->disk = hf_disk_open(settings->data, err)))
+        return NULL;
+    server->files = hf_files_on(server->disk);
+    if (!settings->postgres)
+        return &server->files.storage;
+    server->database = hf_node_open_database(server->loop, settings, &server->files.storage,
+                                             cache_memory_budget(settings), err);
+    return server->database ? hf_database_storage(server->database) : NULL;
+}
+
+static bool open_broker(process *server, hf_err *err)
+{
+    const hf_settings *settings = server->settings;
+    hf_storage *storage = open_storage(server, err);
+    if (!storage)
         return false;
     hf_broker_conf conf = {
         .runtime = hf_loop_runtime(server->loop),
-        .disk = server->disk,
+        .storage = storage,
         .memory_budget = index_memory_budget(settings),
         .keep_audit_ms = settings->keep_audit_ms,
         .keep_history_ms = settings->keep_history_ms,
@@ -126,21 +151,29 @@ static bool open_broker(process *server, hf_err *err)
     for (hf_quota quota = 0; quota < HF_QUOTA_COUNT; quota++)
         conf.quotas[quota] = (size_t)settings->quotas[quota];
     if (!(server->broker = hf_broker_open(&conf, err)))
-        return hf_wrap(err, "cannot open %s", settings->data);
+        return hf_wrap(err, "cannot open %s", settings->postgres ? "the database" : settings->data);
     server->access = hf_access_new(server->broker);
+    if (server->database)
+        server->services.cluster = hf_cluster_new(
+            &(hf_cluster_conf){.broker = server->broker, .database = server->database});
     /* Before the loop first turns, so that the webhook hears of every alert. */
-    return start_push(server, err) &&
-           hf_bootstrap(server->loop, server->broker, server->access, settings, err);
+    return start_push(server, err);
 }
 
 static void close_broker(process *server)
 {
+    hf_cluster *cluster = server->services.cluster;
     hf_broker_close(server->broker);
-    while (!hf_broker_is_closed(server->broker) ||
-           hf_runtime_is_working(hf_loop_runtime(server->loop)))
+    while (!hf_broker_is_closed(server->broker))
+        hf_loop_run_once(server->loop);
+    if (cluster)
+        hf_cluster_close(cluster);
+    while (hf_runtime_is_working(hf_loop_runtime(server->loop)))
         hf_loop_run_once(server->loop);
     hf_access_free(server->access);
     hf_broker_free(server->broker);
+    if (cluster)
+        hf_cluster_free(cluster);
 }
 
 static bool choose_certificate(process *server, hf_err *err)
@@ -220,6 +253,8 @@ static bool listen_everywhere(process *server, hf_err *err)
     for (const listener *each = listeners; each < end; each++)
         if (!hf_address_is_off(&each->bound))
             announce(each);
+    server->bound_http = listeners[0].bound;
+    server->bound_https = listeners[1].bound;
     return true;
 }
 
@@ -272,6 +307,30 @@ static bool start_serving(process *server, hf_err *err)
     return choose_certificate(server, err) && listen_everywhere(server, err);
 }
 
+static bool bootstrap(process *server, hf_err *err)
+{
+    return hf_bootstrap(server->loop, server->broker, server->access, server->settings, err);
+}
+
+/* A node listens first, since it tells the others its port, and they may call at once. */
+static bool start(process *server, hf_err *err)
+{
+    if (!open_broker(server, err))
+        return false;
+    hf_cluster *cluster = server->services.cluster;
+    if (!cluster)
+        return bootstrap(server, err) && start_serving(server, err);
+    if (!start_serving(server, err))
+        return false;
+    GUri *advertise = server->settings->advertise;
+    bool secure = g_str_equal(g_uri_get_scheme(advertise), "https");
+    g_autofree char *url =
+        hf_node_url(advertise, secure ? &server->bound_https : &server->bound_http);
+    hf_cluster_join(cluster, url, "");
+    return hf_node_await_registry(server->loop, cluster, server->broker, err) &&
+           bootstrap(server, err);
+}
+
 static void on_http_stopped(void *context)
 {
     process *server = context;
@@ -299,18 +358,20 @@ bool hf_serve(const hf_settings *settings, hf_err *err)
     server.seats.max = hf_machine_allow_connections((size_t)settings->max_connections);
     watch_signals(&server);
 
-    bool started = open_broker(&server, err) && start_serving(&server, err);
+    bool started = start(&server, err);
     if (started) {
         g_autofree char *budget =
             g_format_size_full((guint64)settings->memory_bytes, G_FORMAT_SIZE_IEC_UNITS);
         hf_log(HF_LOG_INFO, "ready: Holdfast " HF_VERSION ", data in %s, memory budget %s",
-               settings->data, budget);
+               settings->postgres ? "PostgreSQL" : settings->data, budget);
         hf_loop_run_until(server.loop, &server.told_to_stop);
     }
 
     stop_watching_signals(&server);
     if (started)
         hf_log(HF_LOG_INFO, "stopping; a second signal exits at once");
+    if (server.services.cluster)
+        hf_node_hand_over(server.loop, server.services.cluster);
     if (server.services.push)
         hf_push_stop(server.services.push);
     if (server.amqp)
@@ -323,6 +384,8 @@ bool hf_serve(const hf_settings *settings, hf_err *err)
         finish_push(&server);
     if (server.broker)
         close_broker(&server);
+    if (server.database)
+        hf_database_free(server.database);
     if (server.disk)
         hf_disk_free(server.disk);
     hf_loop_free(server.loop);

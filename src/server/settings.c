@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "core/places.h"
 #include "core/policy.h"
+#include "postgres/sql.h"
 #include "push/deny.h"
 #include "push/request.h"
 #include "push/url.h"
@@ -189,6 +190,35 @@ static bool parse_signing_secret(const assignment *value, hf_err *err)
     return key != NULL;
 }
 
+static bool parse_database(const assignment *value, hf_err *err)
+{
+    return parse_text(value, err) && hf_sql_check_url(*(char **)value->field, err);
+}
+
+static bool parse_advertised(const assignment *value, hf_err *err)
+{
+    g_autofree char *text = g_strstrip(g_strdup(value->text));
+    g_autofree char *origin = origin_of(text);
+    if (!origin || !(g_str_has_prefix(origin, "http:") || g_str_has_prefix(origin, "https:")))
+        return hf_fail(err, HF_E_INVALID,
+                       "it is not a URL such as https://node1.example.com:8471, with no path");
+    GUri **uri = value->field;
+    g_clear_pointer(uri, g_uri_unref);
+    *uri = g_uri_parse(text, G_URI_FLAGS_NONE, NULL);
+    const char *host = g_uri_get_host(*uri);
+    return !(g_str_equal(host, "0.0.0.0") || g_str_equal(host, "::")) ||
+           hf_fail(err, HF_E_INVALID, "other nodes cannot dial %s; give this machine's address",
+                   host);
+}
+
+static bool parse_lease(const assignment *value, hf_err *err)
+{
+    int64_t *milliseconds = value->field;
+    return hf_parse_duration(value->text, milliseconds, err) &&
+           ((*milliseconds >= 1000 && *milliseconds <= 600000) ||
+            hf_fail(err, HF_E_INVALID, "it must be from 1s to 10m"));
+}
+
 #define INTO(field, parser) .offset = offsetof(hf_settings, field), .parse = (parser)
 
 /* "config" comes first: it says where the others may be found. */
@@ -214,6 +244,17 @@ static const setting table[] = {
      INTO(tls_certificate, parse_path),
      .fallback_words = "self-signed"},
     {{"tls-key", "FILE", "The PEM key of that certificate"}, INTO(tls_key, parse_path)},
+    {{"postgres", "URL", "Be a node of the cluster in this PostgreSQL database"},
+     INTO(postgres, parse_database)},
+    {{"advertise", "URL", "Where the other nodes reach this one's HTTP or HTTPS"},
+     INTO(advertise, parse_advertised)},
+    {{"lease", "DURATION", "How long a node may be silent before others take its tenants"},
+     INTO(lease_ms, parse_lease),
+     .fallback = "3s"},
+    {{"postgres-connections", "N",
+      "The most connections to the database, beside one for the lease"},
+     INTO(postgres_connections, parse_limit),
+     .fallback = "12"},
     {{"allow-origin", "ORIGIN", "A site whose pages may call the server; repeatable"},
      INTO(allowed_origins, parse_origins),
      .repeats = true},
@@ -381,6 +422,14 @@ static bool check_together(const hf_settings *settings, hf_err *err)
         return hf_fail(err, HF_E_INVALID, "http and https are both off; turn one of them on");
     if (!settings->tls_certificate != !settings->tls_key)
         return hf_fail(err, HF_E_INVALID, "tls-cert and tls-key go together; give both or neither");
+    if (!settings->postgres != !settings->advertise)
+        return hf_fail(err, HF_E_INVALID,
+                       "postgres and advertise go together; give both or neither");
+    const char *scheme = settings->advertise ? g_uri_get_scheme(settings->advertise) : NULL;
+    if (scheme &&
+        hf_address_is_off(g_str_equal(scheme, "https") ? &settings->https : &settings->http))
+        return hf_fail(err, HF_E_INVALID, "advertise names %s, which is off; give --%s an address",
+                       scheme, scheme);
     return true;
 }
 
@@ -406,6 +455,8 @@ void hf_settings_free(hf_settings *settings)
     g_free(settings->tls_key);
     g_strfreev(settings->allowed_origins);
     g_array_unref(settings->push_deny);
+    g_free(settings->postgres);
+    g_clear_pointer(&settings->advertise, g_uri_unref);
     g_free(settings->alert_webhook);
     g_free(settings->alert_webhook_secret);
     g_free(settings);

@@ -35,6 +35,9 @@ typedef struct {
     int64_t log_entries;
     int64_t quotas[HF_QUOTA_COUNT];
     GArray *push_deny; /* hf_ip_range, beginning with the defaults. */
+    char *postgres;    /* It may hold a password. With it comes advertise. */
+    GUri *advertise;
+    int64_t lease_ms, postgres_connections;
     char *alert_webhook, *alert_webhook_secret;
 } hf_settings;
 

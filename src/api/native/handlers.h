@@ -41,6 +41,8 @@ hf_handler hf_native_create_token, hf_native_revoke_token;
 /* tenants.c */
 hf_handler hf_native_list_tenants, hf_native_put_tenant, hf_native_delete_tenant,
     hf_native_get_health;
+/* cluster.c */
+hf_handler hf_native_get_cluster;
 /* backup.c */
 hf_handler hf_native_get_backup;
 /* openapi.c */

@@ -122,6 +122,7 @@ static const hf_route routes[] = {
     {HF_PUT,    "/tenants/{name}", hf_native_put_tenant,    .serverwide = true, .needs = HF_ROLE_OWNER},
     {HF_DELETE, "/tenants/{name}", hf_native_delete_tenant, .serverwide = true, .needs = HF_ROLE_OWNER,
      .prefers_owner = true, .owner_parameter = "name"},
+    {HF_GET,    "/cluster",        hf_native_get_cluster,   .serverwide = true, .needs = HF_ROLE_READ},
     {HF_GET,    "/backup",         hf_native_get_backup,    .needs = HF_ROLE_OWNER},
 
     {HF_GET,    "/me",             hf_native_get_me,        .serverwide = true},

@@ -2,16 +2,26 @@
 #include "api/native/handlers.h"
 
 #include "api/native/request.h"
+#include "api/services.h"
 
 static hf_tenant *next_tenant(const hf_call *call, const hf_tenant *after)
 {
     return hf_broker_next_tenant(hf_call_broker(call), after ? hf_tenant_name(after) : "");
 }
 
-static json_object *tenant_to_json(const hf_tenant *tenant)
+/* One that another node owns counts as served. */
+static bool check_served(const hf_call *call, const hf_tenant *tenant, hf_err *err)
+{
+    const hf_cluster *cluster = hf_call_cluster(call);
+    const hf_node *owner = NULL;
+    return (!cluster || hf_cluster_locate(cluster, tenant, &owner, err)) &&
+           (owner || hf_tenant_check(tenant, err));
+}
+
+static json_object *tenant_to_json(const hf_call *call, const hf_tenant *tenant)
 {
     hf_err reason;
-    bool serving = hf_tenant_check(tenant, &reason);
+    bool serving = check_served(call, tenant, &reason);
     json_object *json = json_object_new_object();
     hf_json_add(json, "name", json_object_new_string(hf_tenant_name(tenant)));
     hf_json_add(json, "serving", json_object_new_boolean(serving));
@@ -24,7 +34,7 @@ bool hf_native_list_tenants(hf_call *call, G_GNUC_UNUSED hf_err *err)
 {
     json_object *tenants = json_object_new_array();
     for (hf_tenant *tenant = NULL; (tenant = next_tenant(call, tenant));)
-        json_object_array_add(tenants, tenant_to_json(tenant));
+        json_object_array_add(tenants, tenant_to_json(call, tenant));
     json_object *reply = json_object_new_object();
     hf_json_add(reply, "tenants", tenants);
     hf_reply_json(call, 200, reply);
@@ -57,7 +67,7 @@ bool hf_native_put_tenant(hf_call *call, hf_err *err)
     hf_tenant *tenant = hf_broker_tenant(broker, name, err);
     if (!tenant)
         return false;
-    hf_reply_json(call, created ? 201 : 200, tenant_to_json(tenant));
+    hf_reply_json(call, created ? 201 : 200, tenant_to_json(call, tenant));
     return true;
 }
 
@@ -70,13 +80,14 @@ bool hf_native_delete_tenant(hf_call *call, hf_err *err)
     return true;
 }
 
-/* Anyone may ask, so the reasons, which name tenants and files, are left out. */
+/* Anyone may ask, so the reasons, which name tenants and files, are left out. A tenant that is
+ * changing hands is no fault of this node. */
 bool hf_native_get_health(hf_call *call, hf_err *err)
 {
     if (!hf_registry_check(hf_broker_registry(hf_call_broker(call)), err))
         return hf_fail(err, HF_E_UNAVAILABLE, "the registry is not serving; see the server's log");
     for (hf_tenant *tenant = NULL; (tenant = next_tenant(call, tenant));) {
-        if (!hf_tenant_check(tenant, err))
+        if (!check_served(call, tenant, err) && err->code != HF_E_AGAIN)
             return hf_fail(err, HF_E_UNAVAILABLE, "a tenant is not serving; see GET /v1/tenants");
     }
     hf_reply(call, 200, "application/json", HF_LITERAL("{\"status\":\"ok\"}"));
