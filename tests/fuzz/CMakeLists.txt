@@ -14,8 +14,8 @@ include(${root}/cmake/libraries.cmake)
 file(GLOB_RECURSE sources RELATIVE ${root}/src CONFIGURE_DEPENDS ${root}/src/*.c)
 foreach(unused
         "main.c|cli/|server/|api/console/"
-        "http/(acceptor|admission|connection|self_signed|server|stream|tls).c"
-        "api/amqp/([^m].*).c"
+        "http/(admission|connection|self_signed|server).c"
+        "api/amqp/relay.*"
         "api/ibm/(admin|.*attributes|get|ibm|list|listing|manager|mqsc|mqsc_[cdr].*|put|queues).c"
         "api/native/(apply|batch|bulk|edit|import|metrics|native|openapi|overview|queues|users).c"
         "api/oracle/(consumers|oracle|producers|sessions|topology|verify).c")
@@ -28,7 +28,7 @@ add_library(parsers STATIC ${sources} ../sim/client.c ../sim/disk.c ../sim/world
 target_include_directories(parsers PUBLIC ${root}/src ${root}/tests)
 target_link_libraries(parsers PUBLIC PkgConfig::glib PkgConfig::json PkgConfig::xxhash m llhttp
                       PkgConfig::sodium PkgConfig::zstd PkgConfig::zlib PkgConfig::xml
-                      PkgConfig::uv PkgConfig::curl PkgConfig::gnutls)
+                      PkgConfig::uv PkgConfig::curl PkgConfig::gnutls proton)
 
 file(GLOB targets CONFIGURE_DEPENDS *_fuzz.c)
 foreach(source ${targets})

@@ -1,5 +1,5 @@
-/* fuzz.h: what the fuzz targets share. A target hands its input straight to parsers, with no socket
- * and no file, and aborts when one of them breaks a promise. */
+/* fuzz.h: what the fuzz targets share. A target hands its input straight to parsers, with no
+ * network and no file, and aborts when one of them breaks a promise. */
 #pragma once
 
 #include "base/json.h"
