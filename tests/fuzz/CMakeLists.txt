@@ -15,7 +15,6 @@ file(GLOB_RECURSE sources RELATIVE ${root}/src CONFIGURE_DEPENDS ${root}/src/*.c
 foreach(unused
         "main.c|cli/|server/|api/console/"
         "http/(admission|connection|self_signed|server).c"
-        "api/amqp/relay.*"
         "api/ibm/(admin|.*attributes|get|ibm|list|listing|manager|mqsc|mqsc_[cdr].*|put|queues).c"
         "api/native/(apply|batch|bulk|edit|import|metrics|native|openapi|overview|queues|users).c"
         "api/oracle/(consumers|oracle|producers|sessions|topology|verify).c")
