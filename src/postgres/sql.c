@@ -34,7 +34,9 @@ struct hf_sql {
 bool hf_sql_check_url(const char *url, hf_err *err)
 {
     PQconninfoOption *options = PQconninfoParse(url, NULL);
-    bool valid = options && *url;
+    /* libpq takes part of a password with a bare @ or / for a host, which its errors name. */
+    bool is_torn = g_regex_match_simple("^postgres(ql)?://[^/@]*[/@][^?]*@", url, 0, 0);
+    bool valid = options && *url && !is_torn;
     PQconninfoFree(options);
     return valid || hf_fail(err, HF_E_INVALID,
                             "it is not a URL such as postgresql://user@host:5432/database; "
