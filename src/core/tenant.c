@@ -51,18 +51,30 @@ void hf_tenant_write_removal(hf_tenant *tenant, uint64_t id)
     hf_tenant_write(tenant, &(hf_record){.kind = HF_RECORD_REMOVAL, .message.id = id});
 }
 
+/* The journal sets disk space aside by these sizes. */
+static bool check_blobs(const hf_journal *journal, const hf_message_record *message, hf_err *err)
+{
+    bool possible = hf_journal_has_replayed(journal, message->content);
+    for (size_t i = 0; i < hf_attempt_count(message->attempts); i++)
+        possible &= hf_journal_has_replayed(journal, hf_attempt_reference(message->attempts, i));
+    return possible || hf_fail(err, HF_E_DAMAGED, "a record refers to bytes that come after it");
+}
+
 static bool replay(hf_journal_owner *owner, hf_bytes records, hf_err *err)
 {
+    hf_tenant *tenant = HF_OWNER(owner, hf_tenant, owner);
     for (hf_reader in = {.rest = records}; in.rest.size > 0;) {
         hf_record record;
-        if (!hf_record_get(&in, &record, err))
+        if (!hf_record_get(&in, &record, err) ||
+            (record.kind == HF_RECORD_MESSAGE &&
+             !check_blobs(tenant->journal, &record.message, err)))
             return false;
         /* A lease with no deadline ended with the connection that held it. */
         if (record.kind == HF_RECORD_MESSAGE && record.message.lease && !record.message.due_ms) {
             record.message.lease = 0;
             record.message.redelivered = true;
         }
-        if (!apply(HF_OWNER(owner, hf_tenant, owner), &record, err))
+        if (!apply(tenant, &record, err))
             return false;
     }
     return true;

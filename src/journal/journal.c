@@ -188,6 +188,12 @@ bool hf_journal_replay_batch(void *context, const hf_marker *marker, hf_bytes re
     return journal->conf.owner->replay(journal->conf.owner, records, err);
 }
 
+bool hf_journal_has_replayed(const hf_journal *journal, hf_blob blob)
+{
+    uint64_t end = journal->commit.confirmed_end;
+    return blob.offset <= end && blob.size <= end - blob.offset;
+}
+
 static void recover(hf_work *work)
 {
     hf_journal *journal = HF_OWNER(work, hf_journal, work);

@@ -155,3 +155,5 @@ uint64_t hf_journal_position(const hf_journal *journal);
  * bytes to append anew. Nothing is dropped until it has been released. */
 void hf_journal_retain(hf_journal *journal, uint64_t offset, size_t bytes);
 void hf_journal_release(hf_journal *journal, uint64_t offset, size_t bytes);
+/* For an owner's replay: whether blob ends within the batches so far, as any that it names must. */
+bool hf_journal_has_replayed(const hf_journal *journal, hf_blob blob);

@@ -162,6 +162,9 @@ static void a_senseless_record_with_a_good_checksum_is_damage(void)
         {HF_RECORD_DEFINITION, .definition.text = empty},
         {HF_RECORD_MESSAGE, .message.id = 1},
         {HF_RECORD_MESSAGE, .message.position = 1},
+        {HF_RECORD_MESSAGE, .message = {.id = 1, .position = 1, .content.size = 100 * HF_MIB}},
+        {HF_RECORD_MESSAGE,
+         .message = {.id = 1, .position = 1, .attempts = HF_LITERAL("far, and so long")}},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(senseless); i++) {
         g_autoptr(sim_client) client = with_three_messages();
