@@ -82,6 +82,15 @@ static void cross_amqp(const hf_queued *queued)
     assert_same_headers(&incoming.outgoing.message, &queued->message);
 }
 
+static size_t count_properties(hf_bytes properties)
+{
+    size_t count = 0;
+    hf_bytes name;
+    for (hf_value value; hf_properties_next(&properties, &name, &value);)
+        count++;
+    return count;
+}
+
 static void cross_ibm(const hf_message *message)
 {
     g_autoptr(GString) header = g_string_new(NULL);
@@ -91,8 +100,8 @@ static void cross_ibm(const hf_message *message)
     hf_err err = {0};
     fuzz_require(hf_ibm_parse_properties(hf_bytes_of(header), properties, &err), &err);
     g_assert_true(fuzz_has_properties(message->properties, hf_bytes_of(properties)));
-    g_assert_cmpint(fuzz_has_properties(hf_bytes_of(properties), message->properties), ==,
-                    left_out == 0);
+    g_assert_cmpuint(count_properties(hf_bytes_of(properties)) + left_out, ==,
+                     count_properties(message->properties));
 }
 
 static void check_header_name(G_GNUC_UNUSED void *context, const char *name,
