@@ -93,6 +93,11 @@ def begin(channel: int = 0, window: int = WIDE_WINDOW) -> bytes:
     return frame("begin", channel=channel, next_out=0, in_window=window, out_window=WIDE_WINDOW)
 
 
+def attach(name: str, handle: int, channel: int = 0, **fields: Any) -> bytes:
+    fields = {"receives": False, "target": make("target"), "count": 0, **fields}
+    return frame("attach", channel=channel, name=name, handle=handle, **fields)
+
+
 def content(body: Any = "x", **fields: Any) -> bytes:
     return Message(body, inferred=isinstance(body, bytes), **fields).encode()
 

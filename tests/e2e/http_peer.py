@@ -2,9 +2,12 @@
 
 import base64
 import json
+import re
 import select
 import socket
 import ssl
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from email.message import Message
 from http.client import parse_headers
@@ -82,6 +85,16 @@ class Peer:
 
     def has_input(self, timeout: float) -> bool:
         return bool(select.select([self.socket], [], [], timeout)[0])
+
+
+def pipeline(server: Server, requests: Iterable[bytes]) -> list[int]:
+    """Sends them all at once, and returns their statuses."""
+    with server.connect() as connection, ThreadPoolExecutor(1) as pool:
+        replies = pool.submit(connection.makefile("rb").read)
+        for request in requests:
+            connection.sendall(request)
+        connection.shutdown(socket.SHUT_WR)
+        return [int(status) for status in re.findall(rb"HTTP/1.1 (\d+)", replies.result())]
 
 
 def tls_context(server: Server) -> ssl.SSLContext:

@@ -1,8 +1,19 @@
-"""The numbers in docs/limits.md. Tests take theirs from here, so the page cannot go stale."""
+"""The numbers in docs/limits.md. Tests take theirs from here, so the page cannot go stale. And
+the caps on memory and CPU time that the limits are tested under."""
 
+import math
+import os
 import re
+import resource
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
 
-from harness import ROOT
+from harness import ROOT, Server
+
+MEMORY_MIB = 1024
+CPU_SECONDS_TO_WORK = 20
+CPU_SECONDS_TO_REFUSE = 3
 
 # To bytes or milliseconds.
 UNITS = {None: 1, "bytes": 1, "KiB": 1 << 10, "MiB": 1 << 20}
@@ -15,3 +26,26 @@ LIMITS = {
     f"{row[1]}: {row[2]}": int(row[3].replace(",", "")) * UNITS[row[4]]
     for row in _ROW.finditer((ROOT / "docs/limits.md").read_text())
 }
+
+
+def capped(directory: Path) -> Server:
+    """Its budget is above the cap, so that each limit is met before the budget is spent."""
+    cap = {"ASAN_OPTIONS": f"hard_rss_limit_mb={MEMORY_MIB}:quarantine_size_mb=16"}
+    return Server(directory, ["--memory", "4GiB"], cap)
+
+
+def allow_cpu(server: Server, seconds: int = CPU_SECONDS_TO_WORK) -> None:
+    """The kernel ends the server once it has used that much more."""
+    pid = server.process.pid
+    ticks = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
+    used = math.ceil(sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK"))
+    _, hard = resource.prlimit(pid, resource.RLIMIT_CPU)
+    resource.prlimit(pid, resource.RLIMIT_CPU, (used + seconds, hard))
+
+
+@contextmanager
+def quickly(server: Server) -> Iterator[None]:
+    """Around what is to be refused."""
+    allow_cpu(server, CPU_SECONDS_TO_REFUSE)
+    yield
+    allow_cpu(server)

@@ -13,6 +13,7 @@ from amqp_peer import (
     MAX_FRAME_BYTES,
     SASL_HEADER,
     WIDE_WINDOW,
+    attach,
     begin,
     content,
     encode,
@@ -22,15 +23,9 @@ from amqp_peer import (
     names,
 )
 from harness import wait_until
-from limits import LIMITS
 from native import Queue
 
 MIB = 1 << 20
-
-
-def attach(name: str, handle: int, channel: int = 0, **fields) -> bytes:
-    fields = {"receives": False, "target": make("target"), "count": 0, **fields}
-    return frame("attach", channel=channel, name=name, handle=handle, **fields)
 
 
 def transfer(handle: int, number: int, **fields) -> bytes:
@@ -160,37 +155,6 @@ def test_no_mangled_conversation_harms_the_server(dial, server, peer, orders):
             client.socket.makefile("rb").read()
         peer.catch_up()
     wait_until(lambda: orders.info()["leased"] == 0)
-
-
-def numbered(sample: bytes, handle: int) -> bytes:
-    """Much quicker than encoding each."""
-    named = sample.replace(b"NAME", b"%04d" % handle)
-    return named.replace(bytes.fromhex("7abcdef0"), handle.to_bytes(4))
-
-
-def test_links_past_the_limit_are_refused(peer):
-    sample, limit = attach("NAME", 0x7ABCDEF0), LIMITS["AMQP: Links of a connection"]
-    peer.write(*(numbered(sample, next(peer.handles)) for _ in range(limit)))
-    peer.skip_frames(2 * limit)  # An attach and a flow for each.
-    peer.sender(None).expect_refusal("resource-limit-exceeded", f"{limit} links")
-    peer.write(frame("detach", handle=0, closed=True))
-    assert peer.sender(None).attached.target
-
-
-def test_what_links_may_describe_is_bounded(peer):
-    heavy = make("target", capabilities=[None] * 900)
-    sample = attach("NAME", 0x7ABCDEF0, target=heavy)
-    peer.write(*(numbered(sample, handle) for handle in range(500)))
-    peer.skip_frames(2 * 500)
-    peer.write(*(numbered(sample, handle) for handle in range(500, 800)))
-    assert b"64 MiB together" in peer.socket.makefile("rb").read()[-200:]
-
-
-def test_sessions_up_to_the_limit_are_served(peer):
-    sample, limit = begin(), LIMITS["Session: Sessions of a connection"]
-    peer.write(*(sample[:6] + channel.to_bytes(2) + sample[8:] for channel in range(1, limit)))
-    peer.skip_frames(limit - 2)
-    assert peer.read_frame().remote_channel == limit - 1
 
 
 def test_a_message_past_the_largest_size_is_dropped_as_it_comes(peer, orders):

@@ -1,10 +1,7 @@
 """docs/limits.md against a server with capped memory and CPU time: input just at a limit works, and
 input just past it is refused with an error that names the limit."""
 
-import math
-import os
 import re
-import resource
 import struct
 from collections.abc import Callable, Iterator
 from contextlib import closing
@@ -12,21 +9,18 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
+from proton import symbol
 from requests import Response
 
-from amqp_peer import Peer, content, frame, make
+from amqp_peer import Peer, content, encode, frame, framed, make
 from conftest import running
 from harness import ROOT, Server, unique_name
 from ibm_client import Manager, Mq
-from limits import LIMITS
+from limits import LIMITS, allow_cpu, capped, quickly
 from native import Queue, Store, new_tenant
 from oracle import Oracle
 from pushing import Listener
 from sap import Sap
-
-MEMORY_MIB = 1024
-CPU_SECONDS_TO_WORK = 20
-CPU_SECONDS_TO_REFUSE = 3
 
 # Never called: the listeners here are disabled, and their queues empty.
 URL = "http://127.0.0.1:1/"
@@ -34,18 +28,8 @@ URL = "http://127.0.0.1:1/"
 
 @pytest.fixture(scope="module")
 def server(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Server]:
-    cap = {"ASAN_OPTIONS": f"hard_rss_limit_mb={MEMORY_MIB}:quarantine_size_mb=16"}
-    with running(Server(tmp_path_factory.mktemp("server"), ["--memory", "1GiB"], cap)) as capped:
-        yield capped
-
-
-def allow_cpu(server: Server, seconds: int) -> None:
-    """The kernel ends the server once it has used that much more."""
-    pid = server.process.pid
-    ticks = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
-    used = math.ceil(sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK"))
-    _, hard = resource.prlimit(pid, resource.RLIMIT_CPU)
-    resource.prlimit(pid, resource.RLIMIT_CPU, (used + seconds, hard))
+    with running(capped(tmp_path_factory.mktemp("server"))) as shared:
+        yield shared
 
 
 @dataclass
@@ -85,6 +69,10 @@ def batch(q: Queue, **fields) -> Response:
 
 def empty_batch_of(q: Queue, size: int) -> Response:
     return raw_batch(q, '{"messages":[{"body":""}]}'.ljust(size))
+
+
+def import_part(q: Queue, size: int) -> Response:
+    return q.client.post(f"{q.path}/import", data=b'{"body":""}\n'.ljust(size))
 
 
 def raw_batch(q: Queue, text: str) -> Response:
@@ -176,6 +164,27 @@ def over_amqp(attempt: Callable) -> Callable[[Queue, int], str | None]:
         return outcome.error.description if outcome.kind == "rejected" else None
 
     return connected
+
+
+def end_session(q: Queue, padded_end: bytes) -> str | None:
+    """Gives the error that the connection is closed with, if it is."""
+    peer = Peer(q.client)
+    with closing(peer.socket):
+        peer.open().write(padded_end)
+        while (reply := peer.read_frame()).kind not in ("end", "close"):
+            pass
+    return reply.error and reply.error.description
+
+
+def frame_of_size(q: Queue, size: int) -> str | None:
+    def padded(padding: int) -> bytes:
+        return frame("end", error=make("error", condition=symbol("a"), description=x(padding)))
+
+    return end_session(q, padded(1000 + size - len(padded(1000))))
+
+
+def frame_with_values(q: Queue, count: int) -> str | None:
+    return end_session(q, framed(encode(make("end"))[:3] + null_list(count)))
 
 
 def transfer(peer: Peer, queue: str, sections: bytes):
@@ -331,6 +340,7 @@ PROBES = [
         "Native: Items as a raw JSON body",
         lambda q, n: q.post_raw(b"[]".ljust(n), {"Holdfast-Kind": "stream"}),
     ),
+    Probe("Native: A part of an import", import_part),
     Probe("Native: Declarations in an apply", declare_queues),
     Probe(
         "Native: Words in `mentions`",
@@ -340,6 +350,8 @@ PROBES = [
         "Native: Text of `mentions`",
         lambda q, n: q.client.get("/v1/history", params={"mentions": x(n)}),
     ),
+    Probe("AMQP: A frame", frame_of_size),
+    Probe("AMQP: Values in a performative", frame_with_values),
     Probe(
         "AMQP: Sections around a body",
         over_amqp(lambda peer, q, n: transfer(peer, q, delivery_annotations(n))),
@@ -395,51 +407,31 @@ PROBES = [
 @pytest.mark.parametrize("probe", PROBES, ids=lambda probe: f"{probe.row} {probe.label}".strip())
 def test_at_the_limit_and_past_it(server: Server, probe: Probe) -> None:
     limit = LIMITS[probe.row]
-    allow_cpu(server, CPU_SECONDS_TO_WORK)
+    allow_cpu(server)
     assert error_of(probe.attempt(Queue.new(server), limit)) is None
-    allow_cpu(server, CPU_SECONDS_TO_REFUSE)
-    error = error_of(probe.attempt(Queue.new(server), limit + 1))
-    allow_cpu(server, CPU_SECONDS_TO_WORK)
+    with quickly(server):
+        error = error_of(probe.attempt(Queue.new(server), limit + 1))
     assert error, "it was taken"
     assert re.search(rf"\b{probe.naming or limit}\b", error), error
 
 
-# Limits that refuse nothing, or that take too long to reach: a file in src, and its constant.
+# Backlogs inside the server, which no input fills for certain: a file in src, its constant, and the
+# test of what happens when it is full.
 CONSTANTS = {
-    "Message: Attempts kept": "core/lease.h HF_MAX_ATTEMPTS_KEPT",
-    "Message: An attempt's error": "core/lease.h HF_MAX_ERROR_BYTES",
-    "Session: Consumers": "core/consumer.h HF_MAX_CONSUMERS",
-    "Session: Unsettled deliveries": "core/session.h HF_MAX_UNSETTLED",
-    "Session: Bytes sent in a transaction": "core/send.h HF_MAX_BATCH_BYTES",
-    "Tenant: Destinations of all kinds": "core/queue.h HF_MAX_QUEUES",
-    "Server: Tenants": "core/broker.h HF_MAX_TENANTS",
-    "Server: Users": "access/access.h HF_MAX_USERS",
+    # tests/unit/login_test.c
     "User: Passwords waiting to be hashed": "access/hasher.h HF_MAX_HASH_BACKLOG",
-    "Native: A part of an import": "api/native/native.c MAX_IMPORT_BYTES",
-    "AMQP: Connections that have yet to open": "api/amqp/server.c MAX_STRANGERS",
-    "AMQP: A frame": "api/amqp/connection.h HF_AMQP_MAX_FRAME_BYTES",
-    "AMQP: Values in a performative": "api/amqp/frame.c MAX_VALUES",
-    "AMQP: Their names, filters and properties": "api/amqp/link.c MAX_LINK_WEIGHT",
-    "IBM: Entries in a list of messages": "api/ibm/list.c MAX_LISTED",
-    "IBM: A list of objects": "api/ibm/listing.c MAX_ANSWER_MIB",
-    "Oracle: Contexts with no connection": "api/oracle/context.h HF_ORACLE_MAX_EMPTY_CONTEXTS",
-    "Oracle: A list": "api/oracle/document.h HF_ORACLE_MAX_DOCUMENT_BYTES",
-    "SAP: A list": "api/sap/writer.c MAX_REPLY_MIB",
-    "Listener: Making a connection": "push/agent.c CONNECT_TIMEOUT_MS",
+    # test_push_files.py, at the lower number that few open files allow
     "Listener: Messages in flight in the server": "push/push.c MAX_IN_FLIGHT",
 }
 
 
 def test_the_other_numbers_are_those_of_the_source() -> None:
-    known = {"HF_MAX_BATCH_BYTES": LIMITS["Queue: Bytes in a batch"]}
     for row, place in CONSTANTS.items():
         path, name = place.split()
-        [product] = re.findall(rf"\b{name} = ([\w *]+\w)", (ROOT / "src" / path).read_text())
-        value = math.prod(known.get(factor) or int(factor) for factor in product.split(" * "))
-        assert value << (20 if name.endswith("_MIB") else 0) == LIMITS[row], row
+        assert re.search(rf"\b{name} = {LIMITS[row]}\b", (ROOT / "src" / path).read_text()), row
 
 
 def test_no_number_goes_unchecked() -> None:
-    others = "".join(path.read_text() for path in Path(__file__).parent.glob("test_*.py"))
+    others = Path(__file__).with_name("test_limits_reached.py").read_text()
     elsewhere = re.findall(r'LIMITS\[\s*"([^"]+)"', others)
     assert set(LIMITS) == {*(probe.row for probe in PROBES), *CONSTANTS, *elsewhere}

@@ -1,15 +1,13 @@
 """Oracle's API: messaging contexts, and what holds for every request."""
 
 import re
-import socket
 import subprocess
-from concurrent.futures import ThreadPoolExecutor
 from itertools import count
 
 import pytest
 
 from harness import PATIENCE_SECONDS, ROOT, environment, unique_name, wait_until
-from limits import LIMITS
+from http_peer import pipeline
 from native import answer, new_tenant
 from oracle import JSON, XML, Oracle, covers, failed, name_of, reply_on, succeeded, xml_of
 
@@ -29,13 +27,7 @@ def exists(server, context_id):
 
 
 def repeat(oracle, request_lines):
-    """Pipelines bodiless requests, and returns their statuses."""
-    requests = b"".join(oracle.on_the_wire(*line) for line in request_lines)
-    with oracle.server.connect() as connection, ThreadPoolExecutor(1) as pool:
-        replies = pool.submit(connection.makefile("rb").read)
-        connection.sendall(requests)
-        connection.shutdown(socket.SHUT_WR)
-        return [int(status) for status in re.findall(rb"HTTP/1.1 (\d+)", replies.result())]
+    return pipeline(oracle.server, (oracle.on_the_wire(*line) for line in request_lines))
 
 
 def test_the_first_request_makes_a_context_and_only_it_says_so(oracle):
@@ -194,17 +186,6 @@ def test_clients_without_cookies_push_out_only_their_like(server):
     assert len(returning.get("/messagingcontexts").json()) == 10_002
 
 
-def test_a_context_holds_a_limited_number_of_objects(oracle):
-    session, limit = oracle.session(), LIMITS["Oracle: Objects of a context"]
-    lines = [("PUT", f"/producers/p{n}?session={session.name}") for n in range(limit - 2)]
-    assert repeat(oracle, lines) == [201] * len(lines)
-    reply = oracle.put("/connections/more")
-    failed(reply, 500, "operationFailed", f"may hold {limit}", "ResourceAllocation")
-    succeeded(oracle.delete("/producers/p0"), 204)
-    succeeded(oracle.put("/connections/more"), 201)
-    succeeded(oracle.post(MII, mii=0))
-
-
 def test_selectors_are_limited_so_that_others_still_find_room(start_server):
     def fill(user, instance="default"):
         """Opens browsers with selectors of 64 KiB, context after context, until it is refused."""
@@ -217,10 +198,6 @@ def test_selectors_are_limited_so_that_others_still_find_room(start_server):
             reply = contexts[-1].put(f"/queueBrowsers/b{opened}", **fields)
             if not reply.ok:
                 return opened, reply, contexts
-            if opened == 31:
-                reply = contexts[-1].put("/queueBrowsers/more", **fields)
-                limit = LIMITS["Oracle: Their selectors"]
-                failed(reply, 500, "operationFailed", f"may hold {limit} bytes of selectors")
 
     server = start_server()
     opened, reply, contexts = fill(server.admin)
