@@ -13,17 +13,18 @@ include(${root}/cmake/libraries.cmake)
 
 file(GLOB_RECURSE sources RELATIVE ${root}/src CONFIGURE_DEPENDS ${root}/src/*.c)
 foreach(unused
-        "main.c|cli/|server/|api/console/"
+        "main.c|cli/|api/console/|server/(apis|bootstrap|loop|node|pool|serve).c"
         "http/(admission|connection|self_signed|server).c"
         "api/ibm/(admin|.*attributes|get|ibm|list|listing|manager|mqsc|mqsc_[cdr].*|put|queues).c"
         "api/native/(apply|batch|bulk|edit|import|metrics|native|openapi|overview|queues|users).c"
         "api/oracle/(consumers|oracle|producers|sessions|topology|verify).c")
     list(FILTER sources EXCLUDE REGEX "^(${unused})")
 endforeach()
+list(APPEND sources cli/skim.c cli/times.c)
 list(TRANSFORM sources PREPEND ${root}src/)
 
-add_library(parsers STATIC ${sources} ../sim/client.c ../sim/disk.c ../sim/world.c crossing.c fuzz.c
-            listener.c)
+add_library(parsers STATIC ${sources} ../sim/client.c ../sim/disk.c ../sim/jms.c ../sim/stock.c
+            ../sim/world.c crossing.c fuzz.c listener.c)
 target_include_directories(parsers PUBLIC ${root}/src ${root}/tests)
 target_link_libraries(parsers PUBLIC PkgConfig::glib PkgConfig::json PkgConfig::xxhash m llhttp
                       PkgConfig::sodium PkgConfig::zstd PkgConfig::zlib PkgConfig::xml
@@ -35,3 +36,4 @@ foreach(source ${targets})
     add_executable(${name} ${source})
     target_link_libraries(${name} PRIVATE parsers)
 endforeach()
+target_link_options(small_fuzz PRIVATE LINKER:--wrap=getaddrinfo)
