@@ -13,7 +13,7 @@ include(${root}/cmake/libraries.cmake)
 
 file(GLOB_RECURSE sources RELATIVE ${root}/src CONFIGURE_DEPENDS ${root}/src/*.c)
 foreach(unused
-        "main.c|cli/|api/console/|server/(apis|bootstrap|loop|node|pool|serve).c"
+        "main.c|cli/|api/console/|postgres/schema.c|server/(apis|bootstrap|loop|node|pool|serve).c"
         "http/(admission|connection|self_signed|server).c"
         "api/ibm/(admin|.*attributes|get|ibm|list|listing|manager|mqsc|mqsc_[cdr].*|put|queues).c"
         "api/native/(apply|batch|bulk|edit|import|metrics|native|openapi|overview|queues|users).c"
@@ -28,7 +28,7 @@ add_library(parsers STATIC ${sources} ../sim/client.c ../sim/disk.c ../sim/jms.c
 target_include_directories(parsers PUBLIC ${root}/src ${root}/tests)
 target_link_libraries(parsers PUBLIC PkgConfig::glib PkgConfig::json PkgConfig::xxhash m llhttp
                       PkgConfig::sodium PkgConfig::zstd PkgConfig::zlib PkgConfig::xml
-                      PkgConfig::uv PkgConfig::curl PkgConfig::gnutls proton)
+                      PkgConfig::uv PkgConfig::curl PkgConfig::gnutls PkgConfig::pq proton)
 
 file(GLOB targets CONFIGURE_DEPENDS *_fuzz.c)
 foreach(source ${targets})
