@@ -1,13 +1,14 @@
 /* services.h: what the server hands to the dialects, beyond the broker. */
 #pragma once
 
-#include "cluster/cluster.h"
+#include "cluster/tunnel.h"
 #include "http/call.h"
 #include "push/push.h"
 
 typedef struct {
     hf_push *push;
-    hf_cluster *cluster; /* NULL for a server on its own. */
+    hf_cluster *cluster; /* NULL for a server on its own, as is tunnels. */
+    hf_tunnels *tunnels; /* For cluster/forward_fetch.h. */
     struct hf_sap_rate *sap_rate;
     struct hf_sap_state *sap;
     struct hf_oracle_contexts *oracle;
@@ -22,6 +23,15 @@ static inline hf_push *hf_call_push(const hf_call *call)
 static inline hf_cluster *hf_call_cluster(const hf_call *call)
 {
     return ((hf_services *)hf_call_services(call))->cluster;
+}
+
+/* A tenant that another node owns counts as served. */
+static inline bool hf_check_served(const hf_call *call, const hf_tenant *tenant, hf_err *err)
+{
+    const hf_cluster *cluster = hf_call_cluster(call);
+    const hf_node *owner = NULL;
+    return (!cluster || hf_cluster_locate(cluster, tenant, &owner, err)) &&
+           (owner || hf_tenant_check(tenant, err));
 }
 
 static inline struct hf_sap_state *hf_call_sap(const hf_call *call)

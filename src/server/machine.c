@@ -65,11 +65,12 @@ size_t hf_machine_raise_file_limit(void)
     return files.rlim_cur;
 }
 
-size_t hf_machine_allow_connections(size_t wanted)
+size_t hf_machine_allow_connections(size_t wanted, size_t files_each)
 {
     size_t files = hf_machine_raise_file_limit();
     size_t room =
-        files - MIN(files / 4, MOST_FILES_FOR_JOURNALS) - hf_machine_outgoing_connections();
+        (files - MIN(files / 4, MOST_FILES_FOR_JOURNALS) - hf_machine_outgoing_connections()) /
+        files_each;
     if (room >= wanted)
         return wanted;
     hf_log(HF_LOG_WARNING,

@@ -15,6 +15,6 @@ void hf_machine_return_memory(void);
 size_t hf_machine_raise_file_limit(void);
 /* Does that too. Returns wanted, or with a warning the fewer
  * connections that leave room for the journals' files and for outgoing connections. */
-size_t hf_machine_allow_connections(size_t wanted);
+size_t hf_machine_allow_connections(size_t wanted, size_t files_each);
 /* The room for outgoing ones. Only after that call. */
 size_t hf_machine_outgoing_connections(void);

@@ -28,12 +28,46 @@ hf_database *hf_node_open_database(hf_loop *loop, const hf_settings *settings,
     return database;
 }
 
-char *hf_node_url(GUri *advertised, const struct sockaddr_storage *bound)
+static void serve_amqp(void *context, hf_socket socket, int64_t node, const char *peer)
 {
+    hf_amqp_server_adopt(((hf_servers *)context)->amqp, socket, node, peer);
+}
+
+hf_tunnels *hf_node_start_forwarder(hf_loop *loop, hf_cluster *cluster, hf_seats *seats,
+                                    hf_servers *servers)
+{
+    servers->forwarder = hf_forwarder_new(&(hf_forwarder_conf){.loop = hf_loop_uv(loop),
+                                                               .runtime = hf_loop_runtime(loop),
+                                                               .cluster = cluster,
+                                                               .seats = seats,
+                                                               .serve_amqp = serve_amqp,
+                                                               .context = servers});
+    return hf_forwarder_tunnels(servers->forwarder);
+}
+
+bool hf_node_quiesce(void *context, hf_tenant *tenant)
+{
+    hf_servers *servers = context;
+    if (!servers->http)
+        return true;
+    bool quiet = hf_http_server_quiesce(servers->http, tenant);
+    return hf_amqp_server_quiesce(servers->amqp, tenant) && quiet;
+}
+
+bool hf_node_join(hf_cluster *cluster, GUri *advertised, const struct sockaddr_storage *http,
+                  const struct sockaddr_storage *https, const hf_tls_files *tls, hf_err *err)
+{
+    bool secure = g_str_equal(g_uri_get_scheme(advertised), "https");
+    g_autofree char *fingerprint =
+        secure ? hf_tls_fingerprint(tls->certificate, err) : g_strdup("");
+    if (!fingerprint)
+        return false;
     int port = g_uri_get_port(advertised);
-    return g_uri_join(G_URI_FLAGS_NONE, g_uri_get_scheme(advertised), NULL,
-                      g_uri_get_host(advertised), port > 0 ? port : hf_address_port(bound), "",
-                      NULL, NULL);
+    g_autofree char *url =
+        g_uri_join(G_URI_FLAGS_NONE, g_uri_get_scheme(advertised), NULL, g_uri_get_host(advertised),
+                   port > 0 ? port : hf_address_port(secure ? https : http), "", NULL, NULL);
+    hf_cluster_join(cluster, url, fingerprint);
+    return true;
 }
 
 bool hf_node_await_registry(hf_loop *loop, hf_cluster *cluster, hf_broker *broker, hf_err *err)

@@ -31,8 +31,7 @@ typedef struct {
     hf_access *access;
     hf_services services;
     hf_seats seats;
-    hf_http_server *http;
-    hf_amqp_server *amqp;
+    hf_servers servers;
 
     hf_apis apis;
     hf_sap_state sap;
@@ -81,10 +80,11 @@ static size_t http_memory_budget(const hf_settings *settings)
     return (size_t)settings->memory_bytes / 4;
 }
 
+/* Other nodes may relay clients to a node that has no AMQP port of its own. */
 static size_t amqp_memory_budget(const hf_settings *settings)
 {
     bool off = hf_address_is_off(&settings->amqp.address) && hf_address_is_off(&settings->amqps);
-    return off ? 0 : (size_t)settings->memory_bytes / 8;
+    return off && !settings->postgres ? 0 : (size_t)settings->memory_bytes / 8;
 }
 
 static size_t cache_memory_budget(const hf_settings *settings)
@@ -154,8 +154,10 @@ static bool open_broker(process *server, hf_err *err)
         return hf_wrap(err, "cannot open %s", settings->postgres ? "the database" : settings->data);
     server->access = hf_access_new(server->broker);
     if (server->database)
-        server->services.cluster = hf_cluster_new(
-            &(hf_cluster_conf){.broker = server->broker, .database = server->database});
+        server->services.cluster = hf_cluster_new(&(hf_cluster_conf){.broker = server->broker,
+                                                                     .database = server->database,
+                                                                     .quiesce = hf_node_quiesce,
+                                                                     .context = &server->servers});
     /* Before the loop first turns, so that the webhook hears of every alert. */
     return start_push(server, err);
 }
@@ -222,8 +224,9 @@ static bool listen_on(process *server, listener *wanted, hf_err *err)
 {
     const struct sockaddr *address = (const struct sockaddr *)wanted->address;
     if (wanted->amqp
-            ? hf_amqp_server_listen(server->amqp, address, wanted->tls, &wanted->bound, err)
-            : hf_http_server_listen(server->http, address, wanted->tls, &wanted->bound, err))
+            ? hf_amqp_server_listen(server->servers.amqp, address, wanted->tls, &wanted->bound, err)
+            : hf_http_server_listen(server->servers.http, address, wanted->tls, &wanted->bound,
+                                    err))
         return true;
     if (!wanted->optional || err->code != HF_E_CONFLICT)
         return hf_wrap(err, "--%s", wanted->scheme);
@@ -258,7 +261,7 @@ static bool listen_everywhere(process *server, hf_err *err)
     return true;
 }
 
-static void start_http(process *server)
+static void start_http(process *server, hf_forwarder *forwarder)
 {
     const hf_settings *settings = server->settings;
     hf_apis_init(&server->apis, settings->ibm_api);
@@ -268,7 +271,7 @@ static void start_http(process *server)
     sap->max_downloads = (size_t)settings->sap_max_downloads;
     server->services.sap_rate =
         hf_sap_rate_new(hf_loop_runtime(server->loop), settings->sap_rate_limit);
-    server->http = hf_http_server_new(&(hf_http_conf){
+    server->servers.http = hf_http_server_new(&(hf_http_conf){
         .loop = hf_loop_uv(server->loop),
         .broker = server->broker,
         .access = server->access,
@@ -276,6 +279,7 @@ static void start_http(process *server)
         .apis = server->apis.list,
         .allowed_origins = (const char *const *)settings->allowed_origins,
         .seats = &server->seats,
+        .gateway = forwarder ? hf_forwarder_gateway(forwarder) : NULL,
         .memory_budget = http_memory_budget(settings),
         .idle_timeout_ms = settings->idle_timeout_ms,
     });
@@ -283,26 +287,24 @@ static void start_http(process *server)
 
 static void start_amqp(process *server)
 {
-    server->amqp = hf_amqp_server_new(&(hf_amqp_conf){
+    server->servers.amqp = hf_amqp_server_new(&(hf_amqp_conf){
         .loop = hf_loop_uv(server->loop),
         .broker = server->broker,
         .access = server->access,
         .seats = &server->seats,
+        .tunnels = server->services.tunnels,
         .memory_budget = amqp_memory_budget(server->settings),
         .idle_timeout_ms = server->settings->idle_timeout_ms,
     });
 }
 
-static void finish_amqp(process *server)
-{
-    while (!hf_amqp_server_is_stopped(server->amqp))
-        hf_loop_run_once(server->loop);
-    hf_amqp_server_free(server->amqp);
-}
-
 static bool start_serving(process *server, hf_err *err)
 {
-    start_http(server);
+    hf_services *services = &server->services;
+    if (services->cluster)
+        services->tunnels = hf_node_start_forwarder(server->loop, services->cluster, &server->seats,
+                                                    &server->servers);
+    start_http(server, server->servers.forwarder);
     start_amqp(server);
     return choose_certificate(server, err) && listen_everywhere(server, err);
 }
@@ -320,14 +322,10 @@ static bool start(process *server, hf_err *err)
     hf_cluster *cluster = server->services.cluster;
     if (!cluster)
         return bootstrap(server, err) && start_serving(server, err);
-    if (!start_serving(server, err))
-        return false;
-    GUri *advertise = server->settings->advertise;
-    bool secure = g_str_equal(g_uri_get_scheme(advertise), "https");
-    g_autofree char *url =
-        hf_node_url(advertise, secure ? &server->bound_https : &server->bound_http);
-    hf_cluster_join(cluster, url, "");
-    return hf_node_await_registry(server->loop, cluster, server->broker, err) &&
+    return start_serving(server, err) &&
+           hf_node_join(cluster, server->settings->advertise, &server->bound_http,
+                        &server->bound_https, &server->tls, err) &&
+           hf_node_await_registry(server->loop, cluster, server->broker, err) &&
            bootstrap(server, err);
 }
 
@@ -337,11 +335,21 @@ static void on_http_stopped(void *context)
     hf_loop_signal(server->loop, &server->http_stopped);
 }
 
-static void stop_http(process *server)
+/* None is freed before all have stopped, since each may hold connections that another accepted. */
+static void stop_serving(process *server)
 {
-    hf_http_server_stop(server->http, on_http_stopped, server);
+    hf_servers *servers = &server->servers;
+    hf_amqp_server_stop(servers->amqp);
+    hf_http_server_stop(servers->http, on_http_stopped, server);
+    if (servers->forwarder)
+        hf_forwarder_stop(servers->forwarder);
     hf_loop_run_until(server->loop, &server->http_stopped);
-    hf_http_server_free(server->http);
+    while (!hf_amqp_server_is_stopped(servers->amqp) ||
+           (servers->forwarder && !hf_forwarder_finish(servers->forwarder)))
+        hf_loop_run_once(server->loop);
+    g_clear_pointer(&servers->forwarder, hf_forwarder_free);
+    g_clear_pointer(&servers->amqp, hf_amqp_server_free);
+    g_clear_pointer(&servers->http, hf_http_server_free);
     hf_oracle_contexts_free(server->services.oracle);
     hf_sap_rate_free(server->services.sap_rate);
     g_free(server->self_signed_certificate);
@@ -355,7 +363,9 @@ bool hf_serve(const hf_settings *settings, hf_err *err)
     process server = {.settings = settings, .loop = hf_loop_new(err)};
     if (!server.loop)
         return false;
-    server.seats.max = hf_machine_allow_connections((size_t)settings->max_connections);
+    /* On a node, each client may need a tunnel. */
+    server.seats.max =
+        hf_machine_allow_connections((size_t)settings->max_connections, settings->postgres ? 2 : 1);
     watch_signals(&server);
 
     bool started = start(&server, err);
@@ -374,12 +384,8 @@ bool hf_serve(const hf_settings *settings, hf_err *err)
         hf_node_hand_over(server.loop, server.services.cluster);
     if (server.services.push)
         hf_push_stop(server.services.push);
-    if (server.amqp)
-        hf_amqp_server_stop(server.amqp);
-    if (server.http)
-        stop_http(&server);
-    if (server.amqp)
-        finish_amqp(&server);
+    if (server.servers.http)
+        stop_serving(&server);
     if (server.services.push)
         finish_push(&server);
     if (server.broker)

@@ -134,8 +134,8 @@ static void serve_frames(hf_bytes input)
     uv_loop_init(&self.loop);
     hf_seats seats = {.max = 1};
     hf_amqp_server *server = hf_amqp_server_new(
-        &(hf_amqp_conf){&self.loop, client->broker, users, &seats, HF_MIB, INT32_MAX});
-    hf_amqp_connection_start(server, (hf_socket){.descriptor = sockets[1]}, "192.0.2.1");
+        &(hf_amqp_conf){&self.loop, client->broker, users, &seats, NULL, HF_MIB, INT32_MAX});
+    hf_amqp_connection_start(server, (hf_socket){.descriptor = sockets[1]}, 0, "192.0.2.1");
 
     converse(&self, input);
     shutdown(self.socket, SHUT_WR);

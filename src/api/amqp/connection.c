@@ -1,6 +1,7 @@
 /* connection.c: the socket, the clock, and the ways in which a connection ends. Input is handled as
  * it arrives. All else happens in advance, which runs whenever something has changed. */
 #include "api/amqp/link.h"
+#include "api/amqp/relay.h"
 
 enum {
     LOGIN_TIMEOUT_MS = 10000,
@@ -64,6 +65,7 @@ static void drop_backlog(hf_amqp_connection *connection)
 static void let_go(hf_amqp_connection *connection, hf_departure departure)
 {
     hf_access_cancel(&connection->login);
+    hf_amqp_stop_routing(connection);
     hf_task_cancel(&connection->retry);
     if (connection->core) {
         hf_connection_close(g_steal_pointer(&connection->core), departure);
@@ -302,7 +304,9 @@ static void advance(hf_task *task)
 static void keep_time(hf_amqp_connection *connection, int64_t silent_ms)
 {
     int64_t idle_ms = connection->server->conf.idle_timeout_ms;
-    if (connection->phase < HF_AMQP_OPEN) {
+    if (hf_amqp_has_lost_relay(connection)) {
+        hf_amqp_drop(connection, HF_DISMISSED);
+    } else if (connection->phase < HF_AMQP_OPEN) {
         if (silent_ms >= MIN(idle_ms, LOGIN_TIMEOUT_MS))
             hf_amqp_drop(connection, HF_VANISHED);
     } else if (connection->phase == HF_AMQP_OPEN) {
@@ -354,7 +358,8 @@ static void on_pulse(hf_task *task)
     keep_time(connection, now_ms(connection) - connection->heard_ms);
 }
 
-void hf_amqp_connection_start(hf_amqp_server *server, hf_socket socket, const char *peer)
+void hf_amqp_connection_start(hf_amqp_server *server, hf_socket socket, int64_t node,
+                              const char *peer)
 {
     static const hf_stream_events events = {on_received, on_changed, on_closed};
     hf_amqp_connection *connection = g_new(hf_amqp_connection, 1);
@@ -365,7 +370,8 @@ void hf_amqp_connection_start(hf_amqp_server *server, hf_socket socket, const ch
                                        .advance.run = advance,
                                        .pulse.run = on_pulse,
                                        .broken.run = on_broken,
-                                       .retry.run = on_retry};
+                                       .retry.run = on_retry,
+                                       .relay.node = node};
     if (!hf_stream_open(&connection->stream, server->conf.loop, socket)) {
         g_free(connection);
         return;
@@ -379,6 +385,8 @@ void hf_amqp_connection_start(hf_amqp_server *server, hf_socket socket, const ch
     connection->transactions = g_hash_table_new(g_int64_hash, g_int64_equal);
     connection->handovers = g_array_new(false, false, sizeof(hf_amqp_handover));
     hf_amqp_output_init(&connection->output, server->runtime, &connection->advance);
+    if (server->conf.tunnels && !node)
+        connection->relay.prelude = g_string_new(NULL);
     hf_amqp_start_engine(connection);
     hf_amqp_plan_pulse(connection);
 }

@@ -37,6 +37,7 @@ struct hf_amqp_server {
     GQueue connections;
     GQueue strangers; /* Those that have yet to log in and open, oldest first. */
     size_t served;    /* Those that are open, and have a seat. */
+    GQueue relays;    /* Clients whose tenants are on other nodes. */
     hf_task cut_off;
 
     /* Each of the two directions has half of the memory budget. */
@@ -60,6 +61,8 @@ typedef enum {
     HF_AMQP_LINGERING,
     HF_AMQP_CLOSED,
 } hf_amqp_phase;
+
+typedef struct hf_amqp_routing hf_amqp_routing;
 
 typedef struct {
     hf_amqp_server *server;
@@ -99,6 +102,15 @@ typedef struct {
     GArray *handovers;
     size_t parcel_bytes, unsettled_count;
     size_t charged_bytes; /* Its share of the server's outgoing_bytes. */
+
+    /* In a cluster: see relay.h. */
+    struct {
+        GString *prelude; /* What the engine has had, until it is clear where the tenant is. */
+        hf_amqp_routing *routing;
+        int64_t node; /* The one that relays the client to this one, or 0. */
+        bool asked;
+        uint64_t passed; /* How much of the output that node has passed on. */
+    } relay;
 } hf_amqp_connection;
 
 static inline hf_bytes hf_amqp_bytes(pn_bytes_t bytes)
@@ -108,8 +120,9 @@ static inline hf_bytes hf_amqp_bytes(pn_bytes_t bytes)
 
 /* connection.c */
 
-/* Takes socket. */
-void hf_amqp_connection_start(hf_amqp_server *server, hf_socket socket, const char *peer);
+/* Takes socket. node is the one that relays the client, or 0. */
+void hf_amqp_connection_start(hf_amqp_server *server, hf_socket socket, int64_t node,
+                              const char *peer);
 /* Moves what the engine has to say into the output, and sees that it is sent. */
 void hf_amqp_flush(hf_amqp_connection *connection);
 /* Fails with HF_E_AGAIN once the connection has used up its slice. */
@@ -137,5 +150,8 @@ hf_bytes hf_amqp_feed(hf_amqp_connection *connection, hf_bytes input);
 
 /* Makes the engine, which begins by offering SASL PLAIN. */
 void hf_amqp_start_engine(hf_amqp_connection *connection);
-/* Answers the client's open frame. */
+/* The tenant that the client's open frame asks for, if the client may come in. */
+hf_tenant *hf_amqp_find_tenant(hf_amqp_connection *connection, hf_err *err);
+/* These two answer that frame. */
 void hf_amqp_open(hf_amqp_connection *connection);
+void hf_amqp_refuse_open(hf_amqp_connection *connection, const hf_err *failure);

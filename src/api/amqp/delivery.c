@@ -3,6 +3,7 @@
  * A link asks the core for as many as it has credit for, while its connection has room. A message
  * that fits in a frame goes straight into the output. Any other waits as a parcel, and goes a frame
  * at a time, as the output and the peer's window allow. */
+#include "api/amqp/relay.h"
 #include "api/amqp/say.h"
 
 enum {
@@ -62,7 +63,9 @@ static void begin_delivery(hf_amqp_link *link, hf_receipt receipt, int64_t expir
     link->out.last_id = (uint32_t)id;
     link->delivery_count++;
     link->credit--;
-    if (!link->out.presettles)
+    if (link->out.presettles)
+        hf_amqp_ask_relay(link->connection);
+    else
         link->out.leaving = hf_amqp_unsettled_add(
             unsettled, (hf_amqp_delivery){id, link, .receipt = receipt, .expires_ms = expires_ms});
 }
@@ -284,9 +287,12 @@ void hf_amqp_deliveries_written(hf_amqp_connection *connection)
 {
     GArray *handovers = connection->handovers;
     guint count = 0;
-    for (; count < handovers->len && !connection->stream.hung_up; count++) {
+    uint64_t written = connection->stream.hung_up ? 0 : connection->output.written;
+    if (connection->relay.node)
+        written = connection->relay.passed;
+    for (; count < handovers->len; count++) {
         const hf_amqp_handover *handover = &g_array_index(handovers, hf_amqp_handover, count);
-        if (handover->end > connection->output.written)
+        if (handover->end > written)
             break;
         hf_session_settle(handover->session, handover->receipt, &(hf_verdict){.outcome = HF_ACK});
     }

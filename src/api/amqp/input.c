@@ -1,5 +1,6 @@
 /* input.c: cutting the input into frames, and giving each to the engine or to its session. The
  * engine takes frames in any order and in any shape, so both are checked here. */
+#include "api/amqp/relay.h"
 #include "api/amqp/session.h"
 
 enum { MAX_STRANGER_BYTES = 16 * 1024 };
@@ -11,6 +12,8 @@ enum { AMQP_FRAME, SASL_FRAME };
 
 static void push(hf_amqp_connection *connection, hf_bytes bytes)
 {
+    if (connection->relay.prelude)
+        hf_append(connection->relay.prelude, bytes);
     while (bytes.size > 0) {
         ssize_t taken = pn_transport_push(connection->engine.transport, bytes.data, bytes.size);
         if (taken <= 0)
@@ -56,7 +59,7 @@ static void tell_engine(hf_amqp_connection *connection, hf_bytes frame)
     for (pn_event_t *event;
          connection->phase < HF_AMQP_CLOSING && (event = pn_collector_next(events));) {
         if (pn_event_type(event) == PN_CONNECTION_REMOTE_OPEN)
-            hf_amqp_open(connection);
+            hf_amqp_route(connection);
         else if (pn_event_type(event) == PN_CONNECTION_REMOTE_CLOSE)
             hf_amqp_close(connection, HF_CLOSED);
         else if (pn_event_type(event) == PN_TRANSPORT_ERROR) /* It has told the peer why. */
@@ -69,8 +72,10 @@ static bool handle(hf_amqp_connection *connection, hf_bytes bytes, hf_amqp_error
     hf_amqp_frame frame;
     if (!hf_amqp_frame_read(bytes, &frame, error))
         return false;
-    if (frame.heartbeat)
+    if (frame.heartbeat) {
+        hf_amqp_take_note(connection, bytes);
         return true;
+    }
     if (!check_due(connection->phase, &frame, error))
         return false;
     uint64_t code = frame.performative;

@@ -113,22 +113,29 @@ void hf_amqp_start_engine(hf_amqp_connection *connection)
     pn_connection_driver_bind(engine);
 }
 
-static bool enter_tenant(hf_amqp_connection *connection, hf_err *err)
+hf_tenant *hf_amqp_find_tenant(hf_amqp_connection *connection, hf_err *err)
 {
     hf_amqp_server *server = connection->server;
     /* A user who could attach no link must not hold a client id or a place in the quota. */
     if (!hf_user_may(connection->user, HF_ROLE_SEND | HF_ROLE_RECEIVE | HF_ROLE_PAYLOAD,
                      (hf_bytes){0}, err))
-        return false;
-    if (hf_seats_are_full(server->conf.seats))
-        return hf_fail(err, HF_E_QUOTA,
-                       "the server has %zu connections, which is its max-connections",
-                       server->conf.seats->max);
+        return NULL;
+    if (hf_seats_are_full(server->conf.seats)) {
+        hf_err_set(err, HF_E_QUOTA, "the server has %zu connections, which is its max-connections",
+                   server->conf.seats->max);
+        return NULL;
+    }
     const char *host = pn_connection_remote_hostname(connection->engine.connection);
     const char *name = host && g_str_has_prefix(host, TENANT_PREFIX)
                            ? host + strlen(TENANT_PREFIX)
                            : hf_user_tenant(connection->user);
-    hf_tenant *tenant = hf_access_tenant(server->conf.access, connection->user, hf_text(name), err);
+    return hf_access_tenant(server->conf.access, connection->user, hf_text(name), err);
+}
+
+static bool enter_tenant(hf_amqp_connection *connection, hf_err *err)
+{
+    hf_amqp_server *server = connection->server;
+    hf_tenant *tenant = hf_amqp_find_tenant(connection, err);
     if (!tenant || !(connection->core = hf_connection_open(tenant, &connection->actor.actor,
                                                            &connection->broken, err)))
         return false;
@@ -171,20 +178,27 @@ static void introduce(pn_connection_t *engine, bool refusing)
                      HF_VERSION);
 }
 
+void hf_amqp_refuse_open(hf_amqp_connection *connection, const hf_err *failure)
+{
+    introduce(connection->engine.connection, true);
+    hf_amqp_fail(connection, HF_CLOSED, hf_amqp_condition_of(failure->code), "%s",
+                 failure->message);
+}
+
 void hf_amqp_open(hf_amqp_connection *connection)
 {
     pn_connection_t *engine = connection->engine.connection;
     hf_err err;
-    bool entered = enter_tenant(connection, &err);
-    bool opened = entered && take_client_id(connection, &err);
+    if (!enter_tenant(connection, &err)) {
+        hf_amqp_refuse_open(connection, &err);
+        return;
+    }
+    bool opened = take_client_id(connection, &err);
     introduce(engine, !opened);
     if (!opened) {
-        if (entered)
-            pn_data_fill(pn_condition_info(pn_connection_condition(engine)), "{ss}",
-                         "invalid-field", "container-id");
-        hf_amqp_fail(connection, HF_CLOSED,
-                     entered ? HF_AMQP_INVALID_FIELD : hf_amqp_condition_of(err.code), "%s",
-                     err.message);
+        pn_data_fill(pn_condition_info(pn_connection_condition(engine)), "{ss}", "invalid-field",
+                     "container-id");
+        hf_amqp_fail(connection, HF_CLOSED, HF_AMQP_INVALID_FIELD, "%s", err.message);
         return;
     }
     hf_connection_set_started(connection->core, true);

@@ -1,6 +1,6 @@
 /* server.c: listening, making room for newcomers, and stopping. */
-#include "api/amqp/connection.h"
 #include "api/amqp/errors.h"
+#include "api/amqp/relay.h"
 
 #include <unistd.h>
 
@@ -31,7 +31,7 @@ static void on_accepted(hf_acceptor *acceptor, int socket, const char *peer)
         }
         hf_amqp_drop(server->strangers.head->data, HF_DISMISSED);
     }
-    hf_amqp_connection_start(server, hf_socket_accepted(socket, self->tls), peer);
+    hf_amqp_connection_start(server, hf_socket_accepted(socket, self->tls), 0, peer);
 }
 
 static void on_listener_closed(hf_acceptor *acceptor)
@@ -51,6 +51,7 @@ static void cut_off(hf_task *task)
     hf_amqp_server *server = HF_OWNER(task, hf_amqp_server, cut_off);
     while (server->connections.head)
         hf_amqp_drop(server->connections.head->data, HF_DISMISSED);
+    hf_amqp_relays_cut_off(server);
 }
 
 hf_amqp_server *hf_amqp_server_new(const hf_amqp_conf *conf)
@@ -84,6 +85,33 @@ bool hf_amqp_server_listen(hf_amqp_server *server, const struct sockaddr *addres
     return true;
 }
 
+void hf_amqp_server_adopt(hf_amqp_server *server, hf_socket socket, int64_t node, const char *peer)
+{
+    hf_amqp_connection_start(server, socket, node, peer);
+}
+
+/* Once its last words have passed the gate, it can write them without its tenant. */
+static bool needs_tenant(const hf_amqp_connection *connection)
+{
+    return connection->phase < HF_AMQP_LINGERING &&
+           (hf_task_is_scheduled(&connection->advance) ||
+            connection->output.cleared < hf_amqp_output_end(&connection->output));
+}
+
+bool hf_amqp_server_quiesce(hf_amqp_server *server, const hf_tenant *tenant)
+{
+    bool quiet = true;
+    for (GList *link = server->connections.head; link; link = link->next) {
+        hf_amqp_connection *connection = link->data;
+        if (connection->tenant == tenant) {
+            hf_amqp_fail(connection, HF_DISMISSED, HF_AMQP_FORCED,
+                         "the tenant is moving to another node; connect again");
+            quiet &= !needs_tenant(connection);
+        }
+    }
+    return quiet;
+}
+
 void hf_amqp_server_stop(hf_amqp_server *server)
 {
     for (guint i = 0; i < server->listeners->len; i++)
@@ -92,6 +120,7 @@ void hf_amqp_server_stop(hf_amqp_server *server)
         hf_amqp_drop(server->strangers.head->data, HF_DISMISSED);
     for (GList *link = server->connections.head; link; link = link->next)
         hf_amqp_fail(link->data, HF_DISMISSED, HF_AMQP_FORCED, "the server is stopping");
+    hf_amqp_relays_stop(server);
     hf_task_after(server->runtime, &server->cut_off, STOP_TIMEOUT_MS);
 }
 

@@ -1,5 +1,6 @@
 /* manager.c: a tenant as a queue manager. */
 #include "api/ibm/objects.h"
+#include "api/services.h"
 
 typedef struct {
     hf_bytes name, state;
@@ -58,7 +59,7 @@ static void offer(hf_ibm_listing *listing, const hf_tenant *tenant)
     bool serving = hf_tenant_check(tenant, &ignored);
     facts manager = {
         .name = hf_text(hf_tenant_name(tenant)),
-        .state = hf_text(serving ? "RUNNING" : "ENDED"),
+        .state = hf_text(hf_check_served(listing->call, tenant, &ignored) ? "RUNNING" : "ENDED"),
         .started = hf_text(moment),
         .started_date = hf_text(date),
         .started_time = hf_text(time),

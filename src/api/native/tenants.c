@@ -9,19 +9,10 @@ static hf_tenant *next_tenant(const hf_call *call, const hf_tenant *after)
     return hf_broker_next_tenant(hf_call_broker(call), after ? hf_tenant_name(after) : "");
 }
 
-/* One that another node owns counts as served. */
-static bool check_served(const hf_call *call, const hf_tenant *tenant, hf_err *err)
-{
-    const hf_cluster *cluster = hf_call_cluster(call);
-    const hf_node *owner = NULL;
-    return (!cluster || hf_cluster_locate(cluster, tenant, &owner, err)) &&
-           (owner || hf_tenant_check(tenant, err));
-}
-
 static json_object *tenant_to_json(const hf_call *call, const hf_tenant *tenant)
 {
     hf_err reason;
-    bool serving = check_served(call, tenant, &reason);
+    bool serving = hf_check_served(call, tenant, &reason);
     json_object *json = json_object_new_object();
     hf_json_add(json, "name", json_object_new_string(hf_tenant_name(tenant)));
     hf_json_add(json, "serving", json_object_new_boolean(serving));
@@ -87,7 +78,7 @@ bool hf_native_get_health(hf_call *call, hf_err *err)
     if (!hf_registry_check(hf_broker_registry(hf_call_broker(call)), err))
         return hf_fail(err, HF_E_UNAVAILABLE, "the registry is not serving; see the server's log");
     for (hf_tenant *tenant = NULL; (tenant = next_tenant(call, tenant));) {
-        if (!check_served(call, tenant, err) && err->code != HF_E_AGAIN)
+        if (!hf_check_served(call, tenant, err) && err->code != HF_E_AGAIN)
             return hf_fail(err, HF_E_UNAVAILABLE, "a tenant is not serving; see GET /v1/tenants");
     }
     hf_reply(call, 200, "application/json", HF_LITERAL("{\"status\":\"ok\"}"));
