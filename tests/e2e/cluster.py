@@ -9,7 +9,7 @@ from typing import Any, Self
 
 from harness import Server, wait_until
 from postgres import Postgres
-from wire import Wire
+from wire import Fate, Trap, Wire
 
 # For tests in which no node dies: no pause of a loaded machine is taken for a death.
 LONG_LEASE = "60s"
@@ -29,8 +29,13 @@ class Cluster:
         self.directory, self.postgres = directory, postgres
         self.database = postgres.create_database()
         self.url = postgres.url(self.database)  # For the nodes that are added from now on.
-        self.flags = ["--advertise", "http://127.0.0.1", "--lease", lease, *flags]
-        self.env = {"HOLDFAST_ADMIN_PASSWORD": secrets.token_urlsafe(), **(env or {})}
+        self.flags = list(flags)
+        self.env = {
+            "HOLDFAST_ADMIN_PASSWORD": secrets.token_urlsafe(),
+            "HOLDFAST_ADVERTISE": "http://127.0.0.1",
+            "HOLDFAST_LEASE": lease,
+            **(env or {}),
+        }
         self.nodes: list[Server] = []
         self.wires: dict[Server, Wire] = {}
         self._ending = ExitStack()
@@ -55,6 +60,11 @@ class Cluster:
         if wire:
             self.wires[node] = wire
         return node
+
+    def grow(self, count: int, wired: bool = False) -> None:
+        for _ in range(count):
+            self.add(wired=wired)
+        self.start()
 
     def start(self) -> None:
         """Starts the nodes that are not running: the first alone, so that it owns the tenant."""
@@ -113,6 +123,13 @@ class Cluster:
         """A node that does not own the tenant and, if there is such a one, is not its standby."""
         owner, standby = self.owner(tenant), self.standby(tenant)
         return next((node for node in self.running() if node not in (owner, standby)), standby)
+
+    def trap(self, marker: bytes, fate: Fate) -> Trap:
+        """Sets one trap on every wire."""
+        trap = Trap(marker, fate)
+        for wire in self.wires.values():
+            wire.traps.append(trap)
+        return trap
 
     def sql(self, statement: str) -> str:
         return self.postgres.sql(statement, self.database)

@@ -109,6 +109,7 @@ class Server:
     def __init__(
         self, directory: Path, flags: Iterable[object] = (), env: Mapping[str, str] | None = None
     ) -> None:
+        self.binary = BINARY
         self.data = directory / "data"
         self.certificate = self.data / "self-signed.crt"
         self.flags = [str(flag) for flag in flags]
@@ -149,11 +150,11 @@ class Server:
     def start(self) -> None:
         """Returns once the server is ready."""
         assert self.process is None, "the server is running already"
-        command = [BINARY, "serve", "--data", self.data]
+        command = [self.binary, "serve", "--data", self.data]
         command += ["--http", f"127.0.0.1:{self.port}", "--https", f"127.0.0.1:{self.https_port}"]
         command += ["--amqp", str(self.amqp_port), "--amqps", str(self.amqps_port)]
         with self._log_path.open("ab") as log:
-            earlier = len(self.log())
+            earlier = len(self._own_log())
             self.process = process = subprocess.Popen(
                 [*command, *self.flags],
                 env=environment(self.env),
@@ -161,12 +162,14 @@ class Server:
                 stdout=log,
                 stderr=log,
             )
-        wait_until(lambda: "ready: Holdfast" in self.log()[earlier:] or process.poll() is not None)
+        wait_until(
+            lambda: "ready: Holdfast" in self._own_log()[earlier:] or process.poll() is not None
+        )
         if process.poll() is not None:
             self.process = None
             raise AssertionError(f"the server exited with {process.returncode}:\n{self.log()}")
 
-        listeners = re.findall(r'listening on ([^\s"]+)', self.log()[earlier:])
+        listeners = re.findall(r'listening on ([^\s"]+)', self._own_log()[earlier:])
         urls = {urlsplit(url).scheme: url for url in listeners}
         self.url, self.https_url = urls.get("http", ""), urls.get("https", "")
         self.amqp_url, self.amqps_url = urls.get("amqp", ""), urls.get("amqps", "")
@@ -205,6 +208,9 @@ class Server:
 
     def log(self) -> str:
         """All that the server has written, over all of its starts."""
+        return self._own_log()
+
+    def _own_log(self) -> str:
         return self._log_path.read_text(errors="replace")
 
     def client(self, user: str | None = "admin", password: str | None = None) -> Client:

@@ -1,16 +1,11 @@
-"""The simulator must notice the faults that have cost other brokers messages. Each is planted in a
-copy of one source file, which is then linked ahead of the real one."""
+"""The simulator must notice the faults that have cost other brokers messages."""
 
-import json
 import re
-import shlex
 import subprocess
 
 import pytest
 
-from harness import BINARY, ROOT
-
-BUILD = BINARY.parent
+from planting import planted
 
 END_THE_BATCH = """
     hf_commit *commit = &tenant_of(transaction)->journal->commit;
@@ -57,39 +52,10 @@ BUGS = {
 }
 
 
-def replace_once(text, old, new):
-    assert text.count(old) == 1, f"the place for the bug has moved: {old}"
-    return text.replace(old, new)
-
-
-def run_with(command, options, *more):
-    """Runs one of the build's commands with other values for some options."""
-    words = shlex.split(command)
-    for option, value in options.items():
-        words[words.index(option) + 1] = str(value)
-    subprocess.run([*words, *more], cwd=BUILD, check=True)
-
-
-def simulator_with(path, edits, directory):
-    text = (ROOT / path).read_text()
-    for old, new in edits.items():
-        text = replace_once(text, old, new)
-    source, compiled, program = (directory / name for name in ("bug.c", "bug.o", "simulate"))
-    source.write_text(text)
-
-    commands = json.loads((BUILD / "compile_commands.json").read_text())
-    (compiling,) = (each["command"] for each in commands if each["file"] == str(ROOT / path))
-    run_with(compiling, {"-c": source, "-o": compiled}, "-Wno-error")
-    steps = subprocess.check_output(["ninja", "-t", "commands", "-s", "tests/simulate"], cwd=BUILD)
-    (linking,) = (step for step in steps.decode().split("&&") if " -o " in step)
-    run_with(replace_once(linking, " -o ", f" {shlex.quote(str(compiled))} -o "), {"-o": program})
-    return program
-
-
 @pytest.mark.parametrize("bug", BUGS)
 def test_the_simulator_catches(bug, tmp_path):
     path, edits, symptoms = BUGS[bug]
-    program = simulator_with(path, edits, tmp_path)
+    program = planted("tests/simulate", path, edits, tmp_path)
     result = subprocess.run([program], capture_output=True, text=True, timeout=300)
     assert result.returncode == 1, result.stdout + result.stderr
     assert re.search(f"broken promise: .*({symptoms})", result.stderr), result.stderr

@@ -27,6 +27,13 @@ class Trap:
         self.marker, self.fate = marker, fate
         self.sprung, self.released, self.answered = (threading.Event() for _ in range(3))
         self.answer = b""
+        self._first = threading.Lock()
+
+    def springs(self, data: bytes) -> bool:
+        if self.sprung.is_set() or self.marker not in data or not self._first.acquire(False):
+            return False
+        self.sprung.set()
+        return True
 
     def wait(self) -> None:
         assert self.sprung.wait(PATIENCE_SECONDS), f"no statement has {self.marker!r} in it"
@@ -69,9 +76,8 @@ class Connection:
         tail = b""  # A marker may straddle two reads.
         with suppress(OSError):
             while data := self._read(self.node):
-                if trap := self.wire.take_trap(tail + data):
+                if trap := next((it for it in self.wire.traps if it.springs(tail + data)), None):
                     self.trap = trap
-                    trap.sprung.set()
                     if trap.fate is Fate.LOST:
                         return self.cut()
                     if trap.fate is Fate.HELD:
@@ -106,9 +112,8 @@ class Wire:
         self.passable.set()
         self._listener = socket.create_server(("127.0.0.1", 0))
         self.port = self._listener.getsockname()[1]
-        self._lock = threading.Lock()
         self._connections: set[Connection] = set()
-        self._traps: list[Trap] = []
+        self.traps: list[Trap] = []
 
     def __enter__(self) -> Self:
         threading.Thread(target=self._accept, daemon=True).start()
@@ -136,15 +141,8 @@ class Wire:
 
     def trap(self, marker: bytes, fate: Fate) -> Trap:
         """For an append, marker can be a piece of a message's body."""
-        with self._lock:
-            self._traps.append(trap := Trap(marker, fate))
+        self.traps.append(trap := Trap(marker, fate))
         return trap
-
-    def take_trap(self, data: bytes) -> Trap | None:
-        with self._lock:
-            if trap := next((each for each in self._traps if each.marker in data), None):
-                self._traps.remove(trap)
-            return trap
 
     def _accept(self) -> None:
         with suppress(OSError):

@@ -1,0 +1,161 @@
+"""Under load through every node, no fault of a node, a link or the database breaks a promise."""
+
+import signal
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from itertools import product
+
+import pytest
+
+from cluster import Cluster
+from harness import BINARY, unique_name, wait_until
+from history import History
+from native import Queue, answer
+from planting import planted
+from postgres import USER, Postgres
+from traffic import BATCH, KEYED, ORDERED, SETBACKS, TRANSACTION, Traffic, confirmed, drain
+from wire import READY, Fate
+
+# A loaded machine may make a node miss it. That is only one more fault.
+LEASE = "2s"
+
+
+def await_successor(cluster, node):
+    """Asks another node, until the tenant has another owner."""
+    other = next(each for each in cluster.running() if each is not node)
+    wait_until(lambda: cluster.tenant(node=other).get("owner") not in (None, node.url))
+    return [each for each in cluster.running() if each is not node]
+
+
+def test_the_owner_is_killed(start_cluster):
+    cluster = start_cluster(3, lease=LEASE)
+    with Traffic(cluster) as traffic:
+        for _ in range(2):
+            traffic.flow()
+            (owner := cluster.owner()).kill()
+            traffic.flow()
+            owner.start()
+        traffic.flow()
+
+
+def test_the_owner_is_frozen_past_its_lease(start_cluster):
+    cluster = start_cluster(3, lease=LEASE)
+    with Traffic(cluster) as traffic:
+        traffic.flow()
+        (owner := cluster.owner()).signal(signal.SIGSTOP)
+        try:
+            traffic.flow(*await_successor(cluster, owner))
+        finally:
+            owner.signal(signal.SIGCONT)
+        traffic.flow()
+
+
+def test_the_owners_link_is_silent_past_its_lease(start_cluster):
+    cluster = start_cluster(3, lease=LEASE, wired=True)
+    with Traffic(cluster) as traffic:
+        traffic.flow()
+        wire = cluster.wires[owner := cluster.owner()]
+        wire.blackhole()
+        traffic.flow(*await_successor(cluster, owner))
+        wire.mend()
+        traffic.flow()
+
+
+def test_the_link_is_cut_in_the_middle_of_a_commit(start_cluster):
+    cluster = start_cluster(3, lease=LEASE, wired=True)
+    with Traffic(cluster) as traffic:
+        for label, fate in product([KEYED, BATCH, TRANSACTION], [Fate.LOST, Fate.UNANSWERED]):
+            traffic.flow()
+            cluster.trap(label.encode(), fate).wait()
+        traffic.flow()
+
+
+def deliver_an_append_late(start_cluster, binary):
+    """An append of the owner's is still in the network when another node takes over. It arrives
+    after that node has shown the queue empty, and before that node has written anything: so only
+    the epoch tells it from a rightful one. Returns what the checker finds."""
+    cluster, history = start_cluster(0, lease=LEASE), History()
+    owner = cluster.add(wired=True)
+    # Under another role, the successor leaves the owner's sessions open.
+    role, password = unique_name("role"), cluster.postgres.password
+    cluster.sql(f"""CREATE ROLE "{role}" LOGIN IN ROLE {USER} PASSWORD '{password}'""")
+    cluster.url = cluster.url.replace(f"//{USER}:", f"//{role}:")
+    successor = cluster.add()
+    owner.binary = successor.binary = binary
+    cluster.start()
+    queue = Queue.new(owner)
+
+    def send(node, message):
+        with suppress(*SETBACKS), history.operation([message]):
+            confirmed(queue.seen_by(node.admin).post("/batch", messages=[{"body": message.body}]))
+
+    late = history.issue("<late>")
+    trap = cluster.wires[owner].trap(late.body.encode(), Fate.HELD)
+    with ThreadPoolExecutor() as threads:
+        sending = threads.submit(send, owner, late)
+        trap.wait()
+        owner.kill()
+        sending.result()
+
+    seen = wait_until(queue.seen_by(successor.admin).get)  # A reply is true if it is a success.
+    assert seen.json()["depth"] == 0
+    history.absent(late)
+    assert trap.release().endswith(READY), "the append did not run"
+    send(successor, history.issue("<next>"))
+    wait_until(lambda: drain(history, successor.admin, [queue.name]))
+    return history.violations()
+
+
+def test_a_deposed_owners_append_stores_nothing(start_cluster):
+    assert deliver_an_append_late(start_cluster, BINARY) == []
+
+
+def test_without_the_epoch_check_it_is_stored(start_cluster, tmp_path):
+    edits = {"id = $1 and epoch = $2 and finish = $3": "id = $1 and finish = $3"}
+    unfenced = planted("holdfast", "src/postgres/volume.c", edits, tmp_path)
+    [violation] = deliver_an_append_late(start_cluster, unfenced)
+    assert violation.startswith("failed but stored")
+
+
+@pytest.fixture
+def own_cluster(tmp_path):
+    """On a database whose own setting would confirm a commit long before it is written."""
+    with (
+        Postgres(synchronous_commit="off", wal_writer_delay="10s") as postgres,
+        Cluster(tmp_path, postgres, lease=LEASE) as cluster,
+    ):
+        yield cluster
+
+
+def test_the_database_is_restarted(own_cluster):
+    cluster, postgres = own_cluster, own_cluster.postgres
+    cluster.grow(3)
+    with Traffic(cluster) as traffic:
+        for end in (postgres.crash, postgres.stop):
+            traffic.flow()
+            end()
+            for node in cluster.nodes:
+                reply = node.admin.post(f"/v1/queues/{ORDERED}/receive")
+                answer(reply, 503)
+                assert int(reply.headers["Retry-After"]) > 0
+            postgres.start()
+        traffic.flow()
+
+
+def test_a_synchronous_standby_is_promoted(own_cluster):
+    cluster, primary = own_cluster, own_cluster.postgres
+    with Postgres(primary) as standby:
+        cluster.url = primary.url(cluster.database, primary.port, standby.port)
+        cluster.grow(3)
+        wait_until(lambda: cluster.status().get("database") == {"synchronousStandby": True})
+        with Traffic(cluster) as traffic:
+            traffic.flow()
+            # The primary dies with commits that its standby has never seen.
+            standby.stop()
+            wait_until(lambda: "SyncRep" in primary.sql("SELECT wait_event FROM pg_stat_activity"))
+            primary.crash()
+            standby.start()
+            standby.promote()
+            traffic.flow()
+        wait_until(lambda: cluster.status().get("database") == {"synchronousStandby": False})
+        cluster.stop()
