@@ -13,6 +13,7 @@ import http_peer
 from amqp_peer import Peer
 from browser import Console, launched, opened
 from cluster import Cluster
+from front import Front, is_left_out
 from harness import Client, Server, holdfast
 from jms import DEFAULT_PREFETCH, Jms, Jvm
 from native import Queue
@@ -32,23 +33,42 @@ def running(server: Server) -> Iterator[Server]:
             server.stop()
 
 
+def pytest_addoption(parser: pytest.Parser) -> None:
+    parser.addoption("--cluster", action="store_true", help="a node stands in for each server")
+
+
+def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
+    if config.getoption("cluster"):
+        config.hook.pytest_deselected(items=[item for item in items if is_left_out(item.nodeid)])
+        items[:] = [item for item in items if not is_left_out(item.nodeid)]
+
+
+@contextmanager
+def serving(
+    request: pytest.FixtureRequest, *flags: object, env: Mapping[str, str] | None = None
+) -> Iterator[Server]:
+    directory = request.getfixturevalue("tmp_path_factory").mktemp("server")
+    with ExitStack() as stack:
+        if request.config.getoption("cluster"):
+            cluster = stack.enter_context(Cluster(directory, request.getfixturevalue("postgres")))
+            server = Front(cluster, flags, env)
+        else:
+            server = Server(directory, flags, env)
+        yield stack.enter_context(running(server))
+
+
 @pytest.fixture(scope="module")
-def server(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Server]:
+def server(request: pytest.FixtureRequest) -> Iterator[Server]:
     """A server with the default settings, shared by the tests of a module."""
-    with running(Server(tmp_path_factory.mktemp("server"))) as shared:
+    with serving(request) as shared:
         yield shared
 
 
 @pytest.fixture
-def start_server(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Callable[..., Server]]:
+def start_server(request: pytest.FixtureRequest) -> Iterator[Callable[..., Server]]:
     """Starts a server of the test's own: start_server(*flags, env={})."""
     with ExitStack() as servers:
-
-        def start(*flags: object, env: Mapping[str, str] | None = None) -> Server:
-            own = Server(tmp_path_factory.mktemp("server"), flags, env)
-            return servers.enter_context(running(own))
-
-        yield start
+        yield lambda *flags, env=None: servers.enter_context(serving(request, *flags, env=env))
 
 
 @pytest.fixture(scope="session")
@@ -71,10 +91,8 @@ def start_cluster(
         def start(count: int, *flags: object, wired: bool = False, **options: Any) -> Cluster:
             directory = tmp_path_factory.mktemp("cluster")
             cluster = clusters.enter_context(Cluster(directory, postgres, flags, **options))
-            for _ in range(count):
-                cluster.add(wired=wired)
             if count:
-                cluster.start()
+                cluster.grow(count, wired)
             return cluster
 
         yield start

@@ -1,0 +1,74 @@
+"""For `scripts/test --cluster`, which gives the tests a node of a cluster in place of a server."""
+
+from collections.abc import Iterable, Mapping
+from contextlib import ExitStack
+
+from cluster import Cluster
+from harness import Server
+
+# The tests that are left out, by the beginning of their ids, under the reason.
+LEFT_OUT = {
+    "they start their own clusters, or no server": [
+        "test_cluster",
+        "test_forwarding.py",
+        "test_history.py",
+        "test_links.py",
+        "test_planted_bugs.py",
+        "test_soak.py",
+    ],
+    "they are about the data directory": [
+        "test_backup.py",
+        "test_formats.py",
+        "test_full_disk.py",
+        "test_log.py",
+        "test_serve.py",
+    ],
+}
+
+
+def is_left_out(test_id: str) -> bool:
+    beginnings = tuple(f"tests/e2e/{each}" for group in LEFT_OUT.values() for each in group)
+    return test_id.startswith(beginnings)
+
+
+class Front(Server):
+    """The node, of three, that neither owns the first tenant nor is its standby.
+
+    A test takes it for all of Holdfast. So the other two have its flags and its signals, start and
+    end with it, and are in its log.
+    """
+
+    def __init__(
+        self, cluster: Cluster, flags: Iterable[object] = (), env: Mapping[str, str] | None = None
+    ) -> None:
+        self.cluster = cluster
+        self._others = [cluster.add(), cluster.add()]
+        settings = {"HOLDFAST_POSTGRES": cluster.url, **cluster.env, **(env or {})}
+        super().__init__(cluster.directory, flags, settings)
+
+    def start(self) -> None:
+        for node in self._others:
+            node.flags, node.env, node.password = self.flags, self.env, self.password
+            node.start()
+        self.cluster.settle()
+        super().start()
+        # As on the machine of the first node, when that has made up the password.
+        file = self.data / "admin-password"
+        file.touch(0o600)
+        file.write_text(f"{self.password}\n")
+
+    def signal(self, number: int) -> None:
+        super().signal(number)
+        for node in self._others:
+            node.signal(number)
+
+    def wait(self, expected_status: int = 0) -> None:
+        with ExitStack() as waits:
+            for node in self._others:
+                waits.callback(node.wait, expected_status)
+            super().wait(expected_status)
+        if expected_status:  # Spares the next start the wait for their leases to run out.
+            self.cluster.sql("DELETE FROM holdfast.nodes")
+
+    def log(self) -> str:
+        return "".join([super().log(), *(node.log() for node in self._others)])
