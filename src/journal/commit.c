@@ -1,4 +1,4 @@
-/* Group commit has no timer: one batch is written while the next fills. */
+/* Group commit: one batch is written while the next fills. */
 #include "journal/internal.h"
 
 enum {
@@ -9,6 +9,14 @@ enum {
     QUICK_BATCH_BYTES = 256 * 1024,
 
     GATHER_US = 500,
+    /* For this long after a caller's batch, copies are kept to about the cost of a sync. */
+    CALLERS_ABOUT_US = 100000,
+    GENTLE_COPY_BYTES = 64 * 1024,
+    RIDE_US = 1000,
+    /* See expect_crowd. */
+    SLOW_WRITE_US = 2000,
+    LEAST_CROWD = 4,
+    CROWD_SHARE_OF_SYNC = 4,
     IDLE_MS = 500,
     BUSY_BUFFER_BYTES = 32 * 1024 * 1024, /* A larger buffer is given back after its write. */
 };
@@ -33,7 +41,7 @@ static void begin_batch(hf_batch *batch, uint64_t offset, size_t keep_bytes)
     empty(&batch->records, keep_bytes);
     g_string_set_size(batch->bytes, HF_MARKER_BYTES);
     batch->offset = offset;
-    batch->dirty = batch->gathered = false;
+    batch->dirty = batch->gathered = batch->has_enough_copies = false;
     batch->gathered_bytes = batch->copied_bytes = 0;
 }
 
@@ -150,12 +158,18 @@ bool hf_journal_copy_blob(hf_journal *journal, hf_blob *blob, hf_err *err)
     return true;
 }
 
-/* Compaction may still copy as much as callers write, so it cannot fall behind them. */
-bool hf_commit_has_enough_copies(const hf_commit *commit)
+/* Compaction may still copy as much as callers write, so it cannot fall behind them. On a full disk
+ * the padding of small batches would cost more than was reserved. */
+bool hf_commit_declines_copies(hf_journal *journal)
 {
-    const hf_batch *sealed = &commit->sealed;
-    return commit->busy && sealed->waiters->length + commit->open.waiters->length > 0 &&
-           commit->open.copied_bytes > sealed->bytes->len - sealed->copied_bytes;
+    hf_commit *commit = &journal->commit;
+    commit->open.has_enough_copies |=
+        commit->open.copied_bytes >= MAX(commit->callers_bytes, (size_t)GENTLE_COPY_BYTES) &&
+        !journal->space.reported_full &&
+        hf_monotonic_us(journal->conf.runtime) < commit->callers_about_until_us;
+    if (commit->open.has_enough_copies)
+        hf_commit_hurry(journal);
+    return commit->open.has_enough_copies;
 }
 
 void hf_journal_stop_gathering(hf_journal *journal)
@@ -179,6 +193,8 @@ void hf_journal_await(hf_journal *journal, hf_waiter *waiter)
     }
     if (commit->open.records->len > 0) {
         waiter->list = commit->open.waiters;
+        if (commit->flush.timer && waiter->list->length + 1 >= commit->crowd)
+            hf_task_cancel(&commit->flush); /* The batch was held for this one. */
         hf_commit_hurry(journal);
     } else if (commit->busy && commit->marker.record_bytes > 0) {
         waiter->list = commit->sealed.waiters;
@@ -206,6 +222,11 @@ static void seal(hf_journal *journal)
     hf_batch batch = commit->open;
     commit->marker = hf_batch_close(batch.offset, commit->last_id, batch.bytes, batch.records);
 
+    if (journal->space.last_change == batch.offset) {
+        commit->callers_bytes = batch.bytes->len - batch.copied_bytes;
+        commit->callers_about_until_us = hf_monotonic_us(journal->conf.runtime) + CALLERS_ABOUT_US;
+    }
+
     commit->open = commit->sealed;
     commit->sealed = batch;
     begin_batch(&commit->open, end, BUSY_BUFFER_BYTES);
@@ -225,21 +246,56 @@ static bool is_still_gathering(hf_journal *journal)
            hf_monotonic_us(journal->conf.runtime) - open->dirty_since_us < GATHER_US;
 }
 
-/* Copies that nobody waits for would otherwise pad a batch at each pause for a read. */
-static bool holds_only_a_few_copies(const hf_journal *journal)
+static bool holds_only_copies(const hf_journal *journal)
 {
     const hf_batch *open = &journal->commit.open;
     return journal->compaction.phase == HF_COPYING && journal->space.last_change < open->offset &&
-           open->waiters->length == 0 &&
+           open->waiters->length == 0;
+}
+
+/* They would otherwise pad a batch at each pause for a read. */
+static bool awaits_more_copies(const hf_journal *journal)
+{
+    const hf_batch *open = &journal->commit.open;
+    return holds_only_copies(journal) && !open->has_enough_copies &&
            open->bytes->len + open->records->len <= hf_space_copy_batch_bytes(journal);
+}
+
+/* Clients that each wait for one reply come back together. On a slow disk, starting without them
+ * would split them in two crowds, each waiting out the other's sync as well as its own. */
+static void expect_crowd(hf_journal *journal)
+{
+    hf_commit *commit = &journal->commit;
+    guint released = commit->sealed.waiters->length;
+    bool is_worth_it = released >= LEAST_CROWD && commit->usual_write_us >= SLOW_WRITE_US;
+    commit->crowd = is_worth_it ? commit->open.waiters->length + released : 0;
+    commit->crowd_due_us =
+        hf_monotonic_us(journal->conf.runtime) + commit->usual_write_us / CROWD_SHARE_OF_SYNC;
+}
+
+/* Until when the open batch is worth holding for waiters that are likely to come. Copies ride with
+ * the next caller, who would otherwise sit through their sync and then its own. */
+static int64_t held_until_us(const hf_journal *journal)
+{
+    const hf_commit *commit = &journal->commit;
+    if (journal->state != HF_JOURNAL_SERVING || commit->open.bytes->len > QUICK_BATCH_BYTES)
+        return 0;
+    if (holds_only_copies(journal) && commit->open.has_enough_copies)
+        return commit->open.dirty_since_us + RIDE_US;
+    return commit->open.waiters->length < commit->crowd ? commit->crowd_due_us : 0;
 }
 
 static void flush(hf_task *task)
 {
     hf_journal *journal = HF_OWNER(task, hf_journal, commit.flush);
     hf_commit *commit = &journal->commit;
-    if (holds_only_a_few_copies(journal))
+    if (awaits_more_copies(journal))
         return;
+    int64_t held_us = held_until_us(journal) - hf_monotonic_us(journal->conf.runtime);
+    if (held_us > 0) {
+        hf_task_after(journal->conf.runtime, task, (held_us + 999) / 1000);
+        return;
+    }
     if (is_still_gathering(journal)) {
         hf_task_last(journal->conf.runtime, task);
         return;
@@ -298,6 +354,7 @@ static void on_written(hf_work *work)
     if (commit->sealed.bytes->len <= QUICK_BATCH_BYTES)
         commit->usual_write_us += (commit->write_us - commit->usual_write_us) / 8;
     empty(&commit->sealed.bytes, BUSY_BUFFER_BYTES);
+    expect_crowd(journal);
     hf_commit_hurry(journal);
     if (journal->state == HF_JOURNAL_SERVING && !hf_task_is_scheduled(&commit->idle))
         watch_for_idleness(journal);
@@ -310,6 +367,7 @@ bool hf_commit_finish(hf_journal *journal)
 {
     hf_commit *commit = &journal->commit;
     hf_task_cancel(&commit->idle);
+    hf_task_cancel(&commit->flush); /* It may be held. */
     hf_commit_hurry(journal);
     if (commit->busy || commit->open.dirty)
         return false;

@@ -89,10 +89,6 @@ static void copy_slice(hf_task *task)
         return;
     }
 
-    if (hf_commit_has_enough_copies(&journal->commit)) {
-        hf_journal_retry_later(journal, task);
-        return;
-    }
     hf_journal_owner *owner = journal->conf.owner;
     bool first = compaction->first_slice;
     compaction->first_slice = false;

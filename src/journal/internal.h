@@ -15,6 +15,7 @@ typedef struct {
     size_t gathered_bytes; /* Of records, at the end of the turn before. */
     bool gathered;         /* It takes no further look for input. */
     size_t copied_bytes;   /* Of its blobs, those that are compaction's. */
+    bool has_enough_copies;
 } hf_batch;
 
 typedef struct {
@@ -25,6 +26,10 @@ typedef struct {
     uint64_t confirmed_end; /* Of the last that had records. */
     uint64_t last_id;
     int64_t usual_write_us; /* A moving average. */
+    size_t callers_bytes;   /* In the latest batch that had more than copies. */
+    int64_t callers_about_until_us;
+    guint crowd; /* Waiters that the open batch expects by crowd_due_us. */
+    int64_t crowd_due_us;
     hf_task flush, idle;
     uint64_t end_when_idle_began;
 
@@ -41,7 +46,7 @@ void hf_commit_start(hf_journal *journal, uint64_t end, bool needs_successor);
 /* Has the open batch written, if there is anything in it. */
 void hf_commit_hurry(hf_journal *journal);
 /* Whether more copies now would only make callers wait for a longer batch. */
-bool hf_commit_has_enough_copies(const hf_commit *commit);
+bool hf_commit_declines_copies(hf_journal *journal);
 /* Discards the open batch and fails its waiters. */
 void hf_commit_abort(hf_journal *journal, const hf_err *failure);
 /* Arranges for all records to be synced and followed by a batch; true once they are. */

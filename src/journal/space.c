@@ -83,7 +83,8 @@ bool hf_journal_reserve(hf_journal *journal, hf_claim claim, size_t bytes, hf_er
         return hf_duty_borrow(journal, err);
     hf_space *space = &journal->space;
     const hf_batch *open = &journal->commit.open;
-    if (open->bytes->len + open->records->len > full_batch_bytes(journal, claim))
+    if (open->bytes->len + open->records->len > full_batch_bytes(journal, claim) ||
+        (claim == HF_CLAIM_COMPACT && hf_commit_declines_copies(journal)))
         return wait_for_disk(err);
 
     hf_budget budget = hf_space_budget(journal, bytes);

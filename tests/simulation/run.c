@@ -3,7 +3,7 @@
 
 #include <inttypes.h>
 
-enum { ACTIONS = 160, SLOW_TO_NOTICE_MS = 61000, MAX_DRAIN_ROUNDS = 600 };
+enum { ACTIONS = 160, LONGEST_HOLD_MS = 3, SLOW_TO_NOTICE_MS = 61000, MAX_DRAIN_ROUNDS = 600 };
 
 #define TENANT HF_LITERAL("simulated")
 
@@ -95,9 +95,20 @@ static bool step(run *self)
     return true;
 }
 
+/* The journal may hold a batch for a moment, in which others can join it. */
+static bool wait_out_hold(run *self)
+{
+    int64_t timeout_ms = hf_runtime_timeout_ms(self->world->runtime);
+    if (timeout_ms < 0 || timeout_ms > LONGEST_HOLD_MS)
+        return false;
+    self->world->monotonic_us += timeout_ms * 1000;
+    set_clock(self, self->world->wall_ms + timeout_ms);
+    return true;
+}
+
 static void come_to_rest(run *self)
 {
-    for (int steps = 0; step(self); steps++) {
+    for (int steps = 0; step(self) || wait_out_hold(self); steps++) {
         if (steps == 1000000)
             broken_promise("the broker never comes to rest");
     }

@@ -1,4 +1,5 @@
 /* How long work shares the loop and the disk with other calls. */
+#include "core/places.h"
 #include "sim/client.h"
 
 enum { DEPTH = 10000 };
@@ -60,6 +61,15 @@ static void on_synced(hf_waiter *waiter, const hf_err *failure)
     HF_OWNER(waiter, sender, waiter)->synced = !failure;
 }
 
+static void start_send(sim_client *client, sender *self)
+{
+    hf_outgoing outgoing = sim_text("m");
+    *self = (sender){.waiter.done = on_synced};
+    while (!hf_send(sim_queue(client, "q"), &outgoing, 1, &client->err))
+        g_assert_true(sim_should_retry(client));
+    hf_tenant_await(client->tenant, &self->waiter);
+}
+
 static void a_send_waits_for_one_slice_at_most(void)
 {
     g_autoptr(sim_client) client = client_with_backlog();
@@ -67,13 +77,52 @@ static void a_send_waits_for_one_slice_at_most(void)
         sim_send(client, "m");
     counting search = {.browser.visit = count};
     hf_browse(sim_queue(client, "q"), &search.browser);
-    hf_outgoing outgoing = sim_text("m");
-    sender self = {.waiter.done = on_synced};
-    g_assert_true(hf_send(sim_queue(client, "q"), &outgoing, 1, &client->err));
-    hf_tenant_await(client->tenant, &self.waiter);
+    sender self;
+    start_send(client, &self);
     g_assert_cmpuint(take_turn(client, &search, 0), >, 0);
     g_assert_true(self.synced);
     hf_browse_cancel(&search.browser);
+}
+
+static void a_crowd_shares_a_slow_sync(void)
+{
+    g_autoptr(sim_client) client = client_with_backlog();
+    client->world->disk->sync_us = 8000;
+    for (int i = 0; i < 20; i++)
+        sim_send(client, "m");
+    sender crowd[8];
+    for (size_t i = 0; i < G_N_ELEMENTS(crowd); i++)
+        start_send(client, &crowd[i]);
+    sim_step_until(client, &crowd[7].synced);
+
+    for (size_t i = 0; i < G_N_ELEMENTS(crowd); i++) {
+        start_send(client, &crowd[i]);
+        sim_settle(client->world);
+        g_assert_cmpint(crowd[0].synced, ==, i == 7);
+    }
+    start_send(client, &crowd[0]); /* The others do not come back this time. */
+    sim_advance_ms(client->world, 3);
+    g_assert_true(crowd[0].synced);
+}
+
+static void copies_keep_a_senders_batch_small(void)
+{
+    g_autoptr(sim_client) client = sim_client_new(1);
+    g_autofree char *body = g_strnfill(4 * HF_KIB, 'x');
+    g_assert_true(sim_define(client, "purged", "{}"));
+    for (int i = 0; i < 4000; i++)
+        g_assert_true(sim_send_message(client, i < 1000 ? "q" : "purged", sim_text(body)));
+    sim_bulk(client, "purged", NULL, (hf_bulk){.action = HF_PURGE});
+
+    hf_journal *journal = hf_tenant_journal(client->tenant);
+    uint64_t start = hf_journal_position(journal);
+    for (int i = 0; i < 20; i++) {
+        uint64_t before = hf_journal_position(journal);
+        sim_send(client, "m");
+        sim_settle(client->world);
+        g_assert_cmpuint(hf_journal_position(journal) - before, <, 100 * HF_KIB);
+    }
+    g_assert_cmpuint(hf_journal_position(journal) - start, >, HF_MIB);
 }
 
 int main(int argc, char **argv)
@@ -81,5 +130,7 @@ int main(int argc, char **argv)
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/pace/follows-others", a_slice_follows_the_time_that_others_take);
     g_test_add_func("/pace/one-slice", a_send_waits_for_one_slice_at_most);
+    g_test_add_func("/pace/crowd", a_crowd_shares_a_slow_sync);
+    g_test_add_func("/pace/copies", copies_keep_a_senders_batch_small);
     return g_test_run();
 }
