@@ -396,7 +396,7 @@ def test_the_loss_of_the_owner_leaves_outcomes_unknown_and_holds_new_calls(
     give_up_for_dead(cluster, owner)
     assert held.read().status == 201
     newcomer.expect("begin")
-    assert [message["body"] for message in orders.receive(max=9)] == ["held"]
+    assert [body_of(message) for message in orders.receive(max=9)] == [b"held"]
 
 
 def test_the_loss_of_the_door_returns_what_it_may_have_passed_on(start_cluster, dial):
