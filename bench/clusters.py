@@ -26,7 +26,8 @@ def native(node: Broker) -> Endpoint:
 def end_to_end(to: Endpoint, pairs: int, batch: int, owner: Broker) -> float:
     owner.call("POST", f"{QUEUE}/purge", {"all": True})
     clients = {"producers": pairs, "consumers": pairs, "window": batch, "prefetch": batch}
-    return drive(to, **clients, seconds=SECONDS).per_second
+    in_one_call = to.protocol == "native" and batch > 1
+    return drive(to, **clients, transacted=in_one_call, seconds=SECONDS).per_second
 
 
 def table_queue() -> Iterator[Verdict]:

@@ -5,6 +5,7 @@ import signal
 from collections.abc import Callable, Iterator
 
 from backlog import backlog, idle
+from clusters import cluster_costs, table_queue
 from console import console
 from delivery import delays, moves, order, push
 from disturbances import disturbances
@@ -28,6 +29,8 @@ BENCHMARKS: dict[str, Callable[[], Iterator[Verdict] | None]] = {
         backlog,
         disturbances,
         failover,
+        table_queue,
+        cluster_costs,
         table,
         waiters,
         sap,

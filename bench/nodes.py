@@ -1,19 +1,23 @@
 """A cluster on loopback, with a PostgreSQL of its own."""
 
 import sys
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from rig import BUILD, Broker, scratch, wait_for
 
 sys.path.append(str(BUILD.parent / "tests/e2e"))
 
-from postgres import Postgres
+from postgres import Postgres, programs
+
+__all__ = ["Postgres", "database", "nodes", "places", "programs"]
 
 
 def database() -> Postgres:
-    """With default settings. /tmp may be memory, and its user may not be able to reach build/."""
+    """With default settings, but for its connections. /tmp may be memory, and its user may not be
+    able to reach build/."""
     return Postgres(parent="/var/tmp")
 
 
@@ -31,3 +35,16 @@ def nodes(postgres: Postgres, count: int) -> Iterator[list[Broker]]:
             stack.callback(node.kill)
             wait_for(lambda: "ready: Holdfast" in (directory / "log").read_text())  # noqa: B023
         yield started
+
+
+def places(cluster: Sequence[Broker]) -> list[Broker] | None:
+    """The tenant's owner, its standby, and then the others. None until every node has joined, and
+    the standby has caught up."""
+    by_url = {f"http://127.0.0.1:{node.port}": node for node in cluster}
+    time.sleep(0.1)
+    with suppress(RuntimeError, KeyError):
+        status = cluster[0].call("GET", "/v1/cluster")
+        [tenant] = status["tenants"]
+        if len(status["nodes"]) == len(cluster) and not tenant["lagBytes"]:
+            return [by_url.pop(tenant["owner"]), by_url.pop(tenant["standby"]), *by_url.values()]
+    return None

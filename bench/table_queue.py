@@ -40,7 +40,7 @@ def table_queue_per_second(postgres: Postgres, pairs: int, batch: int, seconds: 
             # With no statistics yet, the planner would scan a table that it takes for empty.
             variables = {"PGOPTIONS": "-c enable_seqscan=off"}
             clients.append(subprocess.Popen(arguments, stdout=subprocess.DEVNULL, env=variables))
-        if any([client.wait() for client in clients]):
+        if {client.wait() for client in clients} != {0}:
             raise RuntimeError("pgbench has failed")
     received = "SELECT last_value - (SELECT count(*) FROM queue) FROM queue_id_seq"
     per_second = int(postgres.sql(received, database)) / seconds
