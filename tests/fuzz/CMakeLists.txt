@@ -13,7 +13,7 @@ include(${root}/cmake/libraries.cmake)
 
 file(GLOB_RECURSE sources RELATIVE ${root}/src CONFIGURE_DEPENDS ${root}/src/*.c)
 foreach(unused
-        "main.c|cli/|api/console/|postgres/schema.c|server/(apis|bootstrap|loop|node|pool|serve).c"
+        "main.c|cli/|api/console/|server/(apis|bootstrap|loop|node|pool|serve).c"
         "http/(admission|connection|self_signed|server).c"
         "api/ibm/(admin|.*attributes|get|ibm|list|listing|manager|mqsc|mqsc_[cdr].*|put|queues).c"
         "api/native/(apply|batch|bulk|edit|import|metrics|native|openapi|overview|queues|users).c"
@@ -22,6 +22,8 @@ foreach(unused
 endforeach()
 list(APPEND sources cli/skim.c cli/times.c)
 list(TRANSFORM sources PREPEND ${root}src/)
+set_source_files_properties(${root}src/postgres/schema.c PROPERTIES
+                            COMPILE_DEFINITIONS HF_SCHEMA_PATH="${root}src/postgres/schema.sql")
 
 add_library(parsers STATIC ${sources} ../sim/client.c ../sim/disk.c ../sim/jms.c ../sim/stock.c
             ../sim/world.c crossing.c fuzz.c listener.c)
