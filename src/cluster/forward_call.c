@@ -90,11 +90,11 @@ static void advance(hf_task *task)
     if (self->decided || (self->decided = try_owner(self, &err)) || err.code == HF_E_AGAIN)
         return;
     self->decided = true;
-    if (hf_call_method(self->call) == HF_GET) /* A read has no outcome. */
-        err.code = HF_E_UNAVAILABLE;
-    else if (err.code == HF_E_OUTCOME_UNKNOWN)
+    if (err.code == HF_E_OUTCOME_UNKNOWN && hf_call_method(self->call) != HF_GET)
         hf_err_prefix(&err, "the outcome of this request is unknown, because its tenant's owner "
                             "did not reply");
+    else
+        err.code = HF_E_UNAVAILABLE;
     if (err.code == HF_E_UNAVAILABLE && hf_call_route(self->call)->serverwide)
         hf_call_give_back(self->call, true);
     else

@@ -46,7 +46,7 @@ static bool take_head(hf_fetch *self, hf_bytes *piece, hf_err *err)
     return true;
 }
 
-bool hf_fetch_read(hf_fetch *fetch, hf_bytes *piece, hf_err *err)
+static bool read_piece(hf_fetch *fetch, hf_bytes *piece, hf_err *err)
 {
     if (!fetch->hop.tunnel) {
         hf_tunnel *tunnel = hf_dial_result(fetch->dial, err);
@@ -55,15 +55,20 @@ bool hf_fetch_read(hf_fetch *fetch, hf_bytes *piece, hf_err *err)
         hf_hop_begin(&fetch->hop, tunnel, &fetch->request);
     }
     for (*piece = (hf_bytes){0}; piece->size == 0 && !(fetch->hop.ended && fetch->status);) {
-        if (!hf_hop_read(&fetch->hop, piece, err)) {
-            if (err->code != HF_E_AGAIN)
-                err->code = HF_E_UNAVAILABLE;
-            return false;
-        }
-        if (!fetch->status && !take_head(fetch, piece, err))
+        if (!hf_hop_read(&fetch->hop, piece, err) ||
+            (!fetch->status && !take_head(fetch, piece, err)))
             return false;
     }
     return true;
+}
+
+bool hf_fetch_read(hf_fetch *fetch, hf_bytes *piece, hf_err *err)
+{
+    if (read_piece(fetch, piece, err))
+        return true;
+    if (err->code != HF_E_AGAIN)
+        err->code = HF_E_UNAVAILABLE;
+    return false;
 }
 
 int hf_fetch_status(const hf_fetch *fetch)

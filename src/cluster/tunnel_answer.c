@@ -53,8 +53,8 @@ static void judge(answer *self, hf_bytes input)
     if (!own || own->id != (int64_t)hf_load_u64(greeting->to)) {
         answer_free(self); /* It is for whoever had this address before. */
     } else if (!dialler && self->looks++ < 2) {
-        /* Twice, since the first news may be of a question that was asked before it joined. */
-        hf_cluster_refresh(cluster);
+        /* Twice, since the first news may be of a question that was asked before it joined. Its
+         * joining brings news by itself, so no stranger can have the database asked. */
         hf_cluster_await_news(cluster, &self->step);
     } else if (!dialler) {
         refuse(self, "it is not a node of this cluster");

@@ -18,6 +18,9 @@ struct hf_dial {
     hf_transcript said;
 };
 
+static const char no_room_here[] = "this node has as many tunnels as its max-connections";
+static const char no_room_there[] = "it has as many connections as its max-connections";
+
 static bool is_secure(const hf_dial *self)
 {
     return g_str_has_prefix(self->url, "https:");
@@ -32,7 +35,9 @@ static void halt(hf_dial *self)
 
 static void give_up(hf_dial *self, const char *reason)
 {
-    hf_err_set(&self->failure, HF_E_UNAVAILABLE, "cannot reach the node %s: %s", self->url, reason);
+    hf_code code =
+        reason == no_room_here || reason == no_room_there ? HF_E_QUOTA : HF_E_UNAVAILABLE;
+    hf_err_set(&self->failure, code, "cannot reach the node %s: %s", self->url, reason);
     hf_tunnels_warn(self->all, &self->failure);
     g_clear_pointer(&self->tunnel, hf_tunnel_close);
     halt(self);
@@ -47,7 +52,7 @@ static void try_next_address(hf_dial *self, const char *reason)
     hf_err_set(&err, HF_E_IO, "%s", reason);
     g_clear_pointer(&self->tunnel, hf_tunnel_close);
     if (!hf_tunnels_make_room(all)) {
-        give_up(self, "this node has as many tunnels as its max-connections");
+        give_up(self, no_room_here);
         return;
     }
     for (hf_socket socket; !self->tunnel && self->untried; self->untried = self->untried->ai_next)
@@ -88,7 +93,7 @@ static const char *greet(hf_dial *self)
     hf_bytes input = hf_tunnel_input(self->tunnel);
     size_t size = HF_TUNNEL_SWITCH.size + HF_CHALLENGE_BYTES;
     if (hf_has_prefix(input, HF_LITERAL("HTTP/1.1 503 ")))
-        return "it is at its max-connections";
+        return no_room_there;
     if (!hf_has_prefix(HF_TUNNEL_SWITCH,
                        (hf_bytes){input.data, MIN(input.size, HF_TUNNEL_SWITCH.size)}))
         return "what answers there is not a node of this cluster";

@@ -31,7 +31,7 @@ static bool finish_dial(hf_pursuit *pursuit, hf_tunnel **tunnel, hf_err *err)
     if (!*tunnel && err->code == HF_E_AGAIN)
         return false;
     hf_pursuit_clear(pursuit);
-    if (!*tunnel)
+    if (!*tunnel && err->code != HF_E_QUOTA)
         hf_pursuit_set_back(pursuit, err);
     return *tunnel != NULL;
 }

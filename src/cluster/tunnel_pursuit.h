@@ -25,10 +25,10 @@ typedef struct {
     int64_t pause_ms; /* After the last setback. */
 } hf_pursuit;
 
-/* Sets *tunnel, to NULL if the tenant is here. Fails with HF_E_AGAIN until wake has run, and with
- * HF_E_UNAVAILABLE when it gives up. */
+/* Sets *tunnel, to NULL if the tenant is here. Fails with HF_E_AGAIN until wake has run, with
+ * HF_E_QUOTA if there is no room for a tunnel, and with HF_E_UNAVAILABLE when it gives up. */
 bool hf_pursue(hf_pursuit *pursuit, hf_tunnel **tunnel, hf_err *err);
-/* The tunnel's node has done nothing, for the reason in err. Changes err to one of the failures
- * above. */
+/* The tunnel's node has done nothing, for the reason in err. Makes that HF_E_AGAIN, or else
+ * HF_E_UNAVAILABLE. */
 void hf_pursuit_set_back(hf_pursuit *pursuit, hf_err *err);
 void hf_pursuit_clear(hf_pursuit *pursuit);

@@ -14,6 +14,7 @@ static void wake_connection(const hf_call *call)
 static void detach(hf_call *call, hf_reply_fate fate)
 {
     const hf_call_hooks *hooks = g_steal_pointer(&call->now.hooks);
+    call->now.hurried = false;
     if (hooks)
         hooks->ended(call->now.state, fate);
 }

@@ -9,6 +9,7 @@ import struct
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
 from http.client import HTTPResponse
+from itertools import count
 from pathlib import Path
 from threading import Event
 
@@ -447,6 +448,24 @@ def test_nodes_stop_under_load_and_no_call_is_refused(start_cluster, connect, di
     assert cluster.owner() is heir
     assert orders.info()["depth"] == len(set(sent)) == len(sent)
     expect_dismissal(door, "stopping")
+
+
+def test_tunnels_count_against_the_owners_connections(start_cluster, connect, dial):
+    cluster = start_cluster(0)
+    owner, door = cluster.add("--max-connections", 6), cluster.add()
+    cluster.start()
+    orders = Queue.new(owner)
+    for waiting in count(1):
+        poll = connect(door)
+        poll.send(f"POST {orders.path}/receive", b'{"waitMs": 60000}')
+        wait_until(lambda: poll.has_input(0) or orders.info()["receivers"] == waiting)  # noqa: B023
+        if poll.has_input(0):
+            break
+    reply = poll.read()
+    assert reply.problem == (503, "unavailable")
+    assert "max-connections" in reply.json()["detail"]
+    assert 1 < waiting <= 6
+    dial(door.admin).greet().expect_close("resource-limit-exceeded", "max-connections")
 
 
 def test_a_tenant_is_deleted_by_its_own_owner_through_any_node(start_cluster):
