@@ -8,7 +8,20 @@ from pathlib import Path
 SOURCES = Path(__file__).resolve().parents[1] / "src"
 
 # From the bottom up.
-LAYERS = "base journal core postgres access http push cluster api server cli main.c".split()
+LAYERS = [
+    "base",
+    "journal",
+    "core",
+    "postgres",
+    "access",
+    "http",
+    "push",
+    "cluster",
+    "api",
+    "server",
+    "cli",
+    "main.c",
+]
 
 INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^">]+)[">]')
 
