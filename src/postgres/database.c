@@ -4,12 +4,16 @@
 #include "postgres/volume.h"
 
 #include <pthread.h>
+#include <stdatomic.h>
+
+enum { FIRST_PAUSE_US = 5000, LONGEST_PAUSE_US = 200000 };
 
 struct hf_database {
     hf_storage storage;
     hf_database_conf conf;
     hf_cache *cache;
     _Atomic int64_t node, until_us;
+    _Atomic bool starved;
 
     pthread_mutex_t lock; /* Over all below. */
     pthread_cond_t given_back;
@@ -51,6 +55,31 @@ static hf_sql *find_or_connect(hf_database *database, hf_err *err)
                           err);
 }
 
+/* PostgreSQL may be restarting, or have no room for another connection while one of ours is about
+ * to be given back. Nothing has been sent yet, so waiting is better than failing. */
+static hf_sql *find_patiently(hf_database *database, hf_err *err)
+{
+    hf_runtime *runtime = database->conf.runtime;
+    int64_t until_us = hf_monotonic_us(runtime) + database->conf.lease_ms * 1000;
+    for (gulong pause_us = FIRST_PAUSE_US; check_lease(&database->storage, err);
+         pause_us = MIN(2 * pause_us, LONGEST_PAUSE_US)) {
+        hf_sql *sql = find_or_connect(database, err);
+        if (sql)
+            return sql;
+        if (hf_monotonic_us(runtime) >= until_us) {
+            database->starved = true;
+            break;
+        }
+        g_usleep(pause_us);
+    }
+    return NULL;
+}
+
+bool hf_database_was_starved(hf_database *database)
+{
+    return atomic_exchange(&database->starved, false);
+}
+
 hf_sql *hf_database_take(hf_database *database, hf_err *err)
 {
     pthread_mutex_lock(&database->lock);
@@ -59,7 +88,7 @@ hf_sql *hf_database_take(hf_database *database, hf_err *err)
     database->taken++;
     pthread_mutex_unlock(&database->lock);
 
-    hf_sql *sql = check_lease(&database->storage, err) ? find_or_connect(database, err) : NULL;
+    hf_sql *sql = find_patiently(database, err);
     if (!sql)
         hf_database_give_back(database, NULL);
     return sql;
@@ -122,26 +151,30 @@ static hf_volume *open_volume(hf_storage *storage, const char *path, hf_err *err
     return hf_pg_volume_open(database_of(storage), database_of(storage)->cache, path, err);
 }
 
-/* The new epoch shuts out any writer. Segments go one by one, as each takes several locks. */
+/* Marks it as deleted, which shuts out any writer, and then drops all that is so marked: a segment
+ * that somebody is reading, as pg_dump does, stays until the next time. Segments go one by one, as
+ * each takes several locks. */
 static bool destroy(hf_storage *storage, const char *path, hf_err *err)
 {
     hf_database *database = database_of(storage);
     g_autoptr(hf_rows) segments = NULL;
     if (!hf_database_do(database, err,
-                        "update holdfast.journals set epoch = epoch + 1 where path = $1",
+                        "update holdfast.journals set epoch = epoch + 1, path = 'deleted/' || id "
+                        "where path = $1",
                         hf_sql_text(path)) ||
-        !(segments = hf_database_query(database, err,
-                                       "select s.id from holdfast.segments s join "
-                                       "holdfast.journals j on j.id = s.journal where path = $1",
-                                       hf_sql_text(path))))
+        !(segments = hf_database_query(
+              database, err,
+              "select s.id from holdfast.segments s join holdfast.journals j on j.id = s.journal "
+              "where starts_with(path, 'deleted/')")))
         return false;
     for (int row = 0; row < hf_rows_count(segments); row++) {
         if (!hf_database_do(database, err, "select holdfast.drop_segment($1)",
                             hf_sql_int(hf_rows_int(segments, row, 0))))
             return false;
     }
-    return hf_database_do(database, err, "delete from holdfast.journals where path = $1",
-                          hf_sql_text(path));
+    return hf_database_do(database, err,
+                          "delete from holdfast.journals j where starts_with(path, 'deleted/') and "
+                          "not exists (select from holdfast.segments where journal = j.id)");
 }
 
 static bool has_any(hf_storage *storage, const char *directory, bool *has, hf_err *err)

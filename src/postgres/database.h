@@ -29,6 +29,9 @@ hf_storage *hf_database_storage(hf_database *database);
 void hf_database_set_lease(hf_database *database, int64_t node, int64_t until_us);
 int64_t hf_database_node(const hf_database *database);
 
+/* Whether, since this was last asked, a call has found no connection for a whole lease. */
+bool hf_database_was_starved(hf_database *database);
+
 /* A connection for the calling thread, until it is given back. Blocks. */
 hf_sql *hf_database_take(hf_database *database, hf_err *err);
 void hf_database_give_back(hf_database *database, hf_sql *sql);

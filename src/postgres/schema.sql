@@ -16,7 +16,8 @@ create table holdfast.nodes (
     seen bigint not null default 0 -- How far it has replayed the system journal.
 ) with (fillfactor = 10);
 
--- Each batch updates its row here. The spare room lets that happen in place, with no vacuum.
+-- Each batch updates its row here. The spare room lets that happen in place, and needs no vacuum
+-- unless a long transaction keeps the old versions.
 create table holdfast.journals (
     id bigint generated always as identity primary key,
     path text not null unique,

@@ -10,7 +10,7 @@ enum {
     BINARY = 1,
 
     MAX_VALUES = 8,
-    MAX_PREPARED = 256,
+    MAX_PREPARED = 1024,
     LEAST_SERVER_VERSION = 130000,
     SILENCE_MS = 60000, /* A server that takes or sends nothing for this long is given up. */
     GLANCE_MS = 100,
@@ -28,7 +28,7 @@ struct hf_sql {
     PGconn *connection;
     GHashTable *prepared; /* Statements, to their names. */
     bool failed;
-    bool unreplicated; /* Somebody cancelled a commit's wait for the synchronous standby. */
+    bool warned;
 };
 
 bool hf_sql_check_url(const char *url, hf_err *err)
@@ -96,8 +96,10 @@ static hf_rows *finish(hf_sql *sql, bool sent, hf_err *err)
     }
     while (await_result(sql, err)) {
         PGresult *next = PQgetResult(sql->connection);
-        if (!next && sql->unreplicated) {
-            fail_with(sql, HF_E_UNAVAILABLE, "a commit may not have reached the standby", err);
+        if (!next && sql->warned) {
+            fail_with(sql, HF_E_UNAVAILABLE,
+                      "PostgreSQL gave a warning, so a commit may not have reached its standby",
+                      err);
             return NULL;
         }
         if (!next)
@@ -110,11 +112,12 @@ static hf_rows *finish(hf_sql *sql, bool sent, hf_err *err)
     return NULL;
 }
 
-/* PostgreSQL reports such a commit as a success, with this warning. */
+/* A commit whose wait for the synchronous standby is cancelled succeeds, with a warning that has no
+ * code of its own. Our statements cause no other. */
 static void on_notice(void *context, const PGresult *notice)
 {
-    const char *state = PQresultErrorField(notice, PG_DIAG_SQLSTATE);
-    ((hf_sql *)context)->unreplicated |= state && g_str_has_prefix(state, "57");
+    const char *severity = PQresultErrorField(notice, PG_DIAG_SEVERITY_NONLOCALIZED);
+    ((hf_sql *)context)->warned |= g_strcmp0(severity, "WARNING") == 0;
 }
 
 static bool check_server(hf_sql *sql, hf_err *err)

@@ -78,12 +78,15 @@ static bool claim(hf_volume *volume, hf_err *err)
     return true;
 }
 
+/* A write whose outcome is unknown may still be on its way, so this raises the epoch too. */
 static bool finish(hf_volume *volume, G_GNUC_UNUSED uint64_t synced, hf_err *err)
 {
     hf_pg_volume *self = hf_pg_volume_of(volume);
     return hf_database_do(self->database, err,
-                          "update holdfast.journals set owner = null where id = $1 and owner = $2",
-                          hf_sql_int(self->id), hf_sql_int(hf_database_node(self->database)));
+                          "update holdfast.journals set owner = null, epoch = epoch + 1 "
+                          "where id = $1 and (owner = $2 or epoch = $3)",
+                          hf_sql_int(self->id), hf_sql_int(hf_database_node(self->database)),
+                          hf_sql_int(self->epoch ? self->epoch : -1));
 }
 
 static bool find_room(hf_pg_volume *self, uint64_t offset, hf_pg_segment *segment, hf_err *err)
