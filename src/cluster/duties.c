@@ -145,12 +145,14 @@ void hf_duties_report(const hf_cluster *cluster, GArray *followed)
     for (GTreeNode *node = first_tenant(cluster); node; node = g_tree_node_next(node)) {
         const hf_placement *placement = placement_at(cluster, node);
         hf_standing standing = hf_journal_get_standing(journal_at(node));
-        if (!placement || standing.duty != HF_FOLLOW || !standing.caught_up ||
-            (placement->heir_is_ready && placement->followed == standing.position))
+        if (!placement || standing.duty != HF_FOLLOW ||
+            (standing.caught_up == placement->heir_is_ready &&
+             (!standing.caught_up || placement->followed == standing.position)))
             continue;
         g_array_append_vals(followed,
                             &(hf_placement){.journal = placement->journal,
                                             .heir = cluster->self.id,
+                                            .heir_is_ready = standing.caught_up,
                                             .followed = standing.position},
                             1);
     }

@@ -8,7 +8,13 @@
 
 #include <sys/eventfd.h>
 
-enum { BEATS_PER_LEASE = 6, LONGEST_PAUSE_MS = 500, RECONNECT_AFTER_MS = 200 };
+enum {
+    BEATS_PER_LEASE = 6,
+    LONGEST_PAUSE_MS = 500,
+    RECONNECT_AFTER_MS = 200,
+    LEASES_ASIDE = 2,
+    LONGEST_REST_US = 50000
+};
 
 static void begin_beat(hf_cluster *cluster);
 
@@ -47,9 +53,11 @@ static void beat(hf_work *work)
         g_clear_pointer(&self->sql, hf_sql_close);
 }
 
+/* However much news there is, it rests for as long as a beat takes. */
 static void pause_beating(hf_work *work)
 {
     hf_heartbeat *self = &cluster_of(work)->heartbeat;
+    g_usleep((gulong)MIN(self->beat_us, LONGEST_REST_US));
     if (self->sql)
         hf_sql_await_notification(self->sql, self->wake, self->pause_ms);
     else
@@ -120,17 +128,30 @@ static void note_failure(hf_cluster *cluster)
 }
 
 /* Whoever changes the system journal waits only so long for this node. */
-static bool has_fallen_behind(hf_cluster *cluster, const hf_roll *earlier)
+static bool has_fallen_behind(hf_cluster *cluster)
 {
     hf_standing system = hf_journal_get_standing(hf_system_journal(cluster));
-    const hf_placement *known = g_hash_table_lookup(earlier->placements, system.path);
+    const hf_placement *known = g_hash_table_lookup(cluster->roll->placements, system.path);
     int64_t *since_us = &cluster->heartbeat.behind_since_us;
     int64_t now_us = hf_monotonic_us(cluster->runtime);
-    if (!known || system.position >= known->end)
+    if (!known || system.writes || system.position >= known->end)
         *since_us = 0;
     else if (*since_us == 0)
         *since_us = now_us;
     return *since_us != 0 && now_us - *since_us > cluster->lease_ms * 1000;
+}
+
+/* A node that can renew its lease but cannot work lets it run out, so that others take over. */
+static bool stands_aside(hf_cluster *cluster)
+{
+    bool starved = hf_database_was_starved(cluster->conf.database);
+    if (!cluster->has_lease || !(starved || has_fallen_behind(cluster)))
+        return false;
+    lose_lease(cluster, starved ? "PostgreSQL gives it no connection for its journals"
+                                : "it cannot keep up with the system journal");
+    cluster->heartbeat.aside_until_us =
+        hf_monotonic_us(cluster->runtime) + LEASES_ASIDE * cluster->lease_ms * 1000;
+    return true;
 }
 
 static void extend_lease(hf_cluster *cluster)
@@ -139,8 +160,6 @@ static void extend_lease(hf_cluster *cluster)
     hf_storage *storage = hf_database_storage(cluster->conf.database);
     if (cluster->has_lease && !storage->check_lease(storage, &(hf_err){0}))
         on_lapse(&self->lapse);
-    else if (has_fallen_behind(cluster, cluster->roll))
-        lose_lease(cluster, "it cannot keep up with the system journal");
     hf_roll_free(cluster->roll);
     cluster->roll = g_steal_pointer(&self->result);
 
@@ -174,7 +193,8 @@ static void on_beat(hf_work *work)
     hf_heartbeat *self = &cluster->heartbeat;
     g_array_unref(self->answer.followed);
     g_array_unref(self->answer.planned);
-    if (cluster->closing)
+    self->beat_us = hf_monotonic_us(cluster->runtime) - (self->until_us - cluster->lease_ms * 1000);
+    if (cluster->closing || (self->result && stands_aside(cluster)))
         g_clear_pointer(&self->result, hf_roll_free);
     else if (self->result)
         extend_lease(cluster);
@@ -198,6 +218,10 @@ static void begin_beat(hf_cluster *cluster)
         return;
     }
     eventfd_read(self->wake, &(eventfd_t){0});
+    if (now_us < self->aside_until_us) {
+        offload(cluster, (hf_work){pause_beating, on_paused});
+        return;
+    }
     self->answer = (hf_answer){.node = cluster->self,
                                .lease_ms = cluster->lease_ms,
                                .joins = self->answer.joins,

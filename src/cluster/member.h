@@ -9,11 +9,13 @@ typedef struct {
     int wake;                /* An eventfd that ends the pause between two beats. */
     int64_t evicts_from_us;  /* 0 until it has had a lease. */
     int64_t behind_since_us; /* 0 while the system journal keeps up. */
+    int64_t aside_until_us;
     hf_task lapse;
     hf_err trouble; /* The last that was logged. */
 
     hf_work work; /* Its thread owns what follows. */
     int pause_ms;
+    int64_t beat_us; /* How long the last one took. */
     _Atomic int64_t until_us;
     hf_sql *sql;
     hf_answer answer;

@@ -94,8 +94,9 @@ static char *as_table(const GArray *placements)
     GString *text = g_string_new("{");
     for (guint i = 0; i < placements->len; i++) {
         const hf_placement *each = &g_array_index(placements, hf_placement, i);
-        g_string_append_printf(text, "%s{%" PRId64 ",%" PRId64 ",%d,%" PRIu64 "}", i ? "," : "",
-                               each->journal, each->heir, each->moving, each->followed);
+        g_string_append_printf(text, "%s{%" PRId64 ",%" PRId64 ",%d,%" PRId64 "}", i ? "," : "",
+                               each->journal, each->heir, each->moving,
+                               each->heir_is_ready ? (int64_t)each->followed : -1);
     }
     return g_string_free(g_string_append_c(text, '}'), false);
 }
@@ -103,7 +104,8 @@ static char *as_table(const GArray *placements)
 /* It passes over rows that another node is changing, since waiting could cost the lease. What is
  * left out is said again next time. */
 #define GIVEN                                                                             \
-    "with given as (select journal, t[i][2] heir, t[i][3] <> 0 moving, t[i][4] followed"  \
+    "with given as (select journal, t[i][2] heir, t[i][3] <> 0 moving, "                  \
+    " nullif(t[i][4], -1) followed"                                                       \
     " from (select $1::bigint[] t) t, generate_subscripts(t, 1) i, holdfast.placements p" \
     " where p.journal = t[i][1] for no key update of p skip locked) "
 

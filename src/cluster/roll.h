@@ -21,7 +21,7 @@ typedef struct {
     bool joins;
     bool evicts;      /* Nodes whose leases have run out. */
     uint64_t seen;    /* Of the system journal. */
-    GArray *followed; /* hf_placement: journal and followed, as their heir. */
+    GArray *followed; /* hf_placement: what it has followed, as their heir. */
     GArray *planned;  /* hf_placement: journal, heir and moving. */
 } hf_answer;
 

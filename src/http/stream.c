@@ -3,6 +3,7 @@
 #include "http/acceptor.h"
 
 #include <errno.h>
+#include <netinet/tcp.h>
 #include <poll.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -108,6 +109,8 @@ bool hf_socket_dial(const struct sockaddr *address, hf_tls *tls, hf_socket *dial
             close(descriptor);
         return false;
     }
+    /* Keepalives are not sent while data is unacknowledged, which lasts a quarter of an hour. */
+    setsockopt(descriptor, IPPROTO_TCP, TCP_USER_TIMEOUT, &(int){60000}, sizeof(int));
     *dialled = (hf_socket){descriptor, tls ? hf_tls_connect(tls, descriptor) : NULL,
                            .connecting = true, .handshaking = tls};
     return true;

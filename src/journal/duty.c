@@ -6,9 +6,10 @@ enum {
     CLAIM_AGAIN_MS = 10,
     BORROW_MS = 20, /* Long enough for whoever asked for the journal to use it. */
     BUSY_AGAIN_MS = 5,
+    DAMAGED_AGAIN_MS = 60000, /* The leader may have moved on from the damage by then. */
 };
 
-static bool is_borrowed(const hf_journal *journal)
+static bool is_read_everywhere(const hf_journal *journal)
 {
     return journal->conf.read_everywhere;
 }
@@ -27,7 +28,7 @@ static void tell_watcher(hf_journal *journal)
 static void explain_duty(hf_journal *journal)
 {
     hf_err_set(&journal->reason, HF_E_UNAVAILABLE, "%s is %s", journal->conf.name,
-               is_borrowed(journal)                ? "being read from the database"
+               is_read_everywhere(journal)         ? "being read from the database"
                : journal->follower.duty == HF_LEAD ? "being taken over by this node"
                                                    : "not served by this node");
 }
@@ -107,7 +108,7 @@ static void follow(hf_work *work)
 {
     hf_journal *journal = HF_OWNER(work, hf_journal, work);
     hf_err *err = &journal->failure;
-    if (fetch(journal, err) && (is_borrowed(journal) || apply(journal, err)))
+    if (fetch(journal, err) && (is_read_everywhere(journal) || apply(journal, err)))
         err->code = HF_OK;
 }
 
@@ -137,12 +138,14 @@ static void end_step(hf_journal *journal)
 {
     journal->state = HF_JOURNAL_SUSPENDED;
     supervise_soon(journal);
-    tell_watcher(journal);
+    if (is_read_everywhere(journal) || journal->follower.duty != HF_FOLLOW ||
+        !journal->follower.caught_up)
+        tell_watcher(journal);
 }
 
-static void suspend_borrowed(hf_journal *journal)
+static void suspend_readers(hf_journal *journal)
 {
-    if (!is_borrowed(journal))
+    if (!is_read_everywhere(journal))
         return;
     journal->follower.duty = HF_FOLLOW;
     hf_task_cancel(&journal->follower.give_back);
@@ -162,11 +165,13 @@ static void fail_step(hf_journal *journal)
         spoil(follower);
         follower->stopped = follower->failing = true;
         hf_journal_stop_for_good(journal, failure);
+        if (follower->duty == HF_FOLLOW)
+            hf_task_after(journal->conf.runtime, &follower->try_again, DAMAGED_AGAIN_MS);
     } else {
         follower->failing = true;
         hf_journal_recover_later(journal, failure);
     }
-    suspend_borrowed(journal);
+    suspend_readers(journal);
     hf_journal_tell_owner(journal);
 }
 
@@ -175,7 +180,7 @@ static void step_down(hf_journal *journal)
     journal->follower.has_claim = false;
     journal->follower.owes_release = true;
     hf_journal_stop_serving(journal, HF_JOURNAL_FLUSHING);
-    if (!is_borrowed(journal))
+    if (!is_read_everywhere(journal))
         hf_journal_suspend_owner(journal);
     supervise_soon(journal);
 }
@@ -206,9 +211,9 @@ static void take_results(hf_journal *journal)
     if (step->is_whole && is_current && follower->duty == HF_LEAD) {
         hf_journal_serve(journal);
         hf_task_wake_all(journal->conf.runtime, &journal->stalled);
-        if (is_borrowed(journal))
+        if (is_read_everywhere(journal))
             hf_task_after(journal->conf.runtime, &follower->give_back, BORROW_MS);
-    } else if (is_borrowed(journal)) {
+    } else if (is_read_everywhere(journal)) {
         if (journal->resumed ? step->markers->len > 0 : is_current)
             hf_journal_resume_owner(journal);
     } else if (step->is_whole) {
@@ -227,7 +232,7 @@ static void on_followed(hf_work *work)
     hf_err *failure = &journal->failure;
     end_step(journal);
     if (!journal->closing) {
-        if (failure->code == HF_OK && (!is_borrowed(journal) || apply(journal, failure)))
+        if (failure->code == HF_OK && (!is_read_everywhere(journal) || apply(journal, failure)))
             take_results(journal);
         else
             fail_step(journal);
@@ -249,7 +254,7 @@ static void on_released(hf_work *work)
 static void on_discarded(hf_work *work)
 {
     hf_journal *journal = HF_OWNER(work, hf_journal, work);
-    journal->follower.stopped = journal->follower.failing = false;
+    journal->follower.failing = false;
     end_step(journal);
 }
 
@@ -272,7 +277,7 @@ void hf_duty_take_step(hf_journal *journal)
     if (journal->state == HF_JOURNAL_FLUSHING) {
         journal->state = HF_JOURNAL_SUSPENDED;
         follower->position = journal->commit.synced_end;
-        if (!is_borrowed(journal))
+        if (!is_read_everywhere(journal))
             spoil(follower); /* A leader's state has more than replay gives. */
     }
     if (journal->volume && follower->may_have_claim &&
@@ -291,20 +296,28 @@ void hf_duty_take_step(hf_journal *journal)
         return;
     }
     journal->state = HF_JOURNAL_RECOVERING;
-    hf_offload(journal->conf.runtime, is_borrowed(journal) ? HF_LANE_COMMIT : HF_LANE_FOLLOW,
+    hf_offload(journal->conf.runtime, is_read_everywhere(journal) ? HF_LANE_COMMIT : HF_LANE_FOLLOW,
                &journal->work);
+}
+
+static void try_again(hf_task *task)
+{
+    hf_journal *journal = HF_OWNER(task, hf_journal, follower.try_again);
+    journal->follower.stopped = false;
+    supervise_soon(journal);
 }
 
 void hf_duty_init(hf_journal *journal)
 {
-    journal->follower = (hf_follower){.spoiled = true, .give_back.run = give_back};
+    journal->follower =
+        (hf_follower){.spoiled = true, .give_back.run = give_back, .try_again.run = try_again};
 }
 
 void hf_duty_note_failure(hf_journal *journal)
 {
     journal->follower.failing = true;
     spoil(&journal->follower);
-    suspend_borrowed(journal);
+    suspend_readers(journal);
     tell_watcher(journal);
 }
 
@@ -320,8 +333,9 @@ void hf_journal_assign(hf_journal *journal, hf_duty duty)
     if (journal->closing || follower->duty == duty)
         return;
     follower->duty = duty;
-    if (!follower->stopped)
-        explain_duty(journal);
+    follower->stopped = false;
+    hf_task_cancel(&follower->try_again);
+    explain_duty(journal);
     if (journal->state == HF_JOURNAL_SERVING)
         step_down(journal);
     else
@@ -348,7 +362,7 @@ void hf_journal_interrupt(hf_journal *journal, const hf_err *cause)
         follower->interrupted = follower->is_behind = true;
         follower->has_claim = false;
         hf_journal_recover_later(journal, cause);
-        suspend_borrowed(journal);
+        suspend_readers(journal);
     }
 }
 
@@ -359,6 +373,7 @@ hf_standing hf_journal_get_standing(const hf_journal *journal)
     return (hf_standing){.path = journal->conf.path,
                          .duty = follower->duty,
                          .position = writes ? journal->commit.synced_end : follower->position,
+                         .writes = writes,
                          .caught_up = follower->caught_up,
                          .stopped = follower->stopped};
 }

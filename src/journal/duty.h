@@ -21,11 +21,12 @@ typedef struct {
     const char *path;
     hf_duty duty;
     uint64_t position; /* The end of what it has replayed or synced. */
-    bool caught_up;    /* It has reached the end at least once. */
-    bool stopped;      /* By damage. */
+    bool writes;
+    bool caught_up; /* It has reached the end at least once. */
+    bool stopped;   /* By damage. */
 } hf_standing;
 
 hf_standing hf_journal_get_standing(const hf_journal *journal);
-/* Schedules task, which must outlive the journal, whenever it has replayed more, or has begun or
- * ceased to serve. */
+/* Schedules task, which must outlive the journal, when it has caught up, or has begun or ceased
+ * to serve; if it is read everywhere, also whenever it has replayed more. */
 void hf_journal_watch(hf_journal *journal, hf_task *task);

@@ -186,7 +186,7 @@ typedef struct {
     bool has_claim, may_have_claim;
     bool owes_release; /* Before it claims again, so that other nodes get their turn. */
     hf_task *watcher;
-    hf_task give_back;
+    hf_task give_back, try_again;
     hf_follower_step step; /* The thread owns it while the journal is recovering. */
 } hf_follower;
 

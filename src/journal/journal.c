@@ -37,6 +37,7 @@ void hf_journal_free(hf_journal *journal)
     HF_ASSERT(journal->state == HF_JOURNAL_CLOSED || journal->state == HF_JOURNAL_SUSPENDED);
     hf_task_cancel(&journal->supervise);
     hf_task_cancel(&journal->follower.give_back);
+    hf_task_cancel(&journal->follower.try_again);
     hf_volume_free(journal->volume);
     hf_commit_clear(&journal->commit);
     hf_reader_clear(&journal->reader);

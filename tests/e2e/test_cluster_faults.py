@@ -10,7 +10,7 @@ import pytest
 from cluster import Cluster
 from harness import BINARY, unique_name, wait_until
 from history import History
-from native import Queue, answer
+from native import Queue, answer, new_tenant, refused
 from planting import planted
 from postgres import USER, Postgres
 from traffic import BATCH, KEYED, ORDERED, SETBACKS, TRANSACTION, Traffic, confirmed, drain
@@ -159,3 +159,79 @@ def test_a_synchronous_standby_is_promoted(own_cluster):
             traffic.flow()
         wait_until(lambda: cluster.status().get("database") == {"synchronousStandby": False})
         cluster.stop()
+
+
+def test_a_commit_whose_wait_for_the_standby_is_cancelled_is_not_confirmed(tmp_path):
+    with Postgres() as postgres, Cluster(tmp_path, postgres) as cluster:
+        cluster.grow(1)
+        queue = Queue.new(cluster.nodes[0])
+
+        def name_standbys(names):
+            postgres.sql(f"ALTER SYSTEM SET synchronous_standby_names = '{names}'")
+            postgres.sql("SELECT pg_reload_conf()")
+
+        waiting = "FROM pg_stat_activity WHERE wait_event = 'SyncRep'"
+        name_standbys("absent")
+        wait_until(lambda: postgres.sql(f"SELECT pid {waiting}"))
+        with ThreadPoolExecutor() as threads:
+            sending = threads.submit(queue.post_raw)
+            cancel = f"SELECT pg_cancel_backend(pid) {waiting} AND query LIKE '%fence%'"
+            wait_until(lambda: postgres.sql(cancel))
+            refused(sending.result(), 503, "outcome-unknown")
+        name_standbys("")
+
+
+def test_a_change_to_the_registry_cannot_arrive_after_it_was_given_up(start_cluster):
+    cluster = start_cluster(1, wired=True)
+    [node], name = cluster.nodes, unique_name("late")
+    trap = cluster.wires[node].trap(f"tenant/{name}".encode(), Fate.DETACHED)
+    refused(node.admin.put(f"/v1/tenants/{name}"), 503, "outcome-unknown")
+    wait_until(lambda: node.admin.get("/v1/tenants").ok)
+    assert trap.release().endswith(READY), "the append did not run"
+    new_tenant(node)  # It reads the system journal to its end first.
+    assert name not in [each["name"] for each in answer(node.admin.get("/v1/tenants"))["tenants"]]
+
+
+def test_a_node_without_connections_stands_aside(start_cluster):
+    cluster = start_cluster(0, lease=LEASE)
+    role, password = unique_name("role"), cluster.postgres.password
+    other = cluster.add()
+    cluster.sql(f"""CREATE ROLE "{role}" LOGIN IN ROLE {USER} PASSWORD '{password}'""")
+    other.start()
+    other.stop()
+    cluster.url = cluster.url.replace(f"//{USER}:", f"//{role}:")
+    (starved := cluster.add()).start()
+    queue = Queue.new(starved).seen_by(other.admin)
+    cluster.start()
+
+    cluster.sql(f'ALTER ROLE "{role}" NOLOGIN')
+    lease_holder = "query LIKE '%holdfast.nodes%' OR query LIKE '%holdfast.placements%'"
+    sessions = f"FROM pg_stat_activity WHERE usename = '{role}' AND NOT ({lease_holder})"
+    cluster.sql(f"SELECT pg_terminate_backend(pid) {sessions}")
+    wait_until(lambda: queue.post_raw().ok and cluster.tenant(node=other)["owner"] == other.url)
+    cluster.sql(f'ALTER ROLE "{role}" LOGIN')
+
+
+def test_a_standby_that_met_damage_takes_over_once_that_is_compacted(start_cluster):
+    cluster = start_cluster(2)
+    owner, standby = cluster.owner(), cluster.standby()
+    queue = Queue.new(owner)
+    standby.signal(signal.SIGSTOP)
+    try:
+        kept = queue.send()
+        segment = cluster.sql("SELECT max(id) FROM holdfast.segments WHERE journal > 1")
+        table = f"holdfast.batches_{segment}"
+        cluster.sql(
+            f"UPDATE {table} SET records = '' WHERE start = (SELECT max(start) FROM {table})"
+        )
+    finally:
+        standby.signal(signal.SIGCONT)
+    wait_until(lambda: "is stopped" in standby.log() and not cluster.tenant()["standby"])
+
+    filler = Queue.new(owner)
+    while cluster.sql(f"SELECT to_regclass('{table}')"):
+        answer(filler.post_raw(bytes(1 << 21)), 201)
+        filler.bulk("purge", all=True)
+    owner.kill()
+    cluster.sql(f"DELETE FROM holdfast.nodes WHERE url = '{owner.url}'")  # Spares a long lease.
+    assert queue.seen_by(standby.admin).take()["id"] == kept

@@ -18,6 +18,7 @@ class Fate(Enum):
     LOST = auto()  # Its connection is cut before it arrives.
     UNANSWERED = auto()  # Its connection is cut once it has committed.
     HELD = auto()  # It waits for Trap.release, whatever its sender does meanwhile.
+    DETACHED = auto()  # The same, and its sender's side of the connection is cut.
 
 
 class Trap:
@@ -80,7 +81,9 @@ class Connection:
                     self.trap = trap
                     if trap.fate is Fate.LOST:
                         return self.cut()
-                    if trap.fate is Fate.HELD:
+                    if trap.fate is Fate.DETACHED:
+                        self.node.shutdown(socket.SHUT_RDWR)
+                    if trap.fate in (Fate.HELD, Fate.DETACHED):
                         trap.released.wait()
                 self.database.sendall(data)
                 tail = data[-256:]
