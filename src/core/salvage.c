@@ -63,21 +63,28 @@ static hf_handle any_message(const hf_queue *queue)
     return handle;
 }
 
-/* The log that holds such a message, or NULL. */
-static const char *log_of(hf_tenant *tenant, hf_handle handle)
+/* The log that queue was, by the first of its messages that can be read; or NULL. */
+static const char *log_of(const hf_queue *queue)
 {
-    hf_queued queued;
-    hf_err cause;
-    load(tenant, handle, &queued, &cause);
-    if (queued.ending)
-        return HF_HISTORY_LOG;
-    return is_audit_entry(&queued.message) ? HF_AUDIT_LOG : NULL;
+    for (hf_state state = 0; state < HF_STATE_COUNT; state++) {
+        for (hf_set_iterator at = hf_set_after(&queue->in_state[state], (hf_rank){0}); at.handle;
+             hf_set_advance(&at)) {
+            hf_queued queued;
+            hf_err cause;
+            hf_content_state content = load(queue->tenant, at.handle, &queued, &cause);
+            if (queued.ending)
+                return HF_HISTORY_LOG;
+            if (content != HF_ENVELOPE_DAMAGED)
+                return is_audit_entry(&queued.message) ? HF_AUDIT_LOG : NULL;
+        }
+    }
+    return NULL;
 }
 
 static void name_anew(hf_salvage *self, hf_queue *queue, hf_handle message)
 {
     hf_tenant *tenant = self->tenant;
-    const char *log = log_of(tenant, message);
+    const char *log = log_of(queue);
     if (log && !hf_tenant_look_up(tenant, HF_LOG, hf_text(log))) {
         define(tenant, queue->id, HF_LOG, log);
         hf_found(self->found.damage, "the %s log has lost its definition, but no more", log);

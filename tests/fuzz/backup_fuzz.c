@@ -92,7 +92,8 @@ static void assert_is_whole(sim_client *client)
     g_autoptr(GPtrArray) items = sim_inventory(client);
     for (guint i = 0; i < items->len; i++) {
         const sim_item *item = items->pdata[i];
-        g_assert_true(item->damaged || sim_is_stock_body(item->body));
+        if (!item->damaged && !sim_is_stock_body(item->body))
+            g_error("nobody sent this: %s", item->line);
     }
 }
 
