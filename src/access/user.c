@@ -305,5 +305,6 @@ static bool actor_reaches(const hf_actor *actor, hf_bytes destination)
 
 hf_user_actor hf_user_as_actor(const hf_user *user, const char *via, const char *peer)
 {
-    return (hf_user_actor){{hf_user_name(user), via, peer, actor_reaches}, user};
+    bool sees_bodies = hf_user_has_role(user, HF_ROLE_PAYLOAD | HF_ROLE_RECEIVE);
+    return (hf_user_actor){{hf_user_name(user), via, peer, actor_reaches, !sees_bodies}, user};
 }

@@ -12,6 +12,7 @@ struct hf_actor {
     const char *via;  /* The interface. */
     const char *peer; /* The address. */
     bool (*reaches)(const hf_actor *actor, hf_bytes destination);
+    bool sees_no_bodies; /* Nor, then, the part of an error that may repeat one. */
 };
 
 static inline bool hf_actor_reaches(const hf_actor *actor, hf_bytes destination)

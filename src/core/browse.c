@@ -37,7 +37,18 @@ typedef struct {
     bool loaded;
     unsigned loaded_details;
     hf_content_state content;
+    GString *shown_attempts; /* NULL if the actor may see them whole. */
 } slice;
+
+/* Before any filter, so that a search cannot tell what is left out. */
+static void leave_out_excerpts(slice *work)
+{
+    g_string_truncate(work->shown_attempts, 0);
+    for (hf_attempt attempt; hf_attempts_next(&work->queued.attempts, &attempt);)
+        hf_attempts_add(work->shown_attempts,
+                        (hf_attempt){attempt.at_ms, hf_without_excerpt(attempt.error)});
+    work->queued.attempts = hf_bytes_of(work->shown_attempts);
+}
 
 /* Reads what has not been read of this entry. False if that has to wait. */
 static bool load(slice *work, const hf_entry *entry, unsigned details)
@@ -49,7 +60,11 @@ static bool load(slice *work, const hf_entry *entry, unsigned details)
     work->loaded = true;
     work->content = hf_content_load(work->browser->tenant, entry, work->loaded_details,
                                     &work->queued, &work->budget, &cause);
-    return work->content != HF_NOT_YET;
+    if (work->content == HF_NOT_YET)
+        return false;
+    if (work->shown_attempts && work->queued.attempts.size > 0)
+        leave_out_excerpts(work);
+    return true;
 }
 
 static bool has_text(hf_bytes text, hf_bytes part)
@@ -168,7 +183,10 @@ static step examine_some(slice *work)
 static step run_slice(hf_browser *browser)
 {
     const hf_filter *filter = &browser->filter;
+    g_autoptr(GString) shown_attempts =
+        browser->actor && browser->actor->sees_no_bodies ? g_string_new(NULL) : NULL;
     slice work = {.browser = browser,
+                  .shown_attempts = shown_attempts,
                   .prefilter = hf_prefilter_of(filter->selector),
                   .now_ms = hf_now_ms(browser->tenant->runtime),
                   .budget = hf_pace_begin(&browser->pace, browser->tenant)};

@@ -166,6 +166,7 @@ bool hf_bulk_start(hf_queue *source, hf_bulk *bulk, hf_err *err)
     }
     bulk->browser = (hf_browser){.filter = bulk->filter,
                                  .sequence = HF_OLDEST_FIRST,
+                                 .actor = bulk->actor,
                                  .cursor.minor = bulk->stretch.after,
                                  .finished = finished,
                                  .act = act,

@@ -83,3 +83,16 @@ void hf_attempts_add(GString *attempts, hf_attempt attempt)
     hf_put_varint(attempts, (uint64_t)attempt.at_ms);
     hf_put_bytes(attempts, attempt.error);
 }
+
+static const char *find(hf_bytes text, hf_bytes part)
+{
+    return text.size > 0 ? memmem(text.data, text.size, part.data, part.size) : NULL;
+}
+
+hf_bytes hf_without_excerpt(hf_bytes error)
+{
+    const char *status = find(error, HF_LITERAL("HTTP "));
+    const char *end =
+        status ? find(hf_after(error, (size_t)(status - error.data)), HF_LITERAL(": ")) : NULL;
+    return end ? (hf_bytes){error.data, (size_t)(end - error.data)} : error;
+}

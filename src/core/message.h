@@ -142,3 +142,5 @@ typedef struct {
 void hf_attempts_add(GString *attempts, hf_attempt attempt);
 /* Takes the oldest failed attempt off the front of *attempts; false at the end. */
 bool hf_attempts_next(hf_bytes *attempts, hf_attempt *attempt);
+/* An error up to where it quotes an HTTP answer, which may repeat the message's body. */
+hf_bytes hf_without_excerpt(hf_bytes error);

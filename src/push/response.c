@@ -69,10 +69,3 @@ void hf_answer_explain(const hf_answer *answer, const hf_endpoint *endpoint, hf_
                                text.size > 0 ? ": " : "");
     add_excerpt(out, text, endpoint->secrets, token);
 }
-
-hf_bytes hf_without_excerpt(const char *explanation)
-{
-    const char *status = strstr(explanation, "HTTP ");
-    const char *end = status ? strstr(status, ": ") : NULL;
-    return end ? (hf_bytes){explanation, (size_t)(end - explanation)} : hf_text(explanation);
-}

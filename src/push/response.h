@@ -16,5 +16,3 @@ int64_t hf_answer_retry_after_ms(const hf_answer *answer, int64_t now_ms);
  * endpoint's secrets are masked, and so is token, which may be absent. */
 void hf_answer_explain(const hf_answer *answer, const hf_endpoint *endpoint, hf_bytes token,
                        GString *out);
-/* An explanation up to the receiver's own words, which may repeat the message's body. */
-hf_bytes hf_without_excerpt(const char *explanation);

@@ -1,6 +1,5 @@
 /* What a listener tells people: its status and its alert. */
 #include "core/alerts.h"
-#include "push/response.h"
 #include "push/state.h"
 
 void hf_listener_note_error(hf_listener *listener, hf_bytes error, int64_t now_us)
@@ -54,7 +53,7 @@ void hf_listener_review(hf_listener *listener, int64_t now_us)
         hf_source_is_topic(&definition->source) || hf_source_is_subscription(&definition->source);
     const char *destination = by_subscription ? NULL : address->name;
     g_autofree char *source = hf_source_summary(&definition->source);
-    hf_bytes error = hf_without_excerpt(listener->last_error->str);
+    hf_bytes error = hf_without_excerpt(hf_bytes_of(listener->last_error));
     g_autofree char *text = g_strdup_printf(
         "listener '%s' cannot deliver from %s; it keeps trying, and spends no retries: %.*s",
         definition->name, source, (int)error.size, error.data);

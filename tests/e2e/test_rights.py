@@ -180,3 +180,31 @@ def test_a_receiver_that_repeats_a_body_does_not_put_it_in_logs_or_alerts(server
         told.append(server.admin.get("/metrics").text)
         listener.delete()
     assert BODY not in str(told)
+
+
+def test_nor_does_it_reach_those_who_may_not_see_bodies(server, orders):
+    message_id = orders.send(BODY)
+    with Receiver(lambda request: Reply(400, request.body)) as receiver:
+        listener = Listener.new(server, queue=orders.name, url=receiver.url)
+        wait_until(lambda: orders.info()["depth"] == 0)
+        listener.delete()
+    dead = f"/v1/queues/{orders.name}.DLQ"
+    guess = {"selector": f"HoldfastError LIKE '%{BODY}%'"}
+    log = f"/api/v1/MessageProcessingLogs?$filter=IntegrationFlowName eq '{orders.name}'"
+
+    def told(client):
+        (found,) = answer(client.get(f"{log}&$format=json"))["d"]["results"]
+        error_text = f"/api/v1/MessageProcessingLogs('{found['MessageGuid']}')/ErrorInformation"
+        paths = [f"{dead}/messages", f"{dead}/errors", f"{error_text}/$value"]
+        texts = [client.get(path).text for path in paths]
+        texts.append(str(answer(client.get(f"{dead}/messages/{message_id}"))["attempts"]))
+        assert all("HTTP 400" in text for text in texts)
+        return [
+            *(BODY in text for text in texts),
+            bool(answer(client.get(f"{dead}/messages", params={"error": BODY}))["messages"]),
+            bool(answer(client.get(f"{dead}/messages", params=guess))["messages"]),
+            bool(answer(client.post(f"{dead}/replay", json={**guess, "dryRun": True}))["count"]),
+        ]
+
+    assert told(server.add_user(["read", "retry"])) == [False] * 7
+    assert told(server.add_user(["read", "retry", "payload"])) == [True] * 7

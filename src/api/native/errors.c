@@ -219,6 +219,7 @@ bool hf_native_list_errors(hf_call *call, hf_err *err)
     tally *self = g_new(tally, 1);
     *self = (tally){.browser = {.details = HF_WITH_ATTEMPTS,
                                 .sequence = HF_OLDEST_FIRST,
+                                .actor = hf_call_actor(call),
                                 .visit = visit,
                                 .wants_arrival = wants_none,
                                 .finished = finished},
