@@ -77,6 +77,8 @@ bool hf_access_remove_user(hf_access *access, const hf_user *actor, const hf_act
                            const char *tenant, hf_bytes name, hf_err *err);
 /* The caller owns the result. Fails with HF_E_NO_USER. */
 hf_user *hf_access_find_user(hf_access *access, const char *tenant, hf_bytes name, hf_err *err);
+/* Likewise, but an owner of any tenant is found too. */
+hf_user *hf_access_find_member(hf_access *access, const char *tenant, hf_bytes name, hf_err *err);
 /* The hf_user values of tenant, by name. The caller owns the array, which owns its references. */
 GPtrArray *hf_access_list_users(hf_access *access, const char *tenant);
 

@@ -46,6 +46,14 @@ hf_user *hf_access_find_user(hf_access *access, const char *tenant, hf_bytes nam
     return NULL;
 }
 
+hf_user *hf_access_find_member(hf_access *access, const char *tenant, hf_bytes name, hf_err *err)
+{
+    g_autoptr(hf_user) user = hf_directory_find(access, name);
+    return user && hf_user_has_role(user, HF_ROLE_OWNER)
+               ? g_steal_pointer(&user)
+               : hf_access_find_user(access, tenant, name, err);
+}
+
 GPtrArray *hf_access_list_users(hf_access *access, const char *tenant)
 {
     GPtrArray *users = g_ptr_array_new_with_free_func((GDestroyNotify)hf_user_unref);

@@ -14,7 +14,15 @@ struct hf_registry {
     uint64_t version;
     void (*loaded)(void *context);
     void *context;
+    hf_registry_watcher *watcher;
 };
+
+static void note_change(hf_registry *registry)
+{
+    registry->version++;
+    if (registry->watcher)
+        registry->watcher->changed(registry->watcher);
+}
 
 void hf_registry_encode(GString *records, const char *key, hf_bytes text)
 {
@@ -66,7 +74,7 @@ static void resume(hf_journal_owner *owner)
 {
     hf_registry *registry = HF_OWNER(owner, hf_registry, owner);
     registry->serving = true;
-    registry->version++;
+    note_change(registry);
     registry->loaded(registry->context);
 }
 
@@ -74,7 +82,7 @@ static void suspend(hf_journal_owner *owner, G_GNUC_UNUSED const hf_err *reason)
 {
     hf_registry *registry = HF_OWNER(owner, hf_registry, owner);
     registry->serving = false;
-    registry->version++;
+    note_change(registry);
 }
 
 static bool copy(void *registry, const char *key, json_object *value, hf_err *err)
@@ -143,12 +151,17 @@ uint64_t hf_registry_version(const hf_registry *registry)
     return registry->version;
 }
 
+void hf_registry_watch(hf_registry *registry, hf_registry_watcher *watcher)
+{
+    registry->watcher = watcher;
+}
+
 bool hf_registry_put(hf_registry *registry, const char *key, json_object *value, hf_err *err)
 {
     /* Locking someone out must work on a full disk. */
     if (!append(registry, HF_CLAIM_DRAIN, key, value, err))
         return false;
-    registry->version++;
+    note_change(registry);
     return true;
 }
 

@@ -18,6 +18,15 @@ const char *hf_registry_next(const hf_registry *registry, const char *prefix, co
 /* Grows with every change and every recovery, so that a cache can tell when to look again. */
 uint64_t hf_registry_version(const hf_registry *registry);
 
+/* Hears whenever the version grows. It only takes note, and acts in a task of its own. Embed it. */
+typedef struct hf_registry_watcher hf_registry_watcher;
+struct hf_registry_watcher {
+    void (*changed)(hf_registry_watcher *watcher);
+};
+
+/* Borrows watcher, which may be NULL. There is one at a time. */
+void hf_registry_watch(hf_registry *registry, hf_registry_watcher *watcher);
+
 /* Copies value; NULL removes the key. Changes made in one callback are durable together. In a
  * cluster, the first of them fails with HF_E_AGAIN until this node has the journal. */
 bool hf_registry_put(hf_registry *registry, const char *key, json_object *value, hf_err *err);

@@ -11,6 +11,7 @@ enum {
     MAX_SELECTOR_BYTES = 16 * 1024, /* The listener needs room to add terms of its own. */
 };
 
+#define KEEPER "keeper"
 #define LOWEST_RATE 0.001
 #define HIGHEST_RATE 1e6
 
@@ -146,6 +147,30 @@ hf_listener_definition_new(hf_bytes name, const hf_listener_definition *base, js
     return NULL;
 }
 
+json_object *hf_listener_definition_save(const hf_listener_definition *definition)
+{
+    json_object *saved = json_object_new_object();
+    copy_members(definition->fields, saved);
+    if (definition->keeper)
+        hf_json_add(saved, KEEPER, json_object_new_string(definition->keeper));
+    return saved;
+}
+
+hf_listener_definition *hf_listener_definition_load(hf_bytes name, json_object *saved,
+                                                    const hf_push_format *const *formats,
+                                                    hf_err *err)
+{
+    g_autoptr(json_object) fields = json_object_new_object();
+    copy_members(saved, fields);
+    json_object_object_del(fields, KEEPER);
+    hf_listener_definition *definition =
+        hf_listener_definition_new(name, NULL, fields, formats, err);
+    if (definition)
+        definition->keeper =
+            g_strdup(json_object_get_string(json_object_object_get(saved, KEEPER)));
+    return definition;
+}
+
 void hf_listener_definition_free(hf_listener_definition *definition)
 {
     if (!definition)
@@ -153,6 +178,7 @@ void hf_listener_definition_free(hf_listener_definition *definition)
     hf_rules_free(definition->on_failure);
     g_ptr_array_unref(definition->targets);
     json_object_put(definition->fields);
+    g_free(definition->keeper);
     g_free(definition->name);
     g_free(definition);
 }

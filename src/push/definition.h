@@ -7,7 +7,8 @@
 /* Immutable. */
 typedef struct {
     char *name;
-    json_object *fields; /* As they are stored, secrets included. */
+    json_object *fields; /* As they were given, secrets included. */
+    char *keeper;        /* The user who last put or changed it; NULL if that is not known. */
     hf_push_source source;
     const char *selector; /* Or NULL. */
     const hf_push_target *target;
@@ -28,6 +29,11 @@ typedef struct {
 hf_listener_definition *
 hf_listener_definition_new(hf_bytes name, const hf_listener_definition *base, json_object *changes,
                            const hf_push_format *const *formats, hf_err *err);
+/* To and from its form in the journal. The caller owns each result. */
+json_object *hf_listener_definition_save(const hf_listener_definition *definition);
+hf_listener_definition *hf_listener_definition_load(hf_bytes name, json_object *saved,
+                                                    const hf_push_format *const *formats,
+                                                    hf_err *err);
 /* Accepts NULL. */
 void hf_listener_definition_free(hf_listener_definition *definition);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(hf_listener_definition, hf_listener_definition_free)

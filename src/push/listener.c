@@ -152,7 +152,7 @@ static hf_queue *find_source(hf_listener *listener, hf_err *obstacle)
 {
     const hf_listener_definition *definition = listener->definition;
     hf_tenant *tenant = listener->tenant;
-    if (!hf_listener_connect(listener, obstacle))
+    if (!hf_listener_check_keeper(listener, obstacle) || !hf_listener_connect(listener, obstacle))
         return NULL;
     hf_queue *source = hf_source_find(tenant, &definition->source, definition->name, obstacle);
     if (!source ||
@@ -315,6 +315,7 @@ void hf_listener_free(hf_listener *listener)
     hf_flow_clear(&listener->flow);
     g_ptr_array_unref(listener->run.passed_over);
     hf_selector_unref(listener->selector);
+    hf_user_unref(listener->keeper);
     hf_listener_definition_free(listener->definition);
     hf_tenant_unref(listener->tenant);
     g_string_free(listener->last_error, true);

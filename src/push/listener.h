@@ -5,7 +5,7 @@
  * a new listener, and the old one is halted and freed when its last push has ended. */
 #pragma once
 
-#include "core/tenant.h"
+#include "access/access.h"
 #include "push/agent.h"
 #include "push/definition.h"
 
@@ -15,6 +15,8 @@ typedef struct hf_listener hf_listener;
 typedef struct {
     hf_runtime *runtime;
     hf_network *network;
+    hf_access *access;
+    hf_roles keeper_roles;
     size_t messages, bytes; /* In flight. */
     size_t max_messages;    /* Past this, a listener takes more only when it has none in flight. */
     hf_task *on_idle;       /* Scheduled when a halted listener has nothing left in flight. */
@@ -30,6 +32,11 @@ void hf_listener_free(hf_listener *listener);
 void hf_listener_halt(hf_listener *listener);
 bool hf_listener_is_idle(const hf_listener *listener);
 void hf_listener_resolve_alert(hf_listener *listener);
+
+/* Fails, and it takes no messages, unless whoever last put or changed it could still do so. */
+bool hf_listener_check_keeper(hf_listener *listener, hf_err *err);
+/* After a change to some user. It acts in its next step. */
+void hf_listener_review_keeper(hf_listener *listener);
 
 /* Fails with HF_E_QUOTA or HF_E_IN_USE if a listener of that definition could not have its
  * connection once old, which may be NULL, has been halted. */

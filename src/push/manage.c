@@ -166,7 +166,8 @@ static bool store(hf_tenant *tenant, const hf_listener_definition *definition, b
     g_autofree char *key = hf_listener_key(name);
     g_autofree char *summary = hf_listener_definition_summary(definition);
     hf_event event = {deleting ? "delete-listener" : "put-listener", name, 1, hf_text(summary)};
-    return hf_definition_put(tenant, key, deleting ? NULL : definition->fields, actor, &event, err);
+    g_autoptr(json_object) saved = deleting ? NULL : hf_listener_definition_save(definition);
+    return hf_definition_put(tenant, key, saved, actor, &event, err);
 }
 
 /* Does nothing unless its source is a topic. The actor's reach has been checked. */
@@ -185,6 +186,7 @@ static bool install(hf_push *push, hf_tenant *tenant, hf_listener *old,
                     hf_listener_definition *definition, const hf_actor *actor, hf_err *err)
 {
     hf_err untold;
+    definition->keeper = g_strdup(actor->user);
     bool subscribed = subscribe(tenant, definition, err);
     bool stored = subscribed && store(tenant, definition, false, actor, err);
     if (stored) {
@@ -245,7 +247,8 @@ const hf_listener_definition *hf_listener_plan_add(hf_listener_plan *plan, hf_by
 {
     const hf_listener_definition *old =
         hf_listener_get(plan->push, plan->tenant, name, plan->actor, err);
-    if (old && json_object_equal(old->fields, fields))
+    if (old && json_object_equal(old->fields, fields) &&
+        hf_listener_check_keeper(hf_roster_look_up(plan->push, plan->tenant, name), err))
         return old;
     g_autoptr(hf_listener_definition) definition =
         prepare(plan->push, plan->tenant, name, fields, plan->actor, err);

@@ -96,8 +96,8 @@ static void restart_listeners(hf_push *push, hf_tenant *tenant)
     for (const char *name = ""; (name = hf_listener_next(tenant, name));) {
         g_autofree char *key = hf_listener_key(hf_text(name));
         hf_err err;
-        hf_listener_definition *definition = hf_listener_definition_new(
-            hf_text(name), NULL, hf_definition_get(tenant, key), push->formats, &err);
+        hf_listener_definition *definition = hf_listener_definition_load(
+            hf_text(name), hf_definition_get(tenant, key), push->formats, &err);
         if (definition)
             hf_roster_start(push, tenant, definition);
         else
@@ -145,6 +145,20 @@ static void on_alert_changed(hf_observer *observer, hf_tenant *tenant, const hf_
         hf_webhook_add(webhook, tenant, alert, change);
 }
 
+static void for_each_listener(const hf_push *push, void (*visit)(hf_listener *listener))
+{
+    GHashTableIter at;
+    g_hash_table_iter_init(&at, push->tenants);
+    for (void *listeners; g_hash_table_iter_next(&at, NULL, &listeners);)
+        for (GTreeNode *node = first_of(listeners); node; node = g_tree_node_next(node))
+            visit(g_tree_node_value(node));
+}
+
+static void on_users_changed(hf_registry_watcher *watcher)
+{
+    for_each_listener(HF_OWNER(watcher, hf_push, users), hf_listener_review_keeper);
+}
+
 static void give_up(hf_task *task)
 {
     hf_push *push = HF_OWNER(task, hf_push, give_up);
@@ -165,7 +179,10 @@ hf_push *hf_push_new(const hf_push_conf *conf, hf_err *err)
         .broker = conf->broker,
         .formats = conf->formats ? conf->formats : no_formats,
         .observer = {on_tenant_changed, on_alert_changed},
+        .users = {on_users_changed},
         .commons = {.runtime = runtime,
+                    .access = conf->access,
+                    .keeper_roles = conf->keeper_roles,
                     .network = network,
                     .max_messages = MIN(MAX_IN_FLIGHT, for_busy_listeners),
                     .on_idle = &push->tidy},
@@ -186,19 +203,11 @@ hf_push *hf_push_new(const hf_push_conf *conf, hf_err *err)
         return NULL;
     }
     hf_broker_observe(conf->broker, &push->observer);
+    hf_registry_watch(hf_broker_registry(conf->broker), &push->users);
     for (hf_tenant *tenant = hf_broker_next_tenant(conf->broker, ""); tenant;
          tenant = hf_broker_next_tenant(conf->broker, hf_tenant_name(tenant)))
         on_tenant_changed(&push->observer, tenant);
     return push;
-}
-
-static void for_each_listener(const hf_push *push, void (*visit)(hf_listener *listener))
-{
-    GHashTableIter at;
-    g_hash_table_iter_init(&at, push->tenants);
-    for (void *listeners; g_hash_table_iter_next(&at, NULL, &listeners);)
-        for (GTreeNode *node = first_of(listeners); node; node = g_tree_node_next(node))
-            visit(g_tree_node_value(node));
 }
 
 void hf_push_stop(hf_push *push)
@@ -217,6 +226,7 @@ bool hf_push_is_stopped(const hf_push *push)
 void hf_push_free(hf_push *push)
 {
     hf_broker_observe(push->broker, NULL);
+    hf_registry_watch(hf_broker_registry(push->broker), NULL);
     for_each_listener(push, hf_listener_free);
     g_hash_table_unref(push->tenants);
     g_hash_table_unref(push->changed);

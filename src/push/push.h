@@ -3,7 +3,7 @@
  */
 #pragma once
 
-#include "core/broker.h"
+#include "access/access.h"
 #include "push/agent.h"
 #include "push/definition.h"
 
@@ -17,6 +17,8 @@ typedef struct hf_push hf_push;
 typedef struct {
     uv_loop_t *loop;
     hf_broker *broker;
+    hf_access *access;                    /* NULL where there are no users. */
+    hf_roles keeper_roles;                /* A listener runs while its keeper has one of these. */
     const GArray *deny_list;              /* See deny.h. */
     const hf_push_format *const *formats; /* The dialects'. Ends with NULL, or is NULL. */
     size_t max_connections;               /* Outgoing; 0 for no limit. */

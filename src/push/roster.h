@@ -11,6 +11,7 @@ struct hf_push {
     hf_broker *broker;
     const hf_push_format *const *formats;
     hf_observer observer;
+    hf_registry_watcher users;
     hf_listener_commons commons;
     hf_webhook *webhook; /* Or NULL. */
     GHashTable *tenants; /* Each that has listeners, to a tree of them by name. */

@@ -1,4 +1,4 @@
-/* state.h: a listener's insides, for listener.c, presence.c, delivery.c and status.c. */
+/* state.h: a listener's insides, for listener.c, keeper.c, presence.c, delivery.c and status.c. */
 #pragma once
 
 #include "core/connection.h"
@@ -27,6 +27,7 @@ struct hf_listener {
     hf_task step, alarm;
     bool halted;
 
+    hf_user *keeper; /* As last found fit; or NULL. */
     hf_actor actor;
     hf_connection *connection; /* If it is exclusive. */
 

@@ -104,6 +104,8 @@ static bool start_push(process *server, hf_err *err)
     hf_push_conf conf = {
         .loop = hf_loop_uv(server->loop),
         .broker = server->broker,
+        .access = server->access,
+        .keeper_roles = server->settings->oracle_worker_listeners ? HF_ROLE_RECEIVE : HF_ROLE_ADMIN,
         .deny_list = server->settings->push_deny,
         .formats = formats,
         .max_connections = hf_machine_outgoing_connections(),

@@ -10,7 +10,7 @@ from harness import ROOT, environment, wait_until
 from ibm_client import Mq, assert_error
 from native import Queue, answer, audit, invalid, new_tenant, refused
 from oracle import name_of
-from pushing import Listener
+from pushing import Listener, drained
 from receiver import Receiver, Reply
 from rights import BEYOND, BODY, WITHIN, Cast, Scene, enough, not_enough
 from rights_table import LISTED, NAMED, NONE, PUBLIC, SAP_CARRIERS, TABLES, WHOLE
@@ -186,7 +186,7 @@ def test_nor_does_it_reach_those_who_may_not_see_bodies(server, orders):
     message_id = orders.send(BODY)
     with Receiver(lambda request: Reply(400, request.body)) as receiver:
         listener = Listener.new(server, queue=orders.name, url=receiver.url)
-        wait_until(lambda: orders.info()["depth"] == 0)
+        drained(orders)
         listener.delete()
     dead = f"/v1/queues/{orders.name}.DLQ"
     guess = {"selector": f"HoldfastError LIKE '%{BODY}%'"}
@@ -208,3 +208,39 @@ def test_nor_does_it_reach_those_who_may_not_see_bodies(server, orders):
 
     assert told(server.add_user(["read", "retry"])) == [False] * 7
     assert told(server.add_user(["read", "retry", "payload"])) == [True] * 7
+
+
+def remove(server, path):
+    return server.admin.delete(path)
+
+
+def narrow(server, path):
+    return server.admin.put(path, json={"destinations": ["elsewhere"]})
+
+
+def demote(server, path):
+    return server.admin.put(path, json={"roles": ["send", "receive"]})
+
+
+@pytest.mark.parametrize("change", [remove, narrow, demote])
+def test_a_listener_stops_when_its_keeper_loses_the_rights(start_server, receiver, change):
+    server = start_server()
+    orders, keeper, listener = Queue.new(server), server.add_user(["admin"]), Listener(server)
+    path = f"/v1/users/{keeper.auth[0]}"
+    answer(keeper.put(listener.path, json={"queue": orders.name, "url": receiver.url}), 201)
+    assert server.admin.put(path, json={"password": "a change that takes no right away"}).ok
+    orders.send("before")
+    drained(orders)
+
+    assert change(server, path).ok
+    orders.send("after")
+    for _ in range(2):
+        assert keeper.auth[0] in listener.wait_for("blocked")["lastError"]
+        assert "--enabled on" in str(listener.alerts())
+        server.kill()
+        server.start()
+    assert [request.body for request in receiver.requests] == [b"before"]
+
+    answer(listener.patch(enabled=True))
+    drained(orders)
+    assert [request.body for request in receiver.requests] == [b"before", b"after"]

@@ -34,7 +34,7 @@ static hf_bytes name_of(const hf_oracle_request *request)
     return hf_call_parameter(request->call, "name");
 }
 
-/* A listener makes the server send requests, and outlasts the rights of whoever made it. */
+/* A listener makes the server send requests to any address. */
 static bool may_manage(hf_oracle_request *request)
 {
     const hf_services *services = hf_call_services(request->call);
