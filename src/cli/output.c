@@ -3,8 +3,11 @@
 #include <errno.h>
 #include <poll.h>
 #include <stdio.h>
+#include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+enum { SHORTEST_PAUSE_NS = 20 * 1000, LONGEST_PAUSE_NS = 20 * 1000 * 1000 };
 
 static bool fail_to_write(hf_err *err)
 {
@@ -40,9 +43,32 @@ bool hf_output_is_file(void)
     return fstat(STDOUT_FILENO, &status) == 0 && S_ISREG(status.st_mode);
 }
 
+static bool pipe_has_unread_bytes(void)
+{
+    struct stat status;
+    int unread = 0;
+    return fstat(STDOUT_FILENO, &status) == 0 && S_ISFIFO(status.st_mode) &&
+           ioctl(STDOUT_FILENO, FIONREAD, &unread) == 0 && unread > 0;
+}
+
+/* No event tells that a pipe has become empty, so this looks ever less often. */
+static bool await_reader(hf_err *err)
+{
+    for (long pause_ns = SHORTEST_PAUSE_NS; pipe_has_unread_bytes();
+         pause_ns = MIN(2 * pause_ns, LONGEST_PAUSE_NS)) {
+        struct pollfd output = {.fd = STDOUT_FILENO};
+        bool has_left = ppoll(&output, 1, &(struct timespec){.tv_nsec = pause_ns}, NULL) > 0;
+        if (has_left && pipe_has_unread_bytes())
+            return hf_fail(err, HF_E_IO, "the reader of standard output left without reading it");
+    }
+    return true;
+}
+
 bool hf_sync_output(hf_err *err)
 {
-    return !hf_output_is_file() || fsync(STDOUT_FILENO) == 0 || fail_to_write(err);
+    if (hf_output_is_file())
+        return fsync(STDOUT_FILENO) == 0 || fail_to_write(err);
+    return await_reader(err);
 }
 
 bool hf_write_body(hf_bytes body, hf_err *err)

@@ -19,5 +19,5 @@ bool hf_say(hf_err *err, const char *format, ...) G_GNUC_PRINTF(2, 3);
 /* The same on standard error, after the program's name. */
 void hf_remark(const char *format, ...) G_GNUC_PRINTF(1, 2);
 bool hf_output_is_file(void);
-/* Makes what was written durable, if it went to a file. */
+/* Makes what was written durable if it went to a file, or waits until it is read if to a pipe. */
 bool hf_sync_output(hf_err *err);

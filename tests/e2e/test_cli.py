@@ -14,7 +14,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
-from harness import BINARY, ROOT, environment, holdfast, unique_name, wait_until
+from harness import BINARY, PATIENCE_SECONDS, ROOT, environment, holdfast, unique_name, wait_until
 from native import body_of
 from receiver import HANG_UP, Receiver, Reply
 
@@ -205,6 +205,16 @@ def test_receive_waits_longer_than_one_call_may(cli, queue, state):
         wait_until(lambda: state()["receivers"] == 1)
         cli("send", queue, input=b"at last")
         assert waiting.result().stdout == b"at last"
+
+
+def test_a_reader_that_leaves_without_reading_loses_nothing(local, orders):
+    message_id = orders.send("small enough for the pipe")
+    command = [BINARY, "receive", orders.name]
+    with subprocess.Popen(command, env=environment(local), stdout=subprocess.PIPE) as process:
+        assert select.select([process.stdout], [], [], PATIENCE_SECONDS)[0]
+        process.stdout.close()
+        assert process.wait(PATIENCE_SECONDS) == 1
+    assert "without reading" in orders.message(message_id)["lastError"]
 
 
 @pytest.mark.parametrize("output", ["full disk", "broken pipe", "closed"])
