@@ -1,6 +1,7 @@
 #include "cli/target.h"
 
 #include "server/files.h"
+#include "server/local.h"
 #include "server/settings.h"
 
 #include <errno.h>
@@ -61,8 +62,8 @@ static bool read_password_file(hf_target *target, const char *path, hf_err *err)
     return true;
 }
 
-static bool find_password(hf_target *target, const hf_options *options, const char *data,
-                          hf_err *err)
+static bool find_password(hf_target *target, const hf_options *options,
+                          const hf_local_server *local, hf_err *err)
 {
     if (hf_options_has(options, "password-file"))
         return read_password_file(target, hf_options_get(options, "password-file"), err);
@@ -77,12 +78,13 @@ static bool find_password(hf_target *target, const hf_options *options, const ch
                        "no password for %s; set HOLDFAST_PASSWORD (the one saved in a data "
                        "directory is only sent to loopback)",
                        target->url);
-    g_autofree char *path = g_build_filename(data, HF_ADMIN_PASSWORD_FILE, NULL);
+    g_autofree char *path = g_build_filename(local->data, HF_ADMIN_PASSWORD_FILE, NULL);
+    const char *advice = local->is_service ? "run this with sudo"
+                                           : "start a server with `holdfast serve`, give its "
+                                             "directory with --data";
     return read_password_file(target, path, err) ||
-           hf_fail(err, HF_E_NO_CREDENTIALS,
-                   "no password: %s; start a server with `holdfast serve`, give its directory "
-                   "with --data, or set HOLDFAST_PASSWORD",
-                   err->message);
+           hf_fail(err, HF_E_NO_CREDENTIALS, "no password: %s; %s, or set HOLDFAST_PASSWORD",
+                   err->message, advice);
 }
 
 static bool find_certificates(hf_target *target, const hf_options *options, const char *data,
@@ -105,15 +107,16 @@ hf_target *hf_target_load(const hf_options *options, bool with_url, hf_err *err)
     if (!url)
         url = with_url ? hf_options_get_or_variable(options, "url") : hf_variable("url");
     const char *user = hf_options_get_or_variable(options, "user");
-    const char *given_data = hf_options_get_or_variable(options, "data");
-    g_autofree char *data =
-        given_data ? hf_resolve_path(given_data, NULL) : hf_default_data_directory();
+    g_auto(hf_local_server) local = {0};
+    if (!hf_local_server_find(options, &local, err))
+        return NULL;
 
     hf_target *target = g_new0(hf_target, 1);
     target->user = g_strdup(user ? user : "admin");
     target->tenant = g_strdup(hf_options_get_or_variable(options, "tenant"));
-    if (read_url(target, url ? url : DEFAULT_URL, err) &&
-        find_password(target, options, data, err) && find_certificates(target, options, data, err))
+    if (read_url(target, url ? url : local.url, err) &&
+        find_password(target, options, &local, err) &&
+        find_certificates(target, options, local.data, err))
         return target;
     hf_target_free(target);
     return NULL;

@@ -3,8 +3,11 @@
 #include "base/bytes.h"
 #include "base/log.h"
 
+#include <errno.h>
 #include <malloc.h>
 #include <sys/resource.h>
+#include <sys/un.h>
+#include <unistd.h>
 #include <uv.h>
 
 enum { MOST_FILES_FOR_JOURNALS = 8192, MOST_OUTGOING_CONNECTIONS = 8192 };
@@ -78,4 +81,22 @@ size_t hf_machine_allow_connections(size_t wanted, size_t files_each)
            "raise it (ulimit -Hn, or LimitNOFILE under systemd) or lower max-connections",
            files, room, wanted);
     return room;
+}
+
+void hf_machine_notify_ready(void)
+{
+    static const char ready[] = "READY=1";
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    hf_bytes name = hf_text(g_getenv("NOTIFY_SOCKET"));
+    if (name.size == 0 || name.size > sizeof address.sun_path)
+        return;
+    memcpy(address.sun_path, name.data, name.size);
+    if (name.data[0] == '@') /* An abstract name. */
+        address.sun_path[0] = '\0';
+    int manager = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+    if (manager < 0 || sendto(manager, ready, sizeof ready - 1, 0, (struct sockaddr *)&address,
+                              (socklen_t)(offsetof(struct sockaddr_un, sun_path) + name.size)) < 0)
+        hf_log(HF_LOG_WARNING, "cannot write to NOTIFY_SOCKET: %s", g_strerror(errno));
+    if (manager >= 0)
+        close(manager);
 }

@@ -1,4 +1,4 @@
-/* machine.h: how much of the machine this process may use. */
+/* machine.h: how much of the machine this process may use, and who supervises it. */
 #pragma once
 
 #include <stddef.h>
@@ -18,3 +18,6 @@ size_t hf_machine_raise_file_limit(void);
 size_t hf_machine_allow_connections(size_t wanted, size_t files_each);
 /* The room for outgoing ones. Only after that call. */
 size_t hf_machine_outgoing_connections(void);
+
+/* Tells systemd, if it waits for that, that the server is ready. */
+void hf_machine_notify_ready(void);

@@ -376,6 +376,7 @@ bool hf_serve(const hf_settings *settings, hf_err *err)
             g_format_size_full((guint64)settings->memory_bytes, G_FORMAT_SIZE_IEC_UNITS);
         hf_log(HF_LOG_INFO, "ready: Holdfast " HF_VERSION ", data in %s, memory budget %s",
                settings->postgres ? "PostgreSQL" : settings->data, budget);
+        hf_machine_notify_ready();
         hf_loop_run_until(server.loop, &server.told_to_stop);
     }
 
