@@ -68,10 +68,9 @@ set(schema ${PROJECT_SOURCE_DIR}/src/postgres/schema.sql)
 set_source_files_properties(src/postgres/schema.c PROPERTIES
                             COMPILE_DEFINITIONS HF_SCHEMA_PATH="${schema}" OBJECT_DEPENDS ${schema})
 
-if(EXISTS ${PROJECT_SOURCE_DIR}/src/main.c)
 add_executable(holdfast src/main.c)
 target_link_libraries(holdfast PRIVATE cli warnings)
-endif()
+include(cmake/install.cmake)
 
 add_executable(floor EXCLUDE_FROM_ALL bench/floor.c bench/floor_log.c)
 target_link_libraries(floor PRIVATE llhttp PkgConfig::uv warnings)

@@ -50,6 +50,10 @@ has() {
     postgresql) compgen -G '/usr/lib/postgresql/*/bin/initdb' || command -v initdb ;;
     postgresql-common) command -v pg_createcluster ;;
     maven) command -v mvn ;;
+    iproute2) command -v ip ;;
+    dpkg-dev) command -v dpkg-shlibdeps ;;
+    systemd) command -v systemd-analyze ;;
+    man-db) command -v man ;;
     nodejs) command -v node ;;
     libssl-dev) pkg-config --exists openssl ;;
     python3-dev) test -f "$(python3 -c 'import sysconfig as s; print(s.get_path("include"))')/Python.h" ;;
@@ -193,6 +197,13 @@ configure() {
 build() {
     [[ -e $1/holdfast ]] || say "Building in $1"
     quietly flock "$1" ninja -C "$@"
+}
+
+# Installs what is missing, and builds build/holdfast.
+build_release() {
+    install_build_tools
+    configure "$root/build" -DCMAKE_BUILD_TYPE=RelWithDebInfo
+    build "$root/build" holdfast
 }
 
 # Configures build/test, which the tests run from and the linter reads.
