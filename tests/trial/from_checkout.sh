@@ -1,0 +1,14 @@
+#!/usr/bin/env bash
+# For scripts/trial, as an ordinary user in a fresh clone: what README.md says to do first.
+set -euxo pipefail
+
+rm -rf ~/.local/share/holdfast
+scripts/run &
+PATH=$PWD/build:$PATH
+until holdfast status &>/dev/null; do
+    kill -0 $!
+    sleep 1
+done
+tests/trial/first_message.sh README.md
+kill $!
+wait $!

@@ -1,0 +1,48 @@
+#!/usr/bin/env bash
+# For scripts/trial, as an ordinary user where the package has just been installed.
+# The root has no systemd, so this runs the unit's command itself.
+set -euxo pipefail
+here=$(dirname "$0")
+config=/etc/holdfast/holdfast.conf
+
+unit_says() {
+    sed -n "s/^$1=//p" /usr/lib/systemd/system/holdfast.service
+}
+
+start() {
+    # shellcheck disable=SC2046 # They are words.
+    sudo -u "$(unit_says User)" env $(unit_says Environment) $(unit_says ExecStart) &
+    until sudo holdfast status &>/dev/null; do
+        [[ -e /proc/$! ]]
+        sleep 1
+    done
+}
+
+stop() {
+    sudo kill $!
+    wait $!
+}
+
+start
+[[ -L /etc/systemd/system/multi-user.target.wants/holdfast.service ]]
+[[ $(holdfast status 2>&1) == *'run this with sudo'* ]]
+[[ $(stat -c '%a %U %G' $config) == '640 root holdfast' ]]
+sudo "$here/first_message.sh" /usr/share/doc/holdfast/README.md
+echo kept | sudo holdfast send orders
+sudo holdfast backup before-upgrade.backup
+stop
+sudo -u holdfast holdfast check --data /var/lib/holdfast
+
+echo 'http = 8480' | sudo tee --append $config
+sudo apt-get install --yes --reinstall "$here"/holdfast_*.deb
+[[ $(sudo tail -n 1 $config) == 'http = 8480' ]]
+start
+[[ $(sudo holdfast message list orders) == *ready* ]]
+stop
+
+sudo apt-get purge --yes holdfast
+[[ ! -e $config && ! -e /usr/bin/holdfast ]]
+sudo apt-get install --yes "$here"/holdfast_*.deb
+start
+[[ $(sudo holdfast receive orders) == kept ]]
+stop
