@@ -1,11 +1,17 @@
-"""The manual's walk-through, with a kill -9 after every step; and a poison message."""
+"""The manual's walk-through, with a kill -9 after every step; an order through every interface; and
+a poison message."""
 
 import json
 import re
 import subprocess
 
 from harness import BINARY, PATIENCE_SECONDS, ROOT, environment, wait_until
+from ibm_client import HEX_ID, Mq
+from jms import TRANSACTED, take
+from native import Queue, Store, audit
+from oracle import Oracle
 from receiver import Receiver, Reply
+from sap import Sap, processed
 
 
 class Story:
@@ -89,6 +95,49 @@ def test_an_outage_a_bad_order_an_edit_and_a_replay(start_server):
         audit = story.next()
         assert re.search(r"admin.*replay.*parked.*\n.*admin.*edit.*parked", audit)
         assert not story.blocks
+
+
+def test_an_order_through_every_interface(server, jms, cli):
+    shop, billing, monitor, warehouse = (
+        server.add_user(roles) for roles in (["send"], ["receive"], ["read", "retry"], ["receive"])
+    )
+    parked = Store.new(server)
+    retry = {"intervalMs": 1, "maxRetries": 1}
+    orders = Queue.new(server, retry=retry, deadLetter={"store": parked.name})
+    shipping = Queue.new(server)
+    bad, mended = '{"order": 4711, "tax": "?"}', '{"order": 4711, "tax": "A"}'
+
+    Mq(shop, orders.name).put(bad, correlationId=HEX_ID)
+
+    session = jms.session(TRANSACTED, user=billing)
+    consumer = session.consumer(orders)
+    for delivery in (1, 2):
+        message = take(consumer)
+        assert (message.getText(), message.getIntProperty("JMSXDeliveryCount")) == (bad, delivery)
+        session.rollback()
+    (entry,) = wait_until(parked.browse)
+    consumer.close()
+    assert (entry["origin"], entry["retries"], orders.info()["depth"]) == (orders.name, 2, 0)
+
+    edited = cli("message", "edit", "--store", parked.name, entry["id"], input=mended.encode())
+    cli("replay", "--store", parked.name, "--id", edited.stdout.decode().strip())
+    assert parked.browse() == []
+
+    sap = Sap(monitor)
+    (message_id,) = sap.ids(orders)
+    processed(sap.move(orders, shipping, jmsMessageIds=[message_id]), "MOVE", 1)
+
+    received = Oracle(warehouse).session().consumer(f"/queues/{shipping.name}").take()
+    assert received.text == mended
+    assert HEX_ID in received.headers["X-OC-CORRELATION-ID"].lower()
+    wait_until(lambda: shipping.info()["depth"] == orders.info()["depth"] == 0)
+
+    trail = audit(server.admin, message=edited.stdout.decode().strip())
+    assert [(each["action"], each["user"], each["destination"]) for each in trail] == [
+        ("move", monitor.auth[0], orders.name),
+        ("replay", "admin", parked.name),
+        ("edit", "admin", parked.name),
+    ]
 
 
 def test_a_message_that_crashes_its_consumer_takes_no_other_along(server):
