@@ -1,18 +1,9 @@
 """The commands for topics and subscriptions, and for messages with JMS types."""
 
 import re
-import shlex
 
 from cli_support import parsed, said, table
-from harness import ROOT, unique_name
-
-
-def test_the_manuals_example(cli):
-    [example] = re.findall(r"```sh\n(.*?)```", (ROOT / "docs/topics.md").read_text(), re.DOTALL)
-    commands = [shlex.split(line.partition("holdfast ")[2]) for line in example.splitlines()]
-    outputs = [said(cli(*command, input=b"order 17")) for command in commands]
-    assert outputs[0] == "subscription billing created; it fills the queue sub.billing"
-    assert outputs[-2:] == ["order 17"] * 2
+from harness import unique_name
 
 
 def test_a_topics_life(cli):

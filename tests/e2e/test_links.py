@@ -3,8 +3,7 @@
 import re
 
 from harness import ROOT
-
-PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])
+from manual import PAGES
 
 
 def prose(page):

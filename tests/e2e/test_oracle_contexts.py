@@ -1,12 +1,11 @@
 """Oracle's API: messaging contexts, and what holds for every request."""
 
 import re
-import subprocess
 from itertools import count
 
 import pytest
 
-from harness import PATIENCE_SECONDS, ROOT, environment, unique_name, wait_until
+from harness import unique_name, wait_until
 from http_peer import pipeline
 from native import answer, new_tenant
 from oracle import JSON, XML, Oracle, covers, failed, name_of, reply_on, succeeded, xml_of
@@ -314,15 +313,3 @@ def test_odd_bytes_in_an_error_leave_it_well_formed(oracle, accept):
     failed(oracle.delete("/sessions/%3C%26%22%01%FF%E2", headers=accept), 404, "sessionNotFound")
     failed(oracle.put("/connections/%FF", headers=accept), 400, "invalidPath")
     failed(oracle.put("/connections/c?clientId=%E2", headers=accept), 400, "badParameter")
-
-
-def test_the_manuals_example_runs_as_printed(server, tmp_path):
-    script = re.findall(r"```sh\n(.*?)```", (ROOT / "docs/oracle.md").read_text(), re.DOTALL)[0]
-    output = subprocess.check_output(
-        ["bash", "-ec", script.replace("http://127.0.0.1:8470", server.url)],
-        env=environment({"HOLDFAST_ADMIN_PASSWORD": server.password}),
-        cwd=tmp_path,
-        timeout=PATIENCE_SECONDS,
-    )
-    assert output == b"hello"
-    assert Oracle(server.admin).backlog("/queues/orders") == 0

@@ -1,0 +1,87 @@
+"""The manual's commands work as printed, and its tables are those of the code."""
+
+import re
+
+import pytest
+
+import manual
+from harness import ROOT, holdfast
+from manual import DATA, PAGES, PROGRAMS, blocks
+from receiver import Receiver, Reply
+
+GUIDES = [page for page in PAGES if any(block.is_run for block in blocks(page))]
+
+
+def meet_challenge(request):
+    """As the receiver of one of Oracle's listeners must."""
+    return Reply(200, request.headers.get("X-OC-MPL-CHALLENGE", "").encode())
+
+
+@pytest.fixture(scope="module")
+def other_site():
+    with Receiver(meet_challenge) as receiver:
+        yield receiver.url.removesuffix("/hook")
+
+
+def table_in(page, heading):
+    """The first table under that heading, as rows of cells without their backquotes."""
+    text = (ROOT / "docs" / page).read_text().partition(f"# {heading}\n")[2]
+    rows = re.search(r"(^\|.*\n)+", text, re.M)[0].splitlines()[2:]
+    return [[cell.strip(" `") for cell in row.split("|")[1:-1]] for row in rows]
+
+
+@pytest.mark.parametrize("page", GUIDES, ids=lambda page: page.name)
+def test_a_page_runs_as_printed(page, tmp_path, other_site):
+    manual.run(page, tmp_path, other_site)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_each_block_is_data_or_is_run_or_says_why_not(page):
+    for block in blocks(page):
+        assert block.language in PROGRAMS | DATA, block
+        assert block.mark in (None, "given", "file", "run by", "not run"), block
+        if block.mark == "run by":
+            assert page.name in (ROOT / block.detail).read_text(), block
+
+
+@pytest.mark.parametrize(
+    ("line", "complaint"),
+    [
+        ("holdfast send missing", "no queue"),
+        ("curl http://127.0.0.1:8470/v1/queues", "401"),
+        ("holdfast queue list  # Fails.", "failed"),
+        ("holdfast alerts  # Prints `a fire`.", "it printed"),
+        ("echo http://elsewhere.invalid/", "leave this machine"),
+    ],
+)
+def test_a_wrong_page_is_noticed(tmp_path, other_site, line, complaint):
+    page = tmp_path / "wrong.md"
+    page.write_text(f"```sh\n{line}\ntrue\n```\n")
+    with pytest.raises(AssertionError, match=complaint):
+        manual.run(page, tmp_path, other_site)
+
+
+def test_the_table_of_errors():
+    header = (ROOT / "src/base/error.h").read_text()
+    codes = [[name, status] for status, name in re.findall(r'X\(\w+, +(\d+), "(.+?)"', header)]
+    assert sorted(row[:2] for row in table_in("errors.md", "Errors")) == sorted(codes)
+
+
+def test_the_table_of_roles():
+    roles = re.findall(r'X\(\w+, +"(\w+)"', (ROOT / "src/access/user.h").read_text())
+    assert [row[0] for row in table_in("users.md", "Roles")] == roles
+
+
+def test_the_table_of_policy_fields(server, queue):
+    policy = server.admin.get(f"/v1/queues/{queue}").json()["policy"]
+    listed = " ".join(row[0] for row in table_in("queues.md", "Policy"))
+    assert {*policy, *policy["retry"]} - set(re.findall(r"\w+", listed)) == set()
+
+
+def test_every_command_is_described():
+    overview = holdfast("--help").stdout.decode()
+    text = (ROOT / "docs/cli.md").read_text()
+    for command in re.findall(r"^  ([a-z]+(?: [a-z]+)?)  ", overview, re.M):
+        noun, _, verb = command.rpartition(" ")
+        # A row may name the noun once, as in: `topic list`, `create`, `set`.
+        assert re.search(rf"(`|holdfast ){command}\b|`{noun} .*, `{verb}`", text), command
