@@ -24,14 +24,15 @@ def database() -> Postgres:
 @contextmanager
 def nodes(postgres: Postgres, count: int) -> Iterator[list[Broker]]:
     """On a new database. The first owns the tenant."""
-    flags = ["--postgres", postgres.url(postgres.create_database())]
-    flags += ["--advertise", "http://127.0.0.1"]
+    variables = {"HOLDFAST_POSTGRES": postgres.url(postgres.create_database())}
+    flags = ["--advertise", "http://127.0.0.1"]
     started: list[Broker] = []
     with ExitStack() as stack:
         for _ in range(count):
             directory = Path(stack.enter_context(scratch()))
             password = started[0].password if started else None
-            started.append(node := Broker(directory, flags=flags, password=password))
+            node = Broker(directory, flags=flags, password=password, variables=variables)
+            started.append(node)
             stack.callback(node.kill)
             wait_for(lambda: "ready: Holdfast" in (directory / "log").read_text())  # noqa: B023
         yield started

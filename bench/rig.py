@@ -127,12 +127,13 @@ class Broker:
         slow_disk: bool = False,
         flags: Sequence[str] = (),
         password: str | None = None,
+        variables: dict[str, str] | None = None,
     ) -> None:
         self.directory, self.flags = directory, flags
         self.port, self.tls_port = free_port(), free_port()
         self.amqp_port, self.amqps_port = free_port(), free_port()
         self.disk = SlowDisk(directory)
-        self.variables = self.disk.variables if slow_disk else {}
+        self.variables = (self.disk.variables if slow_disk else {}) | (variables or {})
         self.password = password or secrets.token_urlsafe()
         credentials = base64.b64encode(f"admin:{self.password}".encode()).decode()
         self.headers = {"Authorization": f"Basic {credentials}"}

@@ -158,6 +158,20 @@ const char *hf_options_operand(const hf_options *options, size_t index)
     return hf_options_all(options, G_OPTION_REMAINING)[index];
 }
 
+bool hf_options_check_no_password(const hf_options *options, const char *name, hf_err *err)
+{
+    /* In a URL's authority or query, or in the keyword form that libpq also takes. */
+    static const char password[] = "://[^/@:]*:[^?]*@|(^|[?&\\s'])(ssl)?password\\s*=";
+    g_autofree char *variable = hf_variable_name(name);
+    for (const char *const *value = hf_options_all(options, name); *value; value++)
+        if (g_regex_match_simple(password, *value, G_REGEX_RAW, 0))
+            return hf_fail(err, HF_E_INVALID,
+                           "--%s holds a password, which every user of this machine could read "
+                           "in the process list; put the URL in %s",
+                           name, variable);
+    return true;
+}
+
 char *hf_variable_name(const char *option_name)
 {
     g_autofree char *upper = g_strdelimit(g_ascii_strup(option_name, -1), "-", '_');

@@ -42,6 +42,9 @@ size_t hf_options_operand_count(const hf_options *options);
 /* NULL past the last one. */
 const char *hf_options_operand(const hf_options *options, size_t index);
 
+/* Fails if the option's value is a URL with a password, which the process list would show. */
+bool hf_options_check_no_password(const hf_options *options, const char *name, hf_err *err);
+
 /* The variable that goes with an option: HOLDFAST_TLS_CERT for "tls-cert". The caller frees it. */
 char *hf_variable_name(const char *option_name);
 /* Its value, or NULL if it is unset or empty. */

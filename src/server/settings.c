@@ -346,6 +346,9 @@ static bool read_variable_and_flags(hf_settings *settings, const setting *row,
 {
     static const char *const none[] = {NULL};
     const char *const *given = row->secret ? none : hf_options_all(flags, row->option.name);
+    if (given[0] && g_str_equal(row->option.argument, "URL") &&
+        !hf_options_check_no_password(flags, row->option.name, err))
+        return false;
     for (size_t i = 0; given[i]; i++)
         if (!assign(settings, row, (assignment){.text = given[i], .again = i > 0}, err))
             return hf_wrap(err, "--%s", row->option.name);

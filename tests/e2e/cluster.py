@@ -55,7 +55,7 @@ class Cluster:
         directory.mkdir()
         wire = self._ending.enter_context(Wire(self.postgres.port)) if wired else None
         url = self.postgres.url(self.database, wire.port) if wire else self.url
-        node = Server(directory, ["--postgres", url, *self.flags, *flags], self.env)
+        node = Server(directory, [*self.flags, *flags], {"HOLDFAST_POSTGRES": url, **self.env})
         self.nodes.append(node)
         if wire:
             self.wires[node] = wire

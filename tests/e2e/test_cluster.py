@@ -29,7 +29,7 @@ def cluster(tmp_path_factory, postgres):
 def serve(url, tmp_path, status):
     """What a node that does not start says."""
     flags = ["--data", tmp_path, "--http", "127.0.0.1:0", "--advertise", "http://127.0.0.1"]
-    return holdfast("serve", *flags, "--postgres", url, status=status).stderr.decode()
+    return holdfast("serve", *flags, env={"HOLDFAST_POSTGRES": url}, status=status).stderr.decode()
 
 
 def test_users_and_tokens_hold_on_every_node_at_once(cluster):

@@ -51,6 +51,21 @@ def test_the_manual_lists_what_the_help_lists():
         assert variable == "HOLDFAST_" + name.upper().replace("-", "_")
 
 
+@pytest.mark.parametrize(
+    ("flag", "value"),
+    [
+        ("--postgres", "postgresql://ada:HUSH@127.0.0.1:1/db"),
+        ("--postgres", "postgresql://127.0.0.1:1/db?user=ada&password=HUSH"),
+        ("--postgres", "host=127.0.0.1 port=1 password = HUSH"),
+        ("--alert-webhook", "http://ada:HUSH@127.0.0.1:1/"),
+    ],
+)
+def test_a_password_in_a_flag_is_refused(tmp_path, flag, value):
+    said = holdfast("serve", "--data", tmp_path, "--http", 0, flag, value, status=2).stderr
+    assert b"process list; put the URL in HOLDFAST_" in said
+    assert b"HUSH" not in said
+
+
 def test_a_flag_wins_over_a_variable_and_a_variable_over_the_file(start_server, tmp_path):
     config = tmp_path / "holdfast.conf"
     config.write_text("memory = 100MiB\ntenant = file\nallow-origin = https://file.example\n")
