@@ -10,6 +10,7 @@ import signal
 import subprocess
 import sys
 from collections import defaultdict
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -26,7 +27,10 @@ _BLOCK = re.compile(
     re.DOTALL | re.MULTILINE,
 )
 _OTHER_SITE = re.compile(r"https?://[\w.]*example\.com(:\d+)?")
-_PORT = re.compile(r"(127\.0\.0\.1:|localhost:|--(?:http|amqp)s? )(\d+)")
+_NODE = re.compile(r"node\d\.example\.com")
+_DATABASE = re.compile(r"postgresql://\S+")
+_PORT = re.compile(r"(127\.0\.0\.1:|localhost:|--(?:http|amqp)s? )(\d+)\b(?!\.)")
+_SYSTEM = re.compile(r"\b(sudo|systemctl)\b|[\s=>]/(etc|opt|srv|usr|var)/")
 _HOST = re.compile(r"\w://(?:[^/@\s]*@)?([^/:\s'\"]+)")
 
 # A reader would give `holdfast serve` a terminal of its own, in place of the server before it.
@@ -87,17 +91,21 @@ def _as_shell(block: Block) -> str:
     return given + _with_checks(block.text)
 
 
-def run(page: Path, home: Path, other_site: str) -> None:
-    """Each port becomes a free one, and each site under example.com becomes other_site."""
+def run(page: Path, home: Path, other_site: str, new_database: Callable[[], str]) -> None:
+    """Each port becomes a free one, each database a new one, and any other site other_site."""
     reserved = defaultdict(reserve_port)
 
     def port(usual: str) -> int:
         return reserved[usual].getsockname()[1]
 
     script = "".join(map(_as_shell, blocks(page))).replace("0.0.0.0:", "127.0.0.1:")
+    script = _NODE.sub("127.0.0.1", script)
     script = _PORT.sub(lambda found: f"{found[1]}{port(found[2])}", script)
     script = _OTHER_SITE.sub(other_site, script)
+    databases = defaultdict(new_database)
+    script = _DATABASE.sub(lambda found: databases[found[0]], script)
     assert set(_HOST.findall(script)) <= {"127.0.0.1", "localhost"}, "it would leave this machine"
+    assert not _SYSTEM.search(script), "it would change this machine"
 
     log = home / "server.log"
     variables = {

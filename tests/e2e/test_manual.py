@@ -23,6 +23,15 @@ def other_site():
         yield receiver.url.removesuffix("/hook")
 
 
+@pytest.fixture
+def run(tmp_path, other_site, request):
+    def new_database():
+        postgres = request.getfixturevalue("postgres")
+        return postgres.url(postgres.create_database())
+
+    return lambda page: manual.run(page, tmp_path, other_site, new_database)
+
+
 def table_in(page, heading):
     """The first table under that heading, as rows of cells without their backquotes."""
     text = (ROOT / "docs" / page).read_text().partition(f"# {heading}\n")[2]
@@ -31,8 +40,8 @@ def table_in(page, heading):
 
 
 @pytest.mark.parametrize("page", GUIDES, ids=lambda page: page.name)
-def test_a_page_runs_as_printed(page, tmp_path, other_site):
-    manual.run(page, tmp_path, other_site)
+def test_a_page_runs_as_printed(page, run):
+    run(page)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -52,13 +61,14 @@ def test_each_block_is_data_or_is_run_or_says_why_not(page):
         ("holdfast queue list  # Fails.", "failed"),
         ("holdfast alerts  # Prints `a fire`.", "it printed"),
         ("echo http://elsewhere.invalid/", "leave this machine"),
+        ("echo /var/lib/holdfast", "change this machine"),
     ],
 )
-def test_a_wrong_page_is_noticed(tmp_path, other_site, line, complaint):
+def test_a_wrong_page_is_noticed(tmp_path, run, line, complaint):
     page = tmp_path / "wrong.md"
     page.write_text(f"```sh\n{line}\ntrue\n```\n")
     with pytest.raises(AssertionError, match=complaint):
-        manual.run(page, tmp_path, other_site)
+        run(page)
 
 
 def test_the_table_of_errors():
