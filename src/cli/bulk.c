@@ -144,6 +144,9 @@ static bool report(const operation *self, json_object *outcome, bool dry_run, hf
         return hf_print_json(outcome, err);
     int64_t count = hf_number_at(outcome, "/count");
     int64_t skipped = hf_number_at(outcome, "/skipped");
+    if (count == 0 && g_str_equal(self->verb, "replay") && hf_value_at(self->body, "/all"))
+        hf_remark("replay takes the place where dead letters are parked, such as QUEUE.DLQ; "
+                  "`holdfast alerts` names those that have any");
     return hf_say(err, "%s%s %" PRId64 " message%s", dry_run ? "would " : "",
                   dry_run ? self->verb : self->past, count, hf_plural(count)) &&
            (skipped == 0 || hf_say(err, "%s %" PRId64 "%s: %s", dry_run ? "would skip" : "skipped",

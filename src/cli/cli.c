@@ -198,6 +198,11 @@ static bool is_help(const char *word)
 
 static bool fail_as_unknown(char **words, hf_err *err)
 {
+    if (words[0][0] == '-')
+        return hf_fail(err, HF_E_INVALID,
+                       "a command comes first, and options such as '%.50s' after it; see "
+                       "`holdfast --help`",
+                       words[0]);
     const char *group = begins_commands(words[0]) ? words[0] : NULL;
     const char *typed = words[group != NULL];
     g_autoptr(GPtrArray) known = hf_command_words(group);
@@ -209,7 +214,8 @@ static bool fail_as_unknown(char **words, hf_err *err)
 
 static bool dispatch(char **words, hf_err *err)
 {
-    if (g_strcmp0(words[0], "--version") == 0)
+    if (words[0] &&
+        g_strv_contains((const char *const[]){"--version", "version", "-v", "-V", NULL}, words[0]))
         return hf_print(HF_LITERAL("holdfast " HF_VERSION), err);
     bool help = is_help(words[0]);
     if (help)

@@ -156,9 +156,10 @@ static bool fail_in_transit(const hf_client *client, CURLcode result, hf_err *er
     }
     if (client->sendings == 0 || (client->is_repeatable && result == CURLE_COULDNT_CONNECT))
         return hf_fail(err, HF_E_UNAVAILABLE,
-                       "cannot reach %s (%s); start a server with `holdfast serve`, or say where "
-                       "it is with --server or HOLDFAST_URL",
-                       url, reason);
+                       "cannot reach %s (%s); start a server with `%s`, or say where it is with "
+                       "--server or HOLDFAST_URL",
+                       url, reason,
+                       client->target->has_service ? "systemctl start holdfast" : "holdfast serve");
     return hf_fail(err, client->is_repeatable ? HF_E_UNAVAILABLE : HF_E_OUTCOME_UNKNOWN,
                    "no reply from %s (%s); the request may or may not have taken effect", url,
                    reason);

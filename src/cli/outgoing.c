@@ -80,7 +80,12 @@ GString *hf_read_body(const char *file, hf_err *err)
     const char *path = g_strcmp0(file, "-") == 0 ? NULL : file;
     if (!path && isatty(STDIN_FILENO))
         (void)fputs("Type the message, and end it with Ctrl-D.\n", stderr);
-    return hf_read_file(path, HF_MAX_BODY_BYTES, err);
+    GString *body = hf_read_file(path, HF_MAX_BODY_BYTES, err);
+    if (!body && path && !strchr(path, '/') && !g_file_test(path, G_FILE_TEST_EXISTS))
+        hf_err_set(err, err->code,
+                   "%s; if that is the body itself, pipe it in: echo TEXT | holdfast ...",
+                   err->message);
+    return body;
 }
 
 static bool print_id(const hf_invocation *call, json_object *reply, hf_err *err)

@@ -112,6 +112,7 @@ hf_target *hf_target_load(const hf_options *options, bool with_url, hf_err *err)
         return NULL;
 
     hf_target *target = g_new0(hf_target, 1);
+    target->has_service = local.is_service;
     target->user = g_strdup(user ? user : "admin");
     target->tenant = g_strdup(hf_options_get_or_variable(options, "tenant"));
     if (read_url(target, url ? url : local.url, err) &&

@@ -6,6 +6,7 @@
 typedef struct {
     char *url; /* With a scheme, and without a slash at its end. */
     bool is_loopback;
+    bool has_service; /* The server of this machine is the installed service. */
     char *user;
     char *password;
     char *password_path; /* The file that password came from, or NULL. */

@@ -58,14 +58,15 @@ bool hf_local_server_find(const hf_options *options, hf_local_server *server, hf
     const char *data = hf_options_get_or_variable(options, "data");
     const char *named = hf_variable("config");
     g_autofree char *own = hf_default_data_directory();
-    bool is_service =
-        !data && !named && access(own, F_OK) != 0 && access(HF_SERVICE_CONFIG, F_OK) == 0;
+    bool is_operator = access(HF_SERVICE_CONFIG, R_OK) == 0;
+    bool has_only_service = access(HF_SERVICE_CONFIG, F_OK) == 0 && access(own, F_OK) != 0;
+    bool is_service = !data && !named && (is_operator || has_only_service);
     *server = (hf_local_server){.data = g_strdup(is_service ? HF_SERVICE_DATA : own),
                                 .url = g_strdup("http://" HF_DEFAULT_HTTP_ADDRESS),
                                 .is_service = is_service};
 
     g_autofree char *config = named ? hf_resolve_path(named, NULL) : NULL;
-    if (is_service && access(HF_SERVICE_CONFIG, R_OK) == 0)
+    if (is_service && is_operator)
         config = g_strdup(HF_SERVICE_CONFIG);
     if (config && !read_config(config, server, err))
         return false;

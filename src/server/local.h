@@ -14,8 +14,8 @@ typedef struct {
 } hf_local_server;
 
 /* The option "data" or its variable wins, and then the file that HOLDFAST_CONFIG names. With
- * neither it is the user's own server; or the installed service, if the user has never run one.
- * Clear *server whatever the result. */
+ * neither it is the installed service, for a user who can read its config or has never run a
+ * server; and otherwise the user's own. Clear *server whatever the result. */
 bool hf_local_server_find(const hf_options *options, hf_local_server *server, hf_err *err);
 void hf_local_server_clear(hf_local_server *server);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(hf_local_server, hf_local_server_clear)

@@ -60,6 +60,13 @@ def stranger():
         listener.shutdown()
 
 
+def test_a_newcomers_slips_get_a_hint(cli, queue):
+    assert cli("version").stdout == cli("--version").stdout
+    assert b"a command comes first" in cli("--json", "queue", "list", status=2).stderr
+    assert b"pipe it in" in cli("send", queue, "hello", status=1).stderr
+    assert b"QUEUE.DLQ" in cli("replay", queue, "--all").stderr
+
+
 def test_version_and_overview():
     assert re.fullmatch(rb"holdfast \d+\.\d+\.\d+\n", holdfast("--version").stdout)
     overview = holdfast("--help").stdout.decode()

@@ -23,6 +23,7 @@ stop() {
     wait $!
 }
 
+[[ $(sudo holdfast status 2>&1) == *'systemctl start holdfast'* ]]
 start
 [[ -L /etc/systemd/system/multi-user.target.wants/holdfast.service ]]
 [[ $(holdfast status 2>&1) == *'run this with sudo'* ]]
