@@ -321,6 +321,31 @@ def test_only_a_node_that_knows_its_key_gets_a_tunnel(cluster, connect, door, ow
     assert door_key.hex() not in cluster.log()
 
 
+def test_nothing_of_a_clients_goes_to_a_listener_that_lacks_the_key(cluster, dial, door, owner):
+    readdress = "update holdfast.nodes set url = '{}' where url = '{}'".format
+    with socket.create_server(("127.0.0.1", 0)) as stranger:
+        stranger.settimeout(60)
+        url = f"http://127.0.0.1:{stranger.getsockname()[1]}"
+        cluster.sql(readdress(url, owner.url))
+        try:
+            wait_until(lambda: cluster.tenant(node=door).get("owner") == url)
+            peer = dial(door.admin)
+            assert peer.log_in() == 0
+            peer.write(AMQP_HEADER, frame("open", container="patient"))
+            with stranger.accept()[0] as tunnel, tunnel.makefile("rb") as heard:
+                tunnel.settimeout(60)
+                upgrade = b"".join(iter(heard.readline, b"\r\n")).split(b"\r\n", 2)[2]
+                tunnel.sendall(b"HTTP/1.1 101 Switching Protocols\r\n%s\r\n" % upgrade + noise(32))
+                proof = heard.read(95 + 32)[95:]  # After the greeting.
+                tunnel.sendall(proof)
+                assert (len(proof), heard.read()) == (32, b"")
+        finally:
+            cluster.sql(readdress(owner.url, url))
+    peer.write(begin())
+    peer.expect("begin")
+    assert "does not know that node's key" in door.log()
+
+
 def test_a_server_on_its_own_has_no_tunnels(connect, server):
     reply = connect(server).ask("GET /tunnel", Upgrade="holdfast-tunnel/1", Authorization=None)
     assert reply.status == 401
