@@ -65,7 +65,8 @@ hf_queue_stats hf_queue_get_stats(const hf_queue *queue)
 
 uint64_t hf_tenant_free_bytes(const hf_tenant *tenant)
 {
-    return hf_journal_get_health(tenant->journal).free_bytes;
+    hf_journal_health health = hf_journal_get_health(tenant->journal);
+    return health.total_bytes > 0 ? health.free_bytes : (uint64_t)HF_MIB * HF_MIB;
 }
 
 hf_journal_figures hf_tenant_journal_figures(const hf_tenant *tenant)

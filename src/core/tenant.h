@@ -52,7 +52,7 @@ typedef struct {
 /* Temporary destinations count only against their own quota, and its `used` is 0. */
 hf_usage hf_tenant_usage(const hf_tenant *tenant, hf_quota quota);
 
-/* On its disk; 0 if that is unknown. Only when it is serving. */
+/* On its disk; a nominal TiB in a database, which does not tell. Only when it is serving. */
 uint64_t hf_tenant_free_bytes(const hf_tenant *tenant);
 
 /* Destinations are borrowed, and valid until control returns to the loop. A missing one fails with
