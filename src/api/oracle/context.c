@@ -6,8 +6,18 @@
 #include "api/services.h"
 
 #include <sodium.h>
+#include <xxhash.h>
 
 enum { REVIEW_INTERVAL_MS = 1000, REVIEW_SLICE = 250 };
+
+/* A cookie ends with two marks: of its tenant, and that it is one of ours for its user. They let a
+ * node that lacks the context explain a mistake, and grant nothing. */
+enum {
+    COOKIE_LENGTH = HF_HEX64_LENGTH + HF_ORACLE_SECRET_LENGTH,
+    MARK_LENGTH = 4,
+    USER_MARK_AT = COOKIE_LENGTH - MARK_LENGTH,
+    TENANT_MARK_AT = USER_MARK_AT - MARK_LENGTH,
+};
 
 /* A user's empty contexts, least recently used first, by has_returned. */
 typedef struct hf_oracle_empties {
@@ -145,6 +155,21 @@ static void make_secret(hf_runtime *runtime, char *out)
     sodium_bin2hex(out, HF_ORACLE_SECRET_LENGTH + 1, bytes, sizeof bytes);
 }
 
+/* Ends cookie at that place with a mark of name and of all before it. */
+static void mark(char *cookie, size_t at, const char *name)
+{
+    uint64_t sum = XXH3_64bits_withSeed(cookie, at, XXH3_64bits(name, strlen(name)));
+    g_snprintf(cookie + at, MARK_LENGTH + 1, "%04x", (uint16_t)sum);
+}
+
+static bool has_mark(hf_bytes cookie, size_t at, const char *name)
+{
+    char expected[COOKIE_LENGTH + 1];
+    memcpy(expected, cookie.data, at);
+    mark(expected, at, name);
+    return memcmp(expected, cookie.data, at + MARK_LENGTH) == 0;
+}
+
 void hf_oracle_context_protect(hf_oracle_context *context)
 {
     make_secret(context->all->runtime, context->token);
@@ -169,6 +194,8 @@ hf_oracle_context *hf_oracle_context_open(const hf_call *call)
     };
     hf_format_hex64(context->number, context->cookie);
     make_secret(all->runtime, context->cookie + HF_HEX64_LENGTH);
+    mark(context->cookie, TENANT_MARK_AT, context->account.tenant);
+    mark(context->cookie, USER_MARK_AT, context->account.user);
     g_tree_insert(all->by_number, &context->number, context);
     hf_oracle_context_set_mii(context, HF_ORACLE_DEFAULT_MII_S);
     hf_oracle_context_touch(context);
@@ -202,7 +229,7 @@ hf_oracle_context *hf_oracle_context_by_id(const hf_call *call, hf_bytes id)
 hf_oracle_context *hf_oracle_callers_context(const hf_call *call)
 {
     hf_bytes cookie = hf_call_cookie(call, "JSESSIONID");
-    if (cookie.size != HF_HEX64_LENGTH + HF_ORACLE_SECRET_LENGTH)
+    if (cookie.size != COOKIE_LENGTH)
         return NULL;
     hf_oracle_context *context =
         hf_oracle_context_by_id(call, (hf_bytes){cookie.data, HF_HEX64_LENGTH});
@@ -211,6 +238,14 @@ hf_oracle_context *hf_oracle_callers_context(const hf_call *call)
                                       (const uint8_t *)context->cookie + HF_HEX64_LENGTH) == 0 &&
                      g_str_equal(hf_user_name(context->user), hf_user_name(hf_call_user(call)));
     return is_theirs && !has_lapsed(context) ? context : NULL;
+}
+
+bool hf_oracle_cookie_is_from_elsewhere(const hf_call *call)
+{
+    hf_bytes cookie = hf_call_cookie(call, "JSESSIONID");
+    return ((hf_services *)hf_call_services(call))->cluster && cookie.size == COOKIE_LENGTH &&
+           has_mark(cookie, USER_MARK_AT, hf_user_name(hf_call_user(call))) &&
+           !has_mark(cookie, TENANT_MARK_AT, hf_tenant_name(hf_call_tenant(call)));
 }
 
 hf_oracle_context *hf_oracle_next_context(const hf_call *call, uint64_t after)

@@ -63,6 +63,8 @@ void hf_oracle_context_protect(hf_oracle_context *context);
 /* The one that the call's cookie names, if that is its user's and the user has not changed since.
  * It may be of another tenant. */
 hf_oracle_context *hf_oracle_callers_context(const hf_call *call);
+/* In a cluster: whether the call's cookie was given to its user for another tenant. */
+bool hf_oracle_cookie_is_from_elsewhere(const hf_call *call);
 /* Of any tenant: the first whose number is greater than after, or NULL. */
 hf_oracle_context *hf_oracle_next_context(const hf_call *call, uint64_t after);
 /* Of any tenant, or NULL. */

@@ -39,6 +39,9 @@ static bool find_context(hf_oracle_request *request)
 {
     hf_oracle_context *context = hf_oracle_callers_context(request->call);
     const hf_tenant *tenant = hf_call_tenant(request->call);
+    if (!context && hf_oracle_cookie_is_from_elsewhere(request->call))
+        return hf_oracle_fail(request, HF_OC_INSTANCE_CHANGED,
+                              "the cookie JSESSIONID is for another instance; keep one for each");
     if (!context || context->tenant == tenant) {
         request->context = context;
         return true;
