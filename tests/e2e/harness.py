@@ -8,6 +8,7 @@ import socket
 import subprocess
 import time
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
@@ -39,11 +40,11 @@ def wait_until(predicate: Callable[[], T], timeout: float = PATIENCE_SECONDS) ->
     return result
 
 
-def reserve_port() -> socket.socket:
+def reserve_port(port: int = 0) -> socket.socket:
     """Bound but not listening, it keeps a port for a server that stops and starts again."""
     reservation = socket.socket()
     reservation.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-    reservation.bind(("127.0.0.1", 0))
+    reservation.bind(("127.0.0.1", port))
     return reservation
 
 
@@ -123,6 +124,7 @@ class Server:
         self._log_path = directory / "server.log"
         self._log_path.touch()
         self._clients: list[Client] = []
+        self._reservations: list[socket.socket] = []
         self.admin = self.client(user=None)
 
     @property
@@ -202,6 +204,9 @@ class Server:
         finally:
             for client in self._clients:
                 client.close()  # Drops its pooled connections; it stays usable.
+            with suppress(OSError):  # Else any connection on the machine may take one meanwhile.
+                ports = (self.port, self.https_port, self.amqp_port, self.amqps_port)
+                self._reservations = self._reservations or [reserve_port(each) for each in ports]
         log = self.log()
         assert not SANITIZER_REPORT.search(log), log
         assert process.returncode == expected_status, f"exit status {process.returncode}:\n{log}"

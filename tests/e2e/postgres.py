@@ -19,6 +19,7 @@ from typing import Any, Self
 from harness import PATIENCE_SECONDS, reserve_port, wait_until
 
 USER = "holdfast"
+PATIENT = f"connect_timeout={PATIENCE_SECONDS}"
 
 
 @cache
@@ -79,7 +80,7 @@ class Postgres:
     def url(self, database: str = "postgres", *ports: int) -> str:
         """ports, if any, replace its own: a proxy's, or a primary's and a standby's."""
         hosts = ",".join(f"127.0.0.1:{port}" for port in ports or [self.port])
-        return f"postgresql://{USER}:{self.password}@{hosts}/{database}"
+        return f"postgresql://{USER}:{self.password}@{hosts}/{database}?{PATIENT}"
 
     def sql(self, statement: str, database: str = "postgres") -> str:
         """The rows, one a line, with | between the columns."""

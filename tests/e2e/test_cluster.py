@@ -64,6 +64,18 @@ def test_only_the_owner_pushes(cluster, receiver):
     assert receiver.connection_count == 1
 
 
+def test_a_damaged_body_is_never_delivered(start_cluster):
+    cluster = start_cluster(2)
+    queue = Queue.new(cluster.standby())
+    damaged, sound = queue.send("easily found"), queue.send("sound")
+    table = "holdfast.blobs_" + cluster.sql("SELECT max(id) FROM holdfast.segments")
+    spoiled = "overlay(bytes PLACING 'E' FROM position('easily' IN bytes))"
+    cluster.sql(f"UPDATE {table} SET bytes = {spoiled} WHERE position('easily' IN bytes) > 0")
+    cluster.owner().stop()  # It has the body in its memory.
+    assert queue.take()["id"] == sound
+    assert [each["id"] for each in wait_until(queue.dead_letters.browse)] == [damaged]
+
+
 def test_tenants_spread_over_the_nodes(start_cluster):
     cluster = start_cluster(2)
     first = cluster.nodes[0]
@@ -214,7 +226,7 @@ def test_the_databases_password_is_never_told(start_cluster, tmp_path):
     wait_until(lambda: queue.post_raw().ok)
     paths = ["/v1/cluster", "/v1/alerts", "/v1/overview", "/v1/audit", "/metrics"]
     told += [node.log(), *(node.admin.get(path).text for path in paths)]
-    told.append(serve(f"{cluster.url}_missing", tmp_path, 4))
+    told.append(serve(cluster.postgres.url("missing"), tmp_path, 4))
     for unencoded in "%@/":
         told.append(
             serve(cluster.url.replace(secret, f"{secret}{unencoded}z{secret}"), tmp_path, 2)
