@@ -13,6 +13,8 @@ LEFT_OUT = {
         "test_forwarding.py",
         "test_history.py",
         "test_links.py",
+        "test_manual.py",
+        "test_package.py",
         "test_planted_bugs.py",
         "test_soak.py",
     ],
@@ -22,6 +24,29 @@ LEFT_OUT = {
         "test_full_disk.py",
         "test_log.py",
         "test_serve.py",
+    ],
+    "they damage or watch the journal's files": [
+        "test_cli_on_call.py::test_status_of_a_tenant_that_is_not_serving",
+        "test_download.py::test_a_download_outlasts_its_message",
+        "test_download.py::test_damage_",
+        "test_ibm_errors.py::test_a_damaged_body",
+        "test_ibm_errors.py::test_a_stopped_queue_manager",
+        "test_native_access.py::test_a_damaged_tenant",
+        "test_push_failures.py::test_a_damaged_entry",
+        "test_sap_messages.py::test_a_damaged_payload",
+    ],
+    "they hold up, fail or measure a sync of those files": [
+        "test_amqp_sending.py::test_a_failed_sync",
+        "test_amqp_sending.py::test_an_outcome_that_waits_for_room",
+        "test_amqp_sending.py::test_nothing_is_confirmed_or_delivered_before_the_sync",
+        "test_metrics.py::test_a_failed_sync",
+        "test_metrics.py::test_each_sync_is_timed",
+    ],
+    "they count on one process's memory": [
+        "test_http.py::test_large_calls_share_the_memory_budget",
+        "test_limits",
+        "test_metrics.py::test_the_pools_of_memory",
+        "test_oracle_contexts.py::test_selectors_are_limited",
     ],
 }
 
@@ -51,6 +76,8 @@ class Front(Server):
             node.flags, node.env, node.password = self.flags, self.env, self.password
             node.start()
         self.cluster.settle()
+        for node in self._others:
+            node.admin.close()  # Its connection would count against a test's limit.
         super().start()
         # As on the machine of the first node, when that has made up the password.
         file = self.data / "admin-password"
