@@ -3,6 +3,10 @@
 #include "cluster/forward_hop.h"
 #include "cluster/tunnel_pursuit.h"
 
+/* Of a streamed reply: the tunnel's input, which a last read may double, and a copy for the client.
+ */
+enum { MAX_HELD_BYTES = 4 * HF_TUNNEL_BUFFER_BYTES };
+
 typedef struct {
     hf_call *call;
     hf_task task;
@@ -108,7 +112,7 @@ void hf_forward_call(hf_tunnels *tunnels, hf_call *call, const hf_tenant *tenant
     *self = (forwarded){.call = call,
                         .task.run = advance,
                         .pursuit = {tunnels, tenant, HF_CARRIES_HTTP, .wake = &self->task},
-                        .source = {HF_UNKNOWN_SIZE, 2 * (size_t)HF_TUNNEL_BUFFER_BYTES, pull}};
+                        .source = {HF_UNKNOWN_SIZE, MAX_HELD_BYTES, pull}};
     hf_call_attach(call, &hooks, self);
     hf_task_soon(tunnels->runtime, &self->task);
 }

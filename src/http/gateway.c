@@ -13,16 +13,6 @@ void hf_call_give_back(hf_call *call, bool regardless)
     hf_task_soon(call->service->runtime, &call->resume);
 }
 
-void hf_reply_relay(hf_call *call, hf_bytes start, hf_reply_source *rest, bool ends_by_closing)
-{
-    hf_call_hold(call, call->now.held_bytes + start.size + (rest ? rest->piece_bytes : 0));
-    hf_append(call->reply, start);
-    call->now.source = rest;
-    call->now.framing = ends_by_closing ? HF_BY_CLOSING : HF_AS_RELAYED;
-    call->now.phase = HF_CALL_REPLYING;
-    hf_task_soon(call->service->runtime, call->wake);
-}
-
 void hf_call_change_hooks(hf_call *call, const hf_call_hooks *hooks)
 {
     call->now.hooks = hooks;

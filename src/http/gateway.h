@@ -41,7 +41,7 @@ hf_raw_request hf_call_raw_request(const hf_call *call);
 void hf_call_give_back(hf_call *call, bool regardless);
 
 /* Replies with bytes that another node has formatted. start has the whole status line. rest is NULL
- * or gives what follows, with HF_UNKNOWN_SIZE. */
+ * or gives what follows, with HF_UNKNOWN_SIZE. Like any reply, it may give way to a refusal. */
 void hf_reply_relay(hf_call *call, hf_bytes start, hf_reply_source *rest, bool ends_by_closing);
 /* Replaces the hooks, and keeps their state. */
 void hf_call_change_hooks(hf_call *call, const hf_call_hooks *hooks);

@@ -148,6 +148,20 @@ void hf_reply_stream(hf_call *call, int status, const char *content_type, hf_rep
     }
 }
 
+/* The other node has held it for the sync already. */
+void hf_reply_relay(hf_call *call, hf_bytes start, hf_reply_source *rest, bool ends_by_closing)
+{
+    hf_err err;
+    if (!make_room(call, start.size + (rest ? rest->piece_bytes : 0), &err)) {
+        hf_refuse(call, &err);
+        return;
+    }
+    hf_append(call->reply, start);
+    call->now.source = rest;
+    call->now.framing = ends_by_closing ? HF_BY_CLOSING : HF_AS_RELAYED;
+    release(call);
+}
+
 void hf_reply_json(hf_call *call, int status, json_object *value)
 {
     hf_reply(call, status, "application/json", hf_json_text(value));
