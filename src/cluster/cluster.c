@@ -23,6 +23,7 @@ hf_cluster *hf_cluster_new(const hf_cluster_conf *conf)
         .planned = g_array_new(false, false, sizeof(hf_placement)),
         .draining = g_hash_table_new_full(NULL, NULL, (GDestroyNotify)hf_tenant_unref, g_free),
         .reconcile.run = hf_duties_reconcile,
+        .ownerless = g_hash_table_new_full(NULL, NULL, (GDestroyNotify)hf_tenant_unref, g_free),
     };
     HF_ASSERT(cluster->heartbeat.wake >= 0);
     hf_journal_watch(hf_system_journal(cluster), &cluster->reconcile);
@@ -76,6 +77,7 @@ void hf_cluster_close(hf_cluster *cluster)
     cluster->closing = true;
     hf_task_cancel(&cluster->heartbeat.lapse);
     g_hash_table_remove_all(cluster->draining);
+    g_hash_table_remove_all(cluster->ownerless);
     hf_cluster_refresh(cluster);
 }
 
@@ -84,6 +86,7 @@ void hf_cluster_free(hf_cluster *cluster)
     hf_task_cancel(&cluster->reconcile);
     close(cluster->heartbeat.wake);
     g_hash_table_unref(cluster->draining);
+    g_hash_table_unref(cluster->ownerless);
     g_array_unref(cluster->planned);
     hf_roll_free(cluster->roll);
     g_free(cluster->self.url);
@@ -111,6 +114,11 @@ const hf_node *hf_cluster_next_node(const hf_cluster *cluster, int64_t after)
             return nodes->pdata[i];
     }
     return NULL;
+}
+
+bool hf_cluster_is_eldest(const hf_cluster *cluster)
+{
+    return hf_cluster_next_node(cluster, 0) == hf_cluster_self(cluster);
 }
 
 const hf_placement *hf_cluster_placement(const hf_cluster *cluster, const hf_tenant *tenant)

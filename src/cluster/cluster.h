@@ -40,6 +40,9 @@ const hf_node *hf_cluster_node(const hf_cluster *cluster, int64_t id);
 /* The one with the least id above that; 0 starts from the first. */
 const hf_node *hf_cluster_next_node(const hf_cluster *cluster, int64_t after);
 
+/* Whether this one is the first. That one does what only one should. */
+bool hf_cluster_is_eldest(const hf_cluster *cluster);
+
 /* NULL if the tenant is too new to have one. */
 const hf_placement *hf_cluster_placement(const hf_cluster *cluster, const hf_tenant *tenant);
 /* Whether a commit waits for another database server. */
@@ -50,6 +53,8 @@ bool hf_cluster_has_synchronous_standby(const hf_cluster *cluster);
  * HF_E_UNAVAILABLE while this node has no lease. */
 bool hf_cluster_locate(const hf_cluster *cluster, const hf_tenant *tenant, const hf_node **owner,
                        hf_err *err);
+/* Whether the tenant has had no owner for so long that an alert says so. */
+bool hf_cluster_is_abandoned(const hf_cluster *cluster, const hf_tenant *tenant);
 /* How long a call should wait for its tenant to find an owner: longer than a failover takes. */
 int64_t hf_cluster_patience_ms(const hf_cluster *cluster);
 

@@ -129,7 +129,7 @@ void hf_duties_take_roll(hf_cluster *cluster)
     for (GTreeNode *node = first_tenant(cluster); node; node = g_tree_node_next(node))
         catch_up(cluster, journal_at(node));
     hf_duties_reconcile(&cluster->reconcile);
-    if (hf_cluster_next_node(cluster, 0) == hf_cluster_self(cluster))
+    if (hf_cluster_is_eldest(cluster))
         plan(cluster);
 }
 
@@ -155,5 +155,20 @@ void hf_duties_report(const hf_cluster *cluster, GArray *followed)
                                             .heir_is_ready = standing.caught_up,
                                             .followed = standing.position},
                             1);
+    }
+}
+
+void hf_duties_report_fault(const hf_cluster *cluster, hf_answer *answer)
+{
+    for (GTreeNode *node = first_tenant(cluster); node; node = g_tree_node_next(node)) {
+        const hf_placement *placement = placement_at(cluster, node);
+        hf_standing standing = hf_journal_get_standing(journal_at(node));
+        if (placement && standing.duty == HF_LEAD && standing.stopped &&
+            !g_hash_table_contains(cluster->roll->faults, standing.path) &&
+            !hf_journal_check(journal_at(node), &answer->stopped.reason)) {
+            answer->stopped.journal = placement->journal;
+            answer->stopped.epoch = placement->epoch;
+            return;
+        }
     }
 }

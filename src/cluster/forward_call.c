@@ -65,6 +65,10 @@ static bool try_owner(forwarded *self, hf_err *err)
 {
     hf_hop *hop = &self->hop;
     if (!hop->tunnel) {
+        const hf_pursuit *pursuit = &self->pursuit;
+        if (hf_call_route(self->call)->serverwide &&
+            hf_cluster_is_abandoned(pursuit->tunnels->cluster, pursuit->tenant))
+            return hf_fail(err, HF_E_UNAVAILABLE, "the tenant has no owner");
         hf_tunnel *tunnel = NULL;
         if (!hf_pursue(&self->pursuit, &tunnel, err))
             return false;

@@ -180,6 +180,7 @@ static void extend_lease(hf_cluster *cluster)
     hf_database_set_lease(cluster->conf.database, cluster->self.id, self->until_us);
     hf_task_after(cluster->runtime, &self->lapse, left_ms);
     hf_duties_take_roll(cluster);
+    hf_vigil_review(cluster);
 }
 
 static void on_paused(hf_work *work)
@@ -231,6 +232,7 @@ static void begin_beat(hf_cluster *cluster)
                                .planned = g_array_copy(cluster->planned)};
     g_array_set_size(cluster->planned, 0);
     hf_duties_report(cluster, self->answer.followed);
+    hf_duties_report_fault(cluster, &self->answer);
     offload(cluster, (hf_work){beat, on_beat});
 }
 

@@ -1,4 +1,4 @@
-/* member.h: the state that cluster.c, heartbeat.c and duties.c share. */
+/* member.h: the state that the parts of cluster.h and outlook.h share. */
 #pragma once
 
 #include "cluster/cluster.h"
@@ -38,6 +38,8 @@ struct hf_cluster {
     GArray *planned;      /* hf_placement, for the next beat. */
     GHashTable *draining; /* Tenants that are about to be handed over, to when they must be. */
     hf_task reconcile;
+    GHashTable *ownerless; /* Tenants that have no owner, to when that was first seen. */
+    int64_t reviewed_us;   /* When that was last brought up to date. */
 };
 
 /* heartbeat.c: keeping the lease, and the roll fresh. */
@@ -53,3 +55,10 @@ void hf_duties_take_roll(hf_cluster *cluster);
 void hf_duties_interrupt(hf_cluster *cluster, const hf_err *cause);
 /* Adds, as hf_answer has it, how far it has followed since it last said. */
 void hf_duties_report(const hf_cluster *cluster, GArray *followed);
+/* Fills in answer's `stopped`. */
+void hf_duties_report_fault(const hf_cluster *cluster, hf_answer *answer);
+
+/* vigil.c */
+
+/* The roll is new. */
+void hf_vigil_review(hf_cluster *cluster);

@@ -21,6 +21,12 @@ typedef struct {
     bool leaving; /* It is handing over its tenants, and will then stop. */
 } hf_node;
 
+/* One that was given up for dead within the last hour, and whose URL no node has had since. */
+typedef struct {
+    int64_t at_ms;
+    char url[];
+} hf_lost_node;
+
 /* Where a journal is. A node is given by its id, or 0 for none. */
 typedef struct {
     int64_t journal;

@@ -18,8 +18,10 @@ static void free_node(void *data)
 hf_roll *hf_roll_new(void)
 {
     hf_roll *roll = g_new(hf_roll, 1);
-    *roll = (hf_roll){g_ptr_array_new_with_free_func(free_node),
-                      g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free), false};
+    *roll = (hf_roll){.nodes = g_ptr_array_new_with_free_func(free_node),
+                      .placements = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
+                      .faults = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
+                      .lost = g_ptr_array_new_with_free_func(g_free)};
     return roll;
 }
 
@@ -29,13 +31,18 @@ void hf_roll_free(hf_roll *roll)
         return;
     g_ptr_array_unref(roll->nodes);
     g_hash_table_unref(roll->placements);
+    g_hash_table_unref(roll->faults);
+    g_ptr_array_unref(roll->lost);
     g_free(roll);
 }
+
+#define LOST_LATELY "at > clock_timestamp() - interval '1h'"
 
 static bool join(hf_sql *sql, const hf_node *node, hf_err *err)
 {
     return hf_sql_do(sql, err,
-                     "insert into holdfast.nodes (id, url, fingerprint, version, key, expires) "
+                     "with found as (delete from holdfast.lost where url = $2 or not " LOST_LATELY
+                     ") insert into holdfast.nodes (id, url, fingerprint, version, key, expires) "
                      "values ($1, $2, $3, $4, $5, clock_timestamp() + interval '1s') "
                      "on conflict do nothing",
                      hf_sql_int(node->id), hf_sql_text(node->url), hf_sql_text(node->fingerprint),
@@ -76,7 +83,10 @@ static bool evict(hf_sql *sql, hf_err *err)
             return false;
         g_autoptr(hf_rows) struck = hf_sql_query(
             sql, err,
-            "delete from holdfast.nodes where id = $1 and expires < clock_timestamp() returning id",
+            "with dead as (delete from holdfast.nodes where id = $1 and expires < "
+            "clock_timestamp() returning url), noted as (insert into holdfast.lost select url, "
+            "clock_timestamp() from dead where url not in (select url from holdfast.nodes where "
+            "id <> $1) on conflict do nothing) select url from dead",
             id);
         if (!struck)
             return false;
@@ -129,6 +139,18 @@ static bool note_placements(hf_sql *sql, const hf_answer *answer, hf_err *err)
                 answer->planned, err);
 }
 
+static bool note_fault(hf_sql *sql, const hf_answer *answer, hf_err *err)
+{
+    g_autofree char *reason = g_utf8_make_valid(answer->stopped.reason.message, -1);
+    return !answer->stopped.journal ||
+           hf_sql_do(sql, err,
+                     "update holdfast.placements set fault = $2, fault_epoch = $3 where journal = "
+                     "(select journal from holdfast.placements where journal = $1 "
+                     "for no key update skip locked)",
+                     hf_sql_int(answer->stopped.journal), hf_sql_text(reason),
+                     hf_sql_int(answer->stopped.epoch));
+}
+
 static char *text_at(const hf_rows *rows, int row, int column)
 {
     return g_strdup(hf_rows_bytes(rows, row, column).data);
@@ -155,12 +177,29 @@ static bool read_nodes(hf_sql *sql, hf_roll *roll, hf_err *err)
     return rows != NULL;
 }
 
+static bool read_lost(hf_sql *sql, hf_roll *roll, hf_err *err)
+{
+    g_autoptr(hf_rows) rows = hf_sql_query(
+        sql, err,
+        "select url, (extract(epoch from at) * 1000)::bigint from holdfast.lost where "
+        "url not in (select url from holdfast.nodes) and " LOST_LATELY " order by url");
+    for (int row = 0; rows && row < hf_rows_count(rows); row++) {
+        hf_bytes url = hf_rows_bytes(rows, row, 0);
+        hf_lost_node *node = g_malloc0(sizeof *node + url.size + 1);
+        node->at_ms = hf_rows_int(rows, row, 1);
+        memcpy(node->url, url.data, url.size);
+        g_ptr_array_add(roll->lost, node);
+    }
+    return rows != NULL;
+}
+
 static bool read_placements(hf_sql *sql, hf_roll *roll, hf_err *err)
 {
     g_autoptr(hf_rows) rows = hf_sql_query(
         sql, err,
         "select id, owner, epoch, finish, heir, moving, heir is not null and followed is not null, "
-        "followed, path from holdfast.journals join holdfast.placements on journal = id");
+        "followed, path, case when fault_epoch = epoch then fault else '' end "
+        "from holdfast.journals join holdfast.placements on journal = id");
     for (int row = 0; rows && row < hf_rows_count(rows); row++) {
         hf_placement found = {.journal = hf_rows_int(rows, row, 0),
                               .owner = hf_rows_int(rows, row, 1),
@@ -172,6 +211,8 @@ static bool read_placements(hf_sql *sql, hf_roll *roll, hf_err *err)
                               .followed = hf_rows_offset(rows, row, 7)};
         g_hash_table_insert(roll->placements, text_at(rows, row, 8),
                             g_memdup2(&found, sizeof found));
+        if (hf_rows_bytes(rows, row, 9).size > 0)
+            g_hash_table_insert(roll->faults, text_at(rows, row, 8), text_at(rows, row, 9));
     }
     return rows != NULL;
 }
@@ -182,7 +223,8 @@ hf_roll *hf_roll_call(hf_sql *sql, const hf_answer *answer, hf_err *err)
     if ((!answer->joins || join(sql, &answer->node, err)) &&
         renew(sql, answer, &roll->has_synchronous_standby, err) &&
         (!answer->evicts || evict(sql, err)) && note_placements(sql, answer, err) &&
-        read_placements(sql, roll, err) && read_nodes(sql, roll, err))
+        note_fault(sql, answer, err) && read_placements(sql, roll, err) &&
+        read_lost(sql, roll, err) && read_nodes(sql, roll, err))
         return roll;
     hf_roll_free(roll);
     return NULL;

@@ -7,6 +7,8 @@
 typedef struct {
     GPtrArray *nodes;       /* hf_node, by id. */
     GHashTable *placements; /* A journal's path, to its hf_placement. */
+    GHashTable *faults;     /* The path of one that damage has stopped, to the reason. */
+    GPtrArray *lost;        /* hf_lost_node, by URL. */
     bool has_synchronous_standby;
 } hf_roll;
 
@@ -23,6 +25,10 @@ typedef struct {
     uint64_t seen;    /* Of the system journal. */
     GArray *followed; /* hf_placement: what it has followed, as their heir. */
     GArray *planned;  /* hf_placement: journal, heir and moving. */
+    struct {
+        int64_t journal, epoch; /* 0 for none. */
+        hf_err reason;
+    } stopped; /* One that it should lead, and whose fault is not on the roll yet. */
 } hf_answer;
 
 /* Renews the node's lease, notes the rest of its answer, and reads the roll, which the caller owns.

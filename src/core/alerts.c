@@ -14,8 +14,8 @@ typedef struct {
 const char *hf_alert_kind_name(hf_alert_kind kind)
 {
     static const char *const names[HF_ALERT_KIND_COUNT] = {
-        "dead-lettered",   "overdue",   "held",  "receiver-down",
-        "head-unreadable", "low-space", "damage"};
+        "dead-lettered", "overdue", "held",          "receiver-down", "head-unreadable",
+        "low-space",     "damage",  "database-away", "no-owner"};
     return names[kind];
 }
 
@@ -45,9 +45,18 @@ static const raised *find_same(const GArray *among, const hf_alert *alert)
                : NULL;
 }
 
+/* A node that does not serve the tenant cannot see into it. */
+static bool is_known_to_be_over(const hf_tenant *tenant, const hf_alert *alert)
+{
+    return tenant->serving || alert->kind >= HF_ALERT_DATABASE_AWAY ||
+           !hf_journal_get_health(tenant->journal).is_shared;
+}
+
 static void report(hf_tenant *tenant, raised *which, hf_alert_change change)
 {
     const hf_alert *alert = &which->alert;
+    if (alert->is_quiet || (change == HF_ALERT_RESOLVED && !is_known_to_be_over(tenant, alert)))
+        return;
     which->reported_count = alert->count;
     which->reported_ms = hf_now_ms(tenant->runtime);
     hf_log(change == HF_ALERT_RESOLVED ? HF_LOG_INFO : HF_LOG_WARNING, "tenant '%s': %s %s: %s",
@@ -68,7 +77,7 @@ static raised carry_on(hf_tenant *tenant, const hf_alert *alert, const raised *b
     now.alert.text = g_strdup(alert->text);
     now.alert.since_ms = before ? before->alert.since_ms : now_ms;
     now.reported_count = MIN(now.reported_count, alert->count);
-    if (!before)
+    if (!before || before->alert.is_quiet)
         report(tenant, &now, HF_ALERT_RAISED);
     else if (alert->count > now.reported_count && now_ms - now.reported_ms >= GROWTH_REPORT_MS)
         report(tenant, &now, HF_ALERT_GREW);

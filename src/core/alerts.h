@@ -1,6 +1,9 @@
 /* alerts.h: what needs a person. An alert is a condition and not an event: it is raised while its
  * cause lasts, and so returns after a restart. Each change is logged, and reported to the broker's
- * observer. Loop thread only; these work whether or not the tenant is serving. */
+ * observer. Loop thread only; these work whether or not the tenant is serving.
+ *
+ * In a cluster a node drops the alerts of a tenant that it ceases to serve, and does not report
+ * them as resolved: the next owner raises those whose cause lasts. */
 #pragma once
 
 #include "core/tenant.h"
@@ -13,6 +16,8 @@ typedef enum {
     HF_ALERT_HEAD_UNREADABLE,
     HF_ALERT_LOW_SPACE,
     HF_ALERT_DAMAGE,
+    HF_ALERT_DATABASE_AWAY, /* From here on, only in a cluster. */
+    HF_ALERT_NO_OWNER,
     HF_ALERT_KIND_COUNT
 } hf_alert_kind;
 
@@ -23,12 +28,13 @@ typedef struct {
     hf_alert_kind kind;
     hf_kind destination_kind;
     const char *destination; /* The queue or store that is affected; NULL for the whole tenant. */
-    const char
-        *subject;   /* Or NULL: where its dead letters are, or the listener, "disk" or "memory". */
-    uint64_t count; /* Of messages or held keys; 0 where that means nothing. */
+    /* Or NULL: where its dead letters are, the listener, "disk", "memory" or "database". */
+    const char *subject;
+    uint64_t count;      /* Of messages or held keys; 0 where that means nothing. */
     uint64_t message_id; /* The one to look at first, or 0. */
     const char *text;    /* For people: what is wrong, and what to do. */
     int64_t since_ms;    /* Set by the core: when this process first saw it. */
+    bool is_quiet;       /* It is only listed, since another node reports it. */
 } hf_alert;
 
 typedef enum {
@@ -40,6 +46,9 @@ typedef enum {
 /* Makes these, which it copies, all the alerts of source, a name that the caller chooses. Alerts of
  * one source that agree in kind, destination and subject are the same alert. */
 void hf_alerts_set(hf_tenant *tenant, const char *source, const hf_alert *alerts, size_t count);
+
+/* The one source that is kept on a node that does not own the tenant. */
+#define HF_CLUSTER_ALERTS "cluster"
 
 /* The tenant's hf_alert values, up to date. The caller owns the array; its elements are borrowed
  * until control returns to the loop. */

@@ -123,13 +123,39 @@ static void review_queue(hf_queue *queue)
     publish(tenant, source, found);
 }
 
+/* Of each source but those that is_kept wants. */
+static void drop_alerts(hf_tenant *tenant, bool (*is_kept)(const char *source, void *context),
+                        void *context)
+{
+    g_autoptr(GPtrArray) dropped = g_ptr_array_new_with_free_func(g_free);
+    for (GTreeNode *node = g_tree_node_first(tenant->alerts); node; node = g_tree_node_next(node)) {
+        if (!is_kept(g_tree_node_key(node), context))
+            g_ptr_array_add(dropped, g_strdup(g_tree_node_key(node)));
+    }
+    for (guint i = 0; i < dropped->len; i++)
+        hf_alerts_set(tenant, dropped->pdata[i], NULL, 0);
+}
+
+static bool is_of_cluster(const char *source, G_GNUC_UNUSED void *context)
+{
+    return g_str_equal(source, HF_CLUSTER_ALERTS);
+}
+
 static void review_tenant(hf_tenant *tenant)
 {
-    findings found = new_findings();
     hf_journal_health health = hf_journal_get_health(tenant->journal);
+    if (health.is_elsewhere) {
+        drop_alerts(tenant, is_of_cluster, NULL);
+        return;
+    }
+    findings found = new_findings();
     const hf_memory *memory = &tenant->commons->memory;
-    if (health.fault)
-        find(&found, (hf_alert){HF_ALERT_DAMAGE, .subject = "disk"}, "%s", health.fault);
+    if (health.fault && health.is_shared && !health.is_stopped)
+        find(&found, (hf_alert){HF_ALERT_DATABASE_AWAY, .subject = "database"},
+             "%s; it serves again by itself once that is back", health.fault);
+    else if (health.fault)
+        find(&found, (hf_alert){HF_ALERT_DAMAGE, .subject = health.is_shared ? "database" : "disk"},
+             "%s", health.fault);
     if (health.full ||
         health.free_bytes < MIN(health.total_bytes / LOW_SHARE, PLENTY_OF_DISK_BYTES))
         find(&found, (hf_alert){HF_ALERT_LOW_SPACE, .subject = "disk", .count = health.full},
@@ -182,6 +208,11 @@ void hf_review_forget(hf_queue *queue)
     hf_alerts_set(queue->tenant, source, NULL, 0);
 }
 
+static bool is_not_of_lost_queue(const char *source, void *known)
+{
+    return !g_str_has_prefix(source, QUEUE_SOURCE) || g_hash_table_contains(known, source);
+}
+
 void hf_review_all(hf_tenant *tenant)
 {
     g_autoptr(GHashTable) known = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
@@ -192,13 +223,5 @@ void hf_review_all(hf_tenant *tenant)
             g_hash_table_add(known, source_of(queue));
         }
     }
-    /* A failed write may have taken a queue with it. */
-    g_autoptr(GPtrArray) lost = g_ptr_array_new_with_free_func(g_free);
-    for (GTreeNode *node = g_tree_node_first(tenant->alerts); node; node = g_tree_node_next(node)) {
-        const char *source = g_tree_node_key(node);
-        if (g_str_has_prefix(source, QUEUE_SOURCE) && !g_hash_table_contains(known, source))
-            g_ptr_array_add(lost, g_strdup(source));
-    }
-    for (guint i = 0; i < lost->len; i++)
-        hf_alerts_set(tenant, lost->pdata[i], NULL, 0);
+    drop_alerts(tenant, is_not_of_lost_queue, known); /* A failed write may have taken one. */
 }

@@ -333,9 +333,10 @@ void hf_journal_assign(hf_journal *journal, hf_duty duty)
     if (journal->closing || follower->duty == duty)
         return;
     follower->duty = duty;
-    follower->stopped = false;
+    follower->stopped = follower->failing = false;
     hf_task_cancel(&follower->try_again);
     explain_duty(journal);
+    hf_journal_tell_owner(journal);
     if (journal->state == HF_JOURNAL_SERVING)
         step_down(journal);
     else
@@ -359,10 +360,11 @@ void hf_journal_interrupt(hf_journal *journal, const hf_err *cause)
     if (journal->state == HF_JOURNAL_SERVING || journal->state == HF_JOURNAL_FLUSHING) {
         hf_journal_fail(journal, cause);
     } else if (!journal->closing && !follower->stopped && follower->duty != HF_OFF_DUTY) {
-        follower->interrupted = follower->is_behind = true;
+        follower->interrupted = follower->is_behind = follower->failing = true;
         follower->has_claim = false;
         hf_journal_recover_later(journal, cause);
         suspend_readers(journal);
+        hf_journal_tell_owner(journal);
     }
 }
 

@@ -16,6 +16,9 @@ create table holdfast.nodes (
     seen bigint not null default 0 -- How far it has replayed the system journal.
 ) with (fillfactor = 10);
 
+-- Nodes that were given up for dead, and have not come back. They are only shown.
+create table holdfast.lost (url text primary key, at timestamptz not null);
+
 -- Each batch updates its row here. The spare room lets that happen in place, and needs no vacuum
 -- unless a long transaction keeps the old versions.
 create table holdfast.journals (
@@ -32,7 +35,9 @@ create table holdfast.placements (
     journal bigint primary key references holdfast.journals on delete cascade,
     heir bigint references holdfast.nodes on delete set null,
     moving boolean not null default false,
-    followed bigint -- How far the heir has replayed, once it has caught up.
+    followed bigint, -- How far the heir has replayed, once it has caught up.
+    fault text, -- Why damage has stopped the journal, while it is at this epoch:
+    fault_epoch bigint
 ) with (fillfactor = 50);
 
 -- A segment is a pair of tables like the two below, so dropping it leaves nothing to vacuum.
