@@ -8,7 +8,7 @@ groups:
         for: 2m
         labels: {severity: critical}
         annotations:
-          summary: "{{ $labels.instance }} does not answer, or refuses the scraper's credentials"
+          summary: "{{ $labels.instance }} does not answer, refuses the scraper, or has no lease"
 
       - alert: HoldfastTenantStopped
         expr: holdfast_tenant_serving == 0
@@ -21,7 +21,7 @@ groups:
         expr: increase(holdfast_sync_failures_total[15m]) > 0
         labels: {severity: critical}
         annotations:
-          summary: "The disk failed a write of tenant {{ $labels.tenant }}; see the server's log"
+          summary: "A write of tenant {{ $labels.tenant }} failed; see the server's log"
 
       - alert: HoldfastSlowSyncs
         expr: histogram_quantile(0.99, rate(holdfast_sync_duration_seconds_bucket[5m])) > 0.25
@@ -58,7 +58,7 @@ groups:
         for: 5m
         labels: {severity: warning}
         annotations:
-          summary: "{{ $labels.instance }} has nine tenths of --max-connections in use"
+          summary: "{{ or $labels.node $labels.instance }} uses nine tenths of --max-connections"
 
       - alert: HoldfastQuotaNearlyUsed
         expr: holdfast_objects > 0.9 * holdfast_objects_limit
@@ -66,6 +66,44 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "Tenant {{ $labels.tenant }} has used nine tenths of its {{ $labels.kind }}s"
+
+  # A server on its own has none of these series.
+  - name: holdfast-cluster
+    rules:
+      - alert: HoldfastNodeLost
+        expr: max by (job, node) (holdfast_node_has_lease == 0 or holdfast_node_up == 0)
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: "Node {{ $labels.node }} has no lease, or does not answer the other nodes"
+
+      - alert: HoldfastNoOwner
+        expr: max by (job, tenant) (holdfast_tenant_has_owner) == 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "No node has taken tenant {{ $labels.tenant }}; see holdfast status"
+
+      - alert: HoldfastNoStandby
+        expr: max by (job, tenant) (holdfast_tenant_has_standby) == 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "Tenant {{ $labels.tenant }} has no standby, so a failover would be slow"
+
+      - alert: HoldfastStandbyLagging
+        expr: max by (job, tenant) (holdfast_tenant_standby_lag_bytes) > 256 * 1024 * 1024
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "The standby of tenant {{ $labels.tenant }} is over 256 MiB behind"
+
+      - alert: HoldfastNoSynchronousStandby
+        expr: min by (job) (holdfast_database_has_synchronous_standby) == 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "If PostgreSQL loses its disk or fails over, confirmed messages can be lost"
 
   - name: holdfast-queues
     rules:

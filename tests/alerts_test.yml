@@ -10,7 +10,7 @@ tests:
       - {series: 'up{job="holdfast",instance="back"}', values: '1 1 1 1 0 1'}
       - {series: 'up{job="other",instance="x"}', values: '0x5'}
     promql_expr_test:
-      - expr: &firing sum by (alertname, instance, tenant, queue, listener, kind) (ALERTS{alertstate="firing"})
+      - expr: &firing sum by (alertname, instance, node, tenant, queue, listener, kind) (ALERTS{alertstate="firing"})
         eval_time: 2m
         exp_samples: []
       - expr: *firing
@@ -188,6 +188,54 @@ tests:
         eval_time: 5m
         exp_samples:
           - {labels: '{alertname="HoldfastListenerDown",listener="a"}', value: 1}
+
+  - name: A node that is silent and then given up, and not one that comes back
+    interval: 1m
+    input_series:
+      - {series: 'holdfast_node_up{node="gone"}', values: '1 0 stale'}
+      - {series: 'holdfast_node_has_lease{node="gone"}', values: '1 1 0 0'}
+      - {series: 'holdfast_node_up{node="mute"}', values: '1 0 0 0'}
+      - {series: 'holdfast_node_has_lease{node="mute"}', values: '1x3'}
+      - {series: 'holdfast_node_has_lease{node="back"}', values: '1 0 0 1'}
+    promql_expr_test:
+      - {expr: *firing, eval_time: 2m, exp_samples: []}
+      - expr: *firing
+        eval_time: 3m
+        exp_samples:
+          - {labels: '{alertname="HoldfastNodeLost",node="gone"}', value: 1}
+          - {labels: '{alertname="HoldfastNodeLost",node="mute"}', value: 1}
+
+  - name: A tenant with no owner, whichever node says so, and not one that changes hands
+    interval: 1m
+    input_series:
+      - {series: 'holdfast_tenant_has_owner{tenant="t",instance="a"}', values: '1 0 stale'}
+      - {series: 'holdfast_tenant_has_owner{tenant="t",instance="b"}', values: '_ _ 0'}
+      - {series: 'holdfast_tenant_has_owner{tenant="moved",instance="a"}', values: '1 0 stale'}
+      - {series: 'holdfast_tenant_has_owner{tenant="moved",instance="b"}', values: '_ _ 1'}
+    promql_expr_test:
+      - {expr: *firing, eval_time: 1m, exp_samples: []}
+      - expr: *firing
+        eval_time: 2m
+        exp_samples:
+          - {labels: '{alertname="HoldfastNoOwner",tenant="t"}', value: 1}
+
+  - name: Standbys that are missing or far behind, and not one that has a burst to replay
+    interval: 1m
+    input_series:
+      - {series: 'holdfast_tenant_has_standby{tenant="alone"}', values: '0x15'}
+      - {series: 'holdfast_tenant_has_standby{tenant="slow"}', values: '1x15'}
+      - {series: 'holdfast_tenant_standby_lag_bytes{tenant="slow"}', values: '300000000x15'}
+      - {series: 'holdfast_tenant_standby_lag_bytes{tenant="well"}', values: '300000000x3 9000x12'}
+      - {series: 'holdfast_database_has_synchronous_standby{job="bare"}', values: '0x15'}
+      - {series: 'holdfast_database_has_synchronous_standby{job="safe"}', values: '1x15'}
+    promql_expr_test:
+      - {expr: *firing, eval_time: 4m, exp_samples: []}
+      - expr: *firing
+        eval_time: 15m
+        exp_samples:
+          - {labels: '{alertname="HoldfastNoStandby",tenant="alone"}', value: 1}
+          - {labels: '{alertname="HoldfastStandbyLagging",tenant="slow"}', value: 1}
+          - {labels: '{alertname="HoldfastNoSynchronousStandby"}', value: 1}
 
   - name: A summary is filled in
     interval: 1m

@@ -40,9 +40,9 @@ def family(name):
     return re.sub(r"_(bucket|sum|count)$", "", name)
 
 
-def metrics(client):
+def metrics(client, **query):
     """Each sample's value by its name and labels, without the prefix holdfast_."""
-    lines = client.get("/metrics").text.split("\n")
+    lines = client.get("/metrics", params=query).text.split("\n")
     assert lines.pop() == ""
     families = [name for name, _ in groupby(family(NAME.search(line)[0]) for line in lines)]
     assert families == [line.split()[2] for line in lines if line.startswith("# TYPE")]

@@ -48,22 +48,36 @@ G_STATIC_ASSERT(HF_MAX_BODY_BYTES == 104857600 && HF_PRIORITY_COUNT - 1 == 9);
 
 const hf_ibm_table hf_ibm_manager_table = {"queue manager", rows, G_N_ELEMENTS(rows)};
 
+static int64_t started_ms_of(const hf_call *call, const hf_tenant *tenant)
+{
+    const hf_cluster *cluster = hf_call_cluster(call);
+    const hf_node *node = cluster ? hf_cluster_reporter(cluster, tenant) : NULL;
+    return node ? node->joined_ms : hf_runtime_started_ms(hf_broker_runtime(hf_call_broker(call)));
+}
+
+/* Left out if only another node knows. */
+static int64_t count_connections(const hf_tenant *tenant, bool is_running)
+{
+    if (hf_tenant_check(tenant, &(hf_err){0}))
+        return (int64_t)hf_tenant_usage(tenant, HF_QUOTA_CONNECTIONS).used;
+    return is_running ? -1 : 0;
+}
+
 static void offer(hf_ibm_listing *listing, const hf_tenant *tenant)
 {
-    int64_t started_ms = hf_runtime_started_ms(hf_broker_runtime(hf_call_broker(listing->call)));
+    int64_t started_ms = started_ms_of(listing->call, tenant);
     g_autoptr(GDateTime) started = g_date_time_new_from_unix_utc(started_ms / 1000);
     g_autofree char *moment = g_date_time_format(started, "%FT%T.000Z");
     g_autofree char *date = g_date_time_format(started, "%F");
     g_autofree char *time = g_date_time_format(started, "%H.%M.%S");
-    hf_err ignored;
-    bool serving = hf_tenant_check(tenant, &ignored);
+    bool is_running = hf_check_served(listing->call, tenant, &(hf_err){0});
     facts manager = {
         .name = hf_text(hf_tenant_name(tenant)),
-        .state = hf_text(hf_check_served(listing->call, tenant, &ignored) ? "RUNNING" : "ENDED"),
+        .state = hf_text(is_running ? "RUNNING" : "ENDED"),
         .started = hf_text(moment),
         .started_date = hf_text(date),
         .started_time = hf_text(time),
-        .connections = serving ? (int64_t)hf_tenant_usage(tenant, HF_QUOTA_CONNECTIONS).used : 0,
+        .connections = count_connections(tenant, is_running),
     };
     hf_ibm_offer(listing, manager.name, &manager);
 }

@@ -4,6 +4,7 @@
 #include "api/native/observe.h"
 #include "api/native/writer.h"
 #include "api/reach.h"
+#include "api/services.h"
 #include "push/alert_json.h"
 
 enum { MAX_LISTED_ALERTS = 1000 };
@@ -54,6 +55,13 @@ static void synced(hf_waiter *waiter, const hf_err *failure)
     listing *self = HF_OWNER(waiter, listing, waiter);
     if (failure) {
         hf_refuse(self->call, failure);
+        return;
+    }
+    /* Its owner could not be reached, and an empty list would say that all is well. */
+    hf_err err;
+    if (self->count == 0 && hf_call_cluster(self->call) &&
+        !hf_tenant_check(hf_call_tenant(self->call), &err)) {
+        hf_refuse(self->call, &err);
         return;
     }
     g_autoptr(GString) reply = g_string_new("{\"alerts\":[");

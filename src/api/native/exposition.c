@@ -7,6 +7,8 @@ enum { MAX_LINE_BYTES = 4096 };
 
 /* The two parts of a histogram that extend its name, and have no label. */
 static const char sum_suffix[] = "_sum", count_suffix[] = "_count";
+/* The part of a sample whose labels are its whole line. */
+static const char whole_line[] = "";
 
 typedef struct {
     const char *labels, *part;
@@ -67,14 +69,19 @@ static void append_label(GString *out, bool first, const char *name, hf_bytes va
     g_string_append_c(out, '"');
 }
 
+static void keep_text_as_labels(hf_exposition *self)
+{
+    self->labels = g_string_chunk_insert(self->strings, self->text->str);
+    self->growth += self->text->len + 1;
+}
+
 void hf_exposition_label(hf_exposition *self, const hf_metric_label *labels)
 {
     GString *text = g_string_truncate(self->text, 0);
     for (; labels->name; labels++)
         if (labels->value.size > 0)
             append_label(text, text->len == 0, labels->name, labels->value);
-    self->labels = g_string_chunk_insert(self->strings, text->str);
-    self->growth += text->len + 1;
+    keep_text_as_labels(self);
 }
 
 void hf_expose_part(hf_exposition *self, size_t metric, const char *part, double value)
@@ -114,6 +121,34 @@ void hf_expose_histogram(hf_exposition *self, size_t metric, const hf_histogram 
     hf_expose_part(self, metric, count_suffix, (double)count);
 }
 
+bool hf_exposition_find(const hf_exposition *self, const char *comment, size_t *metric)
+{
+    g_auto(GStrv) words = g_strsplit(comment, " ", 4);
+    for (*metric = 0; g_strv_length(words) > 2 && *metric < self->count; ++*metric) {
+        if (g_str_equal(self->metrics[*metric].name, words[2]))
+            return true;
+    }
+    return false;
+}
+
+void hf_expose_line(hf_exposition *self, size_t metric, const char *line,
+                    const hf_metric_label *added)
+{
+    GString *text = g_string_assign(self->text, line);
+    if (added) {
+        size_t name_size = strcspn(line, "{ ");
+        bool has_labels = line[name_size] == '{';
+        g_string_append_c(g_string_truncate(text, name_size), '{');
+        append_label(text, true, added->name, added->value);
+        g_string_append(g_string_append_c(text, has_labels ? ',' : '}'),
+                        line + name_size + has_labels);
+    }
+    if (text->len >= MAX_LINE_BYTES)
+        return;
+    keep_text_as_labels(self);
+    hf_expose_part(self, metric, whole_line, 0);
+}
+
 size_t hf_exposition_growth(hf_exposition *self)
 {
     size_t growth = self->growth;
@@ -134,6 +169,10 @@ static void append_value(GString *out, double value)
 
 static void append_sample(GString *out, const hf_metric *metric, sample line)
 {
+    if (line.part == whole_line) {
+        g_string_append_c(g_string_append(out, line.labels), '\n');
+        return;
+    }
     g_string_append(out, metric->name);
     if (line.part == sum_suffix || line.part == count_suffix)
         g_string_append(out, g_steal_pointer(&line.part));
@@ -155,13 +194,13 @@ static void write_next(hf_exposition *self, GString *out)
     const hf_metric *metric = &self->metrics[self->next_metric];
     GQueue *blocks = &self->blocks[self->next_metric];
     const GArray *block = g_queue_peek_head(blocks);
-    if (!block) {
-        self->next_metric++;
-        self->introduced = false;
-    } else if (!self->introduced) {
+    if (!self->introduced) {
         g_string_append_printf(out, "# HELP %s %s\n# TYPE %s %s\n", metric->name, metric->help,
                                metric->name, metric->type);
         self->introduced = true;
+    } else if (!block) {
+        self->next_metric++;
+        self->introduced = false;
     } else if (self->next_sample < block->len) {
         append_sample(out, metric, g_array_index(block, sample, self->next_sample++));
     } else {

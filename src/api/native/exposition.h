@@ -30,10 +30,20 @@ void hf_expose(hf_exposition *self, size_t metric, double value);
 void hf_expose_part(hf_exposition *self, size_t metric, const char *part, double value);
 /* In seconds, by "le". */
 void hf_expose_histogram(hf_exposition *self, size_t metric, const hf_histogram *histogram);
+
+/* For taking over another exposition's text. Lines are without their line break. */
+
+/* The metric that a line of HELP or TYPE is about, if this exposition has it. */
+bool hf_exposition_find(const hf_exposition *self, const char *comment, size_t *metric);
+/* Copies a sample's line. added is NULL, or one more label for it. */
+void hf_expose_line(hf_exposition *self, size_t metric, const char *line,
+                    const hf_metric_label *added);
+
 /* The memory that the samples and labels have taken since this was last called. */
 size_t hf_exposition_growth(hf_exposition *self);
 
 enum { HF_EXPOSITION_PIECE_BYTES = 64 * 1024 };
 
-/* The next piece of the text, valid until the next call; empty at the end. Add nothing more. */
+/* The next piece of the text, valid until the next call; empty at the end. Add nothing more.
+ * It has the HELP and TYPE of every metric, with or without samples. */
 hf_bytes hf_exposition_read(hf_exposition *self);

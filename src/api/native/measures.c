@@ -1,5 +1,6 @@
 #include "api/native/measures.h"
 
+#include "cluster/outlook.h"
 #include "core/figures.h"
 #include "core/queue.h"
 
@@ -16,8 +17,17 @@
     X(CONNECTIONS,   "holdfast_connections",            gauge,   NULL,    "Open connections, of HTTP and AMQP.") \
     X(SEATS,         "holdfast_connections_limit",      gauge,   NULL,    "The most that are served at a time.") \
     \
+    X(NODES,         "holdfast_cluster_nodes",          gauge,   NULL,    "Nodes that have a lease.") \
+    X(LEASE,         "holdfast_node_has_lease",         gauge,   NULL,    "1, or 0 for an hour after the node was given up for dead.") \
+    X(ANSWERED,      "holdfast_node_up",                gauge,   NULL,    "1 if the node gave its share of this scrape.") \
+    X(REPLICATED,    "holdfast_database_has_synchronous_standby", gauge, NULL, "1 if a commit waits for a second PostgreSQL server.") \
+    \
     X(SERVING,       "holdfast_tenant_serving",         gauge,   NULL,    "1 while the tenant is serving.") \
     X(ALERTS,        "holdfast_alerts",                 gauge,   "kind",  "Active alerts.") \
+    X(OWNED,         "holdfast_tenant_has_owner",       gauge,   NULL,    "1 while a node owns the tenant.") \
+    X(OWNER,         "holdfast_tenant_owner_info",      gauge,   NULL,    "Always 1, with that node.") \
+    X(FOLLOWED,      "holdfast_tenant_has_standby",     gauge,   NULL,    "1 while another node is ready to take it over.") \
+    X(LAG,           "holdfast_tenant_standby_lag_bytes", gauge, NULL,    "What that one has yet to replay.") \
     X(SYNCS,         "holdfast_sync_duration_seconds",  histogram, "le",  "Writing and syncing one batch of changes.") \
     X(SYNC_FAILURES, "holdfast_sync_failures_total",    counter, NULL,    "Batches that could not be written or synced.") \
     X(WRITTEN,       "holdfast_journal_written_bytes_total", counter, NULL, "Batches that were synced.") \
@@ -59,10 +69,18 @@ static const hf_metric metrics[] = {METRICS(AS_ROW)};
 
 #define LABEL(out, ...) hf_exposition_label(out, (const hf_metric_label[]){__VA_ARGS__, {0}})
 #define TENANT(tenant) ((hf_metric_label){"tenant", hf_text(hf_tenant_name(tenant))})
+#define NODE(url) ((hf_metric_label){"node", hf_text(url)})
 
 hf_exposition *hf_measures_new(void)
 {
     return hf_exposition_new(metrics, G_N_ELEMENTS(metrics));
+}
+
+hf_measured hf_measures_subject(size_t metric)
+{
+    return metric < NODES     ? HF_MEASURED_SERVER
+           : metric < SERVING ? HF_MEASURED_CLUSTER
+                              : HF_MEASURED_TENANT;
 }
 
 static void measure_process(hf_exposition *out, const hf_runtime *runtime)
@@ -99,14 +117,51 @@ void hf_measure_server(hf_exposition *out, const hf_call *call)
     expose_usage(out, CONNECTIONS, NULL, load.connections);
 }
 
-void hf_measure_health(hf_exposition *out, const hf_tenant *tenant,
-                       const uint64_t alerts[HF_ALERT_KIND_COUNT])
+void hf_measure_cluster(hf_exposition *out, const hf_cluster *cluster)
+{
+    size_t count = 0;
+    for (const hf_node *node = NULL; (node = hf_cluster_next_shown(cluster, node)); count++) {
+        LABEL(out, NODE(node->url));
+        hf_expose(out, LEASE, 1);
+    }
+    const GPtrArray *lost = hf_cluster_lost(cluster);
+    for (guint i = 0; i < lost->len; i++) {
+        LABEL(out, NODE(((const hf_lost_node *)lost->pdata[i])->url));
+        hf_expose(out, LEASE, 0);
+    }
+    LABEL(out, {0});
+    hf_expose(out, NODES, (double)count);
+    hf_expose(out, REPLICATED, hf_cluster_has_synchronous_standby(cluster));
+}
+
+void hf_measure_answer(hf_exposition *out, const char *url, bool has_answered)
+{
+    LABEL(out, NODE(url));
+    hf_expose(out, ANSWERED, has_answered);
+}
+
+void hf_measure_health(hf_exposition *out, const hf_tenant *tenant, const uint64_t *alerts,
+                       size_t kind_count)
 {
     hf_err reason;
     LABEL(out, TENANT(tenant));
     hf_expose(out, SERVING, hf_tenant_check(tenant, &reason));
-    for (hf_alert_kind kind = 0; kind < HF_ALERT_KIND_COUNT; kind++)
+    for (hf_alert_kind kind = 0; kind < kind_count; kind++)
         hf_expose_part(out, ALERTS, hf_alert_kind_name(kind), (double)alerts[kind]);
+}
+
+void hf_measure_placement(hf_exposition *out, const hf_cluster *cluster, const hf_tenant *tenant)
+{
+    hf_outlook outlook = hf_cluster_outlook(cluster, tenant);
+    LABEL(out, TENANT(tenant));
+    hf_expose(out, OWNED, outlook.owner != NULL);
+    hf_expose(out, FOLLOWED, outlook.standby != NULL);
+    if (outlook.standby)
+        hf_expose(out, LAG, (double)outlook.lag_bytes);
+    if (outlook.owner) {
+        LABEL(out, TENANT(tenant), NODE(outlook.owner->url));
+        hf_expose(out, OWNER, 1);
+    }
 }
 
 void hf_measure_resources(hf_exposition *out, const hf_tenant *tenant)

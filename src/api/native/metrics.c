@@ -1,14 +1,20 @@
 /* metrics.c: a scrape of what the user may see: their tenant, or all of an owner's.
  *
  * It runs in slices, one tenant after another, and awaits the sync of each. Then the text is
- * streamed. */
+ * streamed.
+ *
+ * In a cluster it first gathers what the other nodes have, and then measures the tenants that none
+ * of them gave. With scope=node it gives only this node's share. */
 #include "api/native/handlers.h"
 
+#include "api/native/gathering.h"
 #include "api/native/measures.h"
 #include "api/native/observe.h"
 #include "api/reach.h"
 #include "api/services.h"
 #include "base/text.h"
+#include "cluster/outlook.h"
+#include "core/figures.h"
 #include "core/queue.h"
 
 enum { OBJECTS_PER_SLICE = 200, LISTENERS_PER_SLICE = 50 };
@@ -21,6 +27,10 @@ typedef struct {
     hf_waiter waiter;
     hf_exposition *out;
     hf_reply_source source;
+
+    const hf_cluster *cluster;
+    hf_gathering *gathering; /* NULL unless it is a scrape of a whole cluster. */
+    hf_task gather;
 
     hf_tenant *tenant; /* NULL after the last. */
     size_t section;
@@ -138,23 +148,39 @@ static void finish_tenant(scrape *self)
     hf_err reason;
     if (!hf_tenant_check(self->tenant, &reason) && reason.code == HF_E_NO_TENANT)
         return; /* Deleted during the scrape. */
-    hf_measure_health(self->out, self->tenant, self->alerts);
-    if (sees_whole_tenant(self))
+    hf_measure_health(self->out, self->tenant, self->alerts,
+                      self->cluster ? HF_ALERT_KIND_COUNT : HF_ALERT_DATABASE_AWAY);
+    if (!sees_whole_tenant(self))
+        return;
+    if (self->cluster)
+        hf_measure_placement(self->out, self->cluster, self->tenant);
+    if (!hf_tenant_journal_health(self->tenant).is_elsewhere)
         hf_measure_resources(self->out, self->tenant);
 }
 
-/* The first, if there is none yet. */
-static hf_tenant *next_tenant(const scrape *self)
+/* The first, if after is NULL. */
+static hf_tenant *next_tenant(const scrape *self, const hf_tenant *after)
 {
     if (!hf_user_has_role(self->user, HF_ROLE_OWNER))
-        return self->tenant ? NULL : hf_call_tenant(self->call);
-    return hf_broker_next_tenant(hf_call_broker(self->call),
-                                 self->tenant ? hf_tenant_name(self->tenant) : "");
+        return after ? NULL : hf_call_tenant(self->call);
+    return hf_broker_next_tenant(hf_call_broker(self->call), after ? hf_tenant_name(after) : "");
+}
+
+static bool is_left_to_others(const scrape *self, const hf_tenant *tenant)
+{
+    if (self->gathering)
+        return hf_gathering_has(self->gathering, tenant);
+    if (hf_call_is_forwarded(self->call)) /* The node that gathers adds those with no owner. */
+        return hf_tenant_journal_health(tenant).is_elsewhere;
+    return self->cluster &&
+           hf_cluster_reporter(self->cluster, tenant) != hf_cluster_self(self->cluster);
 }
 
 static void begin_next_tenant(scrape *self)
 {
-    hf_tenant *next = next_tenant(self);
+    hf_tenant *next = next_tenant(self, self->tenant);
+    while (next && is_left_to_others(self, next))
+        next = next_tenant(self, next);
     hf_tenant_unref(self->tenant);
     self->tenant = next ? hf_tenant_ref(next) : NULL;
     self->section = 0;
@@ -163,13 +189,33 @@ static void begin_next_tenant(scrape *self)
     hf_task_yield(self->runtime, &self->task);
 }
 
+/* Or refuses the call. */
+static bool reserve_growth(scrape *self)
+{
+    hf_err err;
+    if (hf_call_reserve(self->call, hf_exposition_growth(self->out), &err))
+        return true;
+    g_clear_pointer(&self->gathering, hf_gathering_free);
+    hf_task_cancel(&self->gather);
+    hf_refuse(self->call, &err);
+    return false;
+}
+
+static void gather(hf_task *task)
+{
+    scrape *self = HF_OWNER(task, scrape, gather);
+    if (reserve_growth(self) && hf_gathering_advance(self->gathering)) {
+        hf_task_cancel(task);
+        begin_next_tenant(self);
+    }
+}
+
 static void run_slice(hf_task *task)
 {
     scrape *self = HF_OWNER(task, scrape, task);
-    hf_err err;
-    if (!hf_call_reserve(self->call, hf_exposition_growth(self->out), &err)) {
-        hf_refuse(self->call, &err);
-    } else if (!self->tenant) {
+    if (!reserve_growth(self))
+        return;
+    if (!self->tenant) {
         hf_reply_stream(self->call, 200, "text/plain; version=0.0.4; charset=utf-8", &self->source);
     } else if (self->section < G_N_ELEMENTS(sections)) {
         continue_section(self);
@@ -200,6 +246,8 @@ static void ended(void *state, G_GNUC_UNUSED hf_reply_fate fate)
 {
     scrape *self = state;
     hf_task_cancel(&self->task);
+    hf_gathering_free(self->gathering);
+    hf_task_cancel(&self->gather);
     hf_waiter_cancel(&self->waiter);
     hf_tenant_unref(self->tenant);
     hf_alert_cursor_clear(&self->alert_cursor);
@@ -207,9 +255,32 @@ static void ended(void *state, G_GNUC_UNUSED hf_reply_fate fate)
     g_free(self);
 }
 
-bool hf_native_get_metrics(hf_call *call, G_GNUC_UNUSED hf_err *err)
+static void begin(scrape *self, bool is_of_one_node)
+{
+    const hf_cluster *cluster = self->cluster;
+    bool sees_all = sees_whole_server(self);
+    if (sees_all)
+        hf_measure_server(self->out, self->call);
+    if (sees_all && cluster && (!is_of_one_node || hf_cluster_is_eldest(cluster)))
+        hf_measure_cluster(self->out, cluster);
+    if (!cluster || is_of_one_node) {
+        begin_next_tenant(self);
+        return;
+    }
+    bool sees_one_tenant = !sees_all && !hf_user_has_role(self->user, HF_ROLE_OWNER);
+    self->gathering = hf_gathering_start(
+        self->call, sees_one_tenant ? hf_call_tenant(self->call) : NULL, self->out, &self->gather);
+    hf_task_soon(self->runtime, &self->gather);
+}
+
+bool hf_native_get_metrics(hf_call *call, hf_err *err)
 {
     static const hf_call_hooks hooks = {.ended = ended};
+    hf_bytes scope = hf_call_query(call, "scope");
+    bool is_of_one_node = hf_bytes_equal(scope, HF_LITERAL("node"));
+    if (scope.data && !is_of_one_node && !hf_bytes_equal(scope, HF_LITERAL("cluster")))
+        return hf_fail(err, HF_E_INVALID, "scope must be cluster or node, not '%.*s'",
+                       HF_SHOW(scope));
     scrape *self = g_new(scrape, 1);
     *self = (scrape){.call = call,
                      .user = hf_call_user(call),
@@ -217,10 +288,10 @@ bool hf_native_get_metrics(hf_call *call, G_GNUC_UNUSED hf_err *err)
                      .task.run = run_slice,
                      .waiter.done = synced,
                      .out = hf_measures_new(),
-                     .source = {HF_UNKNOWN_SIZE, HF_EXPOSITION_PIECE_BYTES, pull}};
+                     .source = {HF_UNKNOWN_SIZE, HF_EXPOSITION_PIECE_BYTES, pull},
+                     .cluster = hf_call_cluster(call),
+                     .gather.run = gather};
     hf_call_attach(call, &hooks, self);
-    if (sees_whole_server(self))
-        hf_measure_server(self->out, call);
-    begin_next_tenant(self);
+    begin(self, is_of_one_node);
     return true;
 }

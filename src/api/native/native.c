@@ -138,7 +138,8 @@ static const hf_route metrics_route = {.method = HF_GET,
                                        .path = "",
                                        .handler = hf_native_get_metrics,
                                        .needs = HF_ROLE_READ,
-                                       .serverwide = true};
+                                       .serverwide = true,
+                                       .data = HF_NAMES("scope")};
 
 /* A mistyped parameter must not pass for one that was left out. */
 static bool check_queries(hf_call *call, hf_err *err)

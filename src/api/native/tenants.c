@@ -40,6 +40,66 @@ static void audit(const hf_call *call, const char *action)
                     &event);
 }
 
+/* A reply that waits until a node has taken the tenant, or is not likely to. */
+typedef struct {
+    hf_call *call;
+    hf_tenant *tenant;
+    int status;
+    hf_waiter stored;
+    hf_task look;
+    bool is_hurried;
+} placing;
+
+static void look(hf_task *task)
+{
+    placing *self = HF_OWNER(task, placing, look);
+    hf_err err;
+    if (!self->is_hurried && !hf_check_served(self->call, self->tenant, &err) &&
+        err.code == HF_E_AGAIN) {
+        hf_cluster_await_news(hf_call_cluster(self->call), task);
+        return;
+    }
+    hf_reply_json(self->call, self->status, tenant_to_json(self->call, self->tenant));
+}
+
+static void on_stored(hf_waiter *waiter, const hf_err *failure)
+{
+    placing *self = HF_OWNER(waiter, placing, stored);
+    hf_err err;
+    if (!failure) {
+        hf_task_soon(hf_broker_runtime(hf_call_broker(self->call)), &self->look);
+        return;
+    }
+    hf_err_set(&err, HF_E_OUTCOME_UNKNOWN, "the tenant may or may not have been made: %s",
+               failure->message);
+    hf_refuse(self->call, &err);
+}
+
+/* News comes within a second, which is soon enough. */
+static void hurry(void *state)
+{
+    ((placing *)state)->is_hurried = true;
+}
+
+static void ended(void *state, G_GNUC_UNUSED hf_reply_fate fate)
+{
+    placing *self = state;
+    hf_waiter_cancel(&self->stored);
+    hf_task_cancel(&self->look);
+    hf_tenant_unref(self->tenant);
+    g_free(self);
+}
+
+static void reply_once_placed(hf_call *call, hf_tenant *tenant, int status)
+{
+    static const hf_call_hooks hooks = {.hurry = hurry, .ended = ended};
+    placing *self = g_new(placing, 1);
+    *self =
+        (placing){call, hf_tenant_ref(tenant), status, .stored.done = on_stored, .look.run = look};
+    hf_call_attach(call, &hooks, self);
+    hf_registry_await(hf_broker_registry(hf_call_broker(call)), &self->stored);
+}
+
 bool hf_native_put_tenant(hf_call *call, hf_err *err)
 {
     g_autoptr(json_object) request = hf_native_read_body(call, NULL, err);
@@ -58,7 +118,11 @@ bool hf_native_put_tenant(hf_call *call, hf_err *err)
     hf_tenant *tenant = hf_broker_tenant(broker, name, err);
     if (!tenant)
         return false;
-    hf_reply_json(call, created ? 201 : 200, tenant_to_json(call, tenant));
+    int status = created ? 201 : 200;
+    if (hf_call_cluster(call))
+        reply_once_placed(call, tenant, status);
+    else
+        hf_reply_json(call, status, tenant_to_json(call, tenant));
     return true;
 }
 
@@ -71,14 +135,25 @@ bool hf_native_delete_tenant(hf_call *call, hf_err *err)
     return true;
 }
 
-/* Anyone may ask, so the reasons, which name tenants and files, are left out. A tenant that is
- * changing hands is no fault of this node. */
+static bool check_node(const hf_cluster *cluster, hf_err *err)
+{
+    const hf_node *self = hf_cluster_self(cluster);
+    if (!self)
+        return hf_fail(err, HF_E_UNAVAILABLE, HF_NO_LEASE);
+    return !self->leaving || hf_fail(err, HF_E_UNAVAILABLE, "this node is leaving the cluster");
+}
+
+/* Anyone may ask, so the reasons, which name tenants and files, are left out. A node answers for
+ * itself alone, or one damaged tenant would have a load balancer cut off all the others. */
 bool hf_native_get_health(hf_call *call, hf_err *err)
 {
+    const hf_cluster *cluster = hf_call_cluster(call);
+    if (cluster && !check_node(cluster, err))
+        return false;
     if (!hf_registry_check(hf_broker_registry(hf_call_broker(call)), err))
         return hf_fail(err, HF_E_UNAVAILABLE, "the registry is not serving; see the server's log");
-    for (hf_tenant *tenant = NULL; (tenant = next_tenant(call, tenant));) {
-        if (!hf_check_served(call, tenant, err) && err->code != HF_E_AGAIN)
+    for (hf_tenant *tenant = NULL; !cluster && (tenant = next_tenant(call, tenant));) {
+        if (!hf_tenant_check(tenant, err))
             return hf_fail(err, HF_E_UNAVAILABLE, "a tenant is not serving; see GET /v1/tenants");
     }
     hf_reply(call, 200, "application/json", HF_LITERAL("{\"status\":\"ok\"}"));
