@@ -86,8 +86,9 @@ function Menu({ user, open, close }: { user: User; open: boolean; close: () => v
         {can("owner") ? <TenantPicker current={tenant} /> : <strong>{tenant}</strong>}
       </div>
       {SECTIONS.map(
-        ({ at, menu, allowed }) =>
+        ({ at, menu, allowed, exists }) =>
           menu &&
+          exists?.() !== false &&
           allowed() && (
             <a
               key={at}

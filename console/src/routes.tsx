@@ -1,9 +1,10 @@
 /** The pages: where each is, who sees it, and whether the menu has it. */
 import type { VNode } from "preact";
-import { can, canBrowse, canManage } from "./api/session";
+import { can, canBrowse, canManage, isCluster } from "./api/session";
 import { Alerts } from "./pages/Alerts";
 import { Audit } from "./pages/Audit";
 import { Clients } from "./pages/Clients";
+import { ClusterPage } from "./pages/Cluster";
 import { DeadLetters } from "./pages/DeadLetters";
 import { DestinationPage } from "./pages/Destination";
 import { Destinations } from "./pages/Destinations";
@@ -26,6 +27,8 @@ export interface Section {
   item?: (name: string) => VNode;
   /** Where that differs from who may see the index. */
   itemAllowed?: () => boolean;
+  /** Unless it always does. */
+  exists?: () => boolean;
 }
 
 const canRead = () => can("read");
@@ -52,6 +55,8 @@ export const SECTIONS: Section[] = [
   { at: "clients", menu: ["Clients", "client"], allowed: canManage, index: () => <Clients /> },
   { at: "users", menu: ["Users", "user"], allowed: canManage, index: () => <Users /> },
   { at: "audit", menu: ["Audit", "audit"], allowed: isAdmin, index: () => <Audit /> },
+  { at: "cluster", menu: ["Cluster", "cluster"], allowed: canRead, exists: isCluster,
+    index: () => <ClusterPage /> },
   { at: "search", allowed: canBrowse, index: () => <Search /> },
   { at: "messages", allowed: canBrowse, item: (id) => <MessagePage id={id} /> },
 ];
@@ -70,7 +75,7 @@ function DeadEnd({ title, reason }: { title: string; reason: string }) {
 }
 
 export function pageAt([at = "", ...rest]: string[]): VNode {
-  const section = SECTIONS.find((each) => each.at === at);
+  const section = SECTIONS.find((each) => each.at === at && each.exists?.() !== false);
   const page = rest.length > 0 ? section?.item?.(rest.join("/")) : section?.index?.();
   if (!section || !page) return <DeadEnd title="Not found" reason="There is no such page" />;
   const allowed = (rest.length > 0 && section.itemAllowed) || section.allowed;

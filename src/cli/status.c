@@ -3,6 +3,7 @@
 #include "cli/destination.h"
 #include "cli/listing.h"
 #include "cli/output.h"
+#include "cli/status_cluster.h"
 #include "cli/values.h"
 
 #include <inttypes.h>
@@ -39,6 +40,28 @@ static bool fetch_alerts(hf_client *client, json_object *status, hf_err *err)
     if (alerts)
         hf_json_add(status, "alerts", alerts);
     return alerts;
+}
+
+/* A server on its own has no database, and one of an earlier version no such route. */
+static bool fetch_cluster(hf_client *client, json_object *status, hf_err *err)
+{
+    g_autoptr(json_object) cluster =
+        hf_client_call(client, &(hf_request){.method = "GET", .path = {"cluster"}}, err);
+    if (cluster && hf_value_at(cluster, "/database"))
+        hf_json_add(status, "cluster", json_object_get(cluster));
+    return cluster || hf_code_status(err->code) == 404;
+}
+
+/* Otherwise a call for the tenant would wait for an owner, in vain. */
+static bool check_owned(json_object *status, hf_err *err)
+{
+    json_object *alerts = hf_value_at(status, "/alerts");
+    for (size_t i = 0; i < json_object_array_length(alerts); i++) {
+        if (g_strcmp0(hf_text_at(json_object_array_get_idx(alerts, i), "/kind"), "no-owner") == 0)
+            return hf_fail(err, HF_E_UNAVAILABLE, "tenant '%s' has no owner",
+                           hf_text_at(status, "/tenant"));
+    }
+    return true;
 }
 
 static bool print_totals(json_object *overview, const hf_noun *noun, hf_err *err)
@@ -81,7 +104,7 @@ static bool print_destinations(json_object *overview, const char *heading, hf_er
     return all && print_section(rows, columns, err);
 }
 
-static bool print_status(json_object *status, hf_err *err)
+static bool print_tenant(json_object *status, hf_err *err)
 {
     json_object *queues = hf_value_at(status, "/queues");
     json_object *stores = hf_value_at(status, "/stores");
@@ -101,6 +124,13 @@ static bool print_status(json_object *status, hf_err *err)
             (print_destinations(queues, "QUEUE", err) && print_destinations(stores, "STORE", err)));
 }
 
+static bool print_status(json_object *status, hf_err *err)
+{
+    json_object *cluster = hf_value_at(status, "/cluster");
+    return print_tenant(status, err) &&
+           (!cluster || hf_print_cluster(cluster, hf_text_at(status, "/tenant"), err));
+}
+
 /* The alerts of a tenant that is not serving say why, so they are printed before that fails. */
 static bool show_status(const hf_invocation *call, hf_err *err)
 {
@@ -114,9 +144,9 @@ static bool show_status(const hf_invocation *call, hf_err *err)
     hf_json_add(status, "server", json_object_new_string(hf_client_url(client)));
     hf_json_add(status, "tenant",
                 hf_json_string(hf_text(chosen ? chosen : hf_text_at(me, "/tenant"))));
-    if (!fetch_alerts(client, status, err))
+    if (!fetch_alerts(client, status, err) || !fetch_cluster(client, status, err))
         return false;
-    bool serves = fetch_overview(client, &hf_queues, status, err) &&
+    bool serves = check_owned(status, err) && fetch_overview(client, &hf_queues, status, err) &&
                   fetch_overview(client, &hf_stores, status, err);
     if (!serves && err->code != HF_E_UNAVAILABLE)
         return false;
@@ -129,11 +159,15 @@ const hf_command hf_status_commands[] = {
         .name = "status",
         .summary =
             "Show whether the server is serving, its alerts, and the queues that need a look",
-        .epilogue = "The exit status is 0 if the tenant is serving, and 4 if not.\n"
-                    "\n"
-                    "Examples:\n"
-                    "  holdfast status\n"
-                    "  holdfast status --json | jq .queues.totals.deadLetters\n",
+        .epilogue =
+            "In a cluster it also shows the nodes, each tenant's owner and standby, and whether\n"
+            "the database has a synchronous standby.\n"
+            "\n"
+            "The exit status is 0 if the tenant is serving, and 4 if not.\n"
+            "\n"
+            "Examples:\n"
+            "  holdfast status\n"
+            "  holdfast status --json | jq .queues.totals.deadLetters\n",
         .run = show_status,
     },
     {0},

@@ -2,7 +2,7 @@
 import { Cell } from "../lib/cell";
 import { get, request } from "./client";
 import { token } from "./token";
-import type { Role, User } from "./types";
+import type { Cluster, Role, User } from "./types";
 
 const TOKEN_TTL_MS = 2 * 3600 * 1000;
 
@@ -25,11 +25,17 @@ export async function signOut() {
   }
 }
 
+/** A server never becomes a node, nor a node a server on its own, so it is asked once. */
+let isNode: boolean | undefined;
+
 export async function loadMe(signal: AbortSignal): Promise<User> {
   const user = await get<User>("/me", {}, signal);
   me.set(user);
+  if (can("read")) isNode ??= (await get<Cluster>("/cluster", {}, signal)).database !== null;
   return user;
 }
+
+export const isCluster = () => isNode === true;
 
 /** Whether the user has any of these roles. */
 export function can(...roles: Role[]): boolean {

@@ -233,3 +233,32 @@ export interface Connection {
   delivered: number;
   queues: string[];
 }
+
+export interface ClusterNode {
+  url: string;
+  version: string;
+  joinedAt: number;
+  leaving: boolean;
+}
+
+export interface LostNode {
+  url: string;
+  lostAt: number;
+}
+
+export interface Placement {
+  name: string;
+  owner: string | null;
+  standby: string | null;
+  lagBytes: number | null;
+  fault?: string;
+}
+
+export interface Cluster {
+  self: string | null;
+  nodes: ClusterNode[];
+  lost: LostNode[];
+  tenants: Placement[];
+  /** Null for a server on its own. */
+  database: { synchronousStandby: boolean } | null;
+}

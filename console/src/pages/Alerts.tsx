@@ -3,14 +3,16 @@ import { can } from "../api/session";
 import type { Alert, Place } from "../api/types";
 import { capitalized, number } from "../lib/format";
 import { LIVE, useResource } from "../lib/resource";
-import { href, useRoute } from "../lib/router";
+import { href } from "../lib/router";
 import { Badge, Card, Heading, messageHref, placeHref, Time, type Tone } from "../ui/parts";
 import { Empty, Loaded } from "../ui/states";
-import { PAGE_ROWS, Pager } from "../ui/Table";
+import { InPages } from "../ui/Table";
 
 /** From the most pressing. */
 const KINDS: Record<string, [label: string, tone: Tone]> = {
   damage: ["Damage", "bad"],
+  "no-owner": ["No owner", "bad"],
+  "database-away": ["Database away", "bad"],
   "low-space": ["Low space", "bad"],
   "receiver-down": ["Receiver down", "bad"],
   held: ["Held", "bad"],
@@ -41,6 +43,7 @@ function nextStep(alert: Alert): [label: string, target: string] | undefined {
   if (parked) return ["See the errors", placeHref(parked, { tab: "errors" })];
   if (alert.kind === "receiver-down" && can("admin"))
     return ["See the listener", href(["listeners"])];
+  if (alert.kind === "no-owner") return ["See the cluster", href(["cluster"])];
   if (alert.messageId) return ["See the message", messageHref(alert.messageId)];
   return place && [`See the ${place.kind}`, placeHref(place)];
 }
@@ -75,8 +78,6 @@ export const AllClear = () => (
 );
 
 export function Alerts() {
-  const first = Number(useRoute().query.cursor) || 0;
-  const end = first + PAGE_ROWS;
   return (
     <>
       <Heading title="Alerts" below="An alert lasts as long as its cause." />
@@ -84,9 +85,10 @@ export function Alerts() {
         <Loaded from={useAlerts()}>
           {({ alerts, omitted }) => (
             <>
-              {alerts.length > 0 ? <AlertList alerts={alerts.slice(first, end)} /> : <AllClear />}
+              <InPages rows={alerts}>
+                {(page) => (page.length > 0 ? <AlertList alerts={page} /> : <AllClear />)}
+              </InPages>
               {omitted && <p class="note">Another {number(omitted)} are not listed.</p>}
-              <Pager cursor={end < alerts.length ? String(end) : null} />
             </>
           )}
         </Loaded>

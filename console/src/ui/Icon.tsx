@@ -10,6 +10,7 @@ const PATHS = {
   alert: "M12 4l9 16H3zM12 10v4m0 3v.1",
   audit: "M12 3a9 9 0 1 0 0 18 9 9 0 0 0 0-18M12 7v5l3 3",
   user: "M12 4a4 4 0 1 0 0 8 4 4 0 0 0 0-8M4 21c1-8 15-8 16 0",
+  cluster: "M9 3h6v6H9zM3 15h6v6H3zM15 15h6v6h-6zM12 9v3m-6 3v-3h12v3",
   search: "M11 4a7 7 0 1 0 0 14 7 7 0 0 0 0-14M16 16l5 5",
   refresh: "M20 12a8 8 0 1 1-2.6-5.9L20 8.5m0-5v5h-5",
   check: "M5 13l5 5 9-11",

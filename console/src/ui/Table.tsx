@@ -67,6 +67,24 @@ export function Pager({ cursor }: Paged) {
   );
 }
 
+interface InPagesProps<Row> {
+  rows: Row[];
+  children: (page: Row[]) => ComponentChildren;
+}
+
+/** For rows that the API gives all at once. A page past the last shows the last. */
+export function InPages<Row>({ rows, children }: InPagesProps<Row>) {
+  const last = Math.floor((rows.length - 1) / PAGE_ROWS) * PAGE_ROWS;
+  const first = Math.max(0, Math.min(Number(useRoute().query.cursor) || 0, last));
+  const end = first + PAGE_ROWS;
+  return (
+    <>
+      {children(rows.slice(first, end))}
+      <Pager cursor={end < rows.length ? String(end) : null} />
+    </>
+  );
+}
+
 interface ListingProps<Row> extends Omit<TableProps<Row>, "rows"> {
   path: string;
   /** The array in the answer. */
