@@ -2,7 +2,8 @@
 # For scripts/trial, as an ordinary user in a fresh clone: what README.md says to do first.
 set -euxo pipefail
 
-rm -rf ~/.local/share/holdfast
+XDG_DATA_HOME=$(mktemp -d)
+export XDG_DATA_HOME
 scripts/run &
 PATH=$PWD/build:$PATH
 until holdfast status &>/dev/null; do
