@@ -71,8 +71,7 @@ function TenantPicker({ current }: { current: string }) {
 }
 
 function AlertCount() {
-  const { data } = useAlerts(10_000);
-  const count = data ? data.alerts.length + (data.omitted ?? 0) : 0;
+  const count = useAlerts(10_000).data?.count ?? 0;
   return count > 0 ? <Badge tone="bad">{compact(count)}</Badge> : null;
 }
 

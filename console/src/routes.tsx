@@ -19,7 +19,7 @@ import type { IconName } from "./ui/Icon";
 import { Card, Heading } from "./ui/parts";
 import { Empty } from "./ui/states";
 
-export interface Section {
+interface Section {
   at: string;
   menu?: [label: string, icon: IconName];
   allowed: () => boolean;

@@ -189,6 +189,21 @@ def test_a_tenant_that_no_node_takes_is_alerted_once(trio, webhook):
     assert changes(webhook, tenant="orphan") == [("raised", "no-owner"), ("resolved", "no-owner")]
 
 
+def test_a_node_that_is_leaving_fails_its_health_check(trio):
+    trio.settle()
+    eldest = next(node for node in trio.nodes if node.url == trio.status()["nodes"][0]["url"])
+    leaver = trio.standby() if trio.owner() is eldest else trio.owner()
+    eldest.signal(signal.SIGSTOP)  # Nobody else plans a hand-over.
+    try:
+        leaver.signal(signal.SIGTERM)
+        wait_until(lambda: not leaver.admin.get("/healthz").ok)
+        refused(leaver.admin.get("/healthz"), 503, "unavailable", "leaving")
+    finally:
+        eldest.signal(signal.SIGCONT)
+    leaver.wait()
+    trio.start()
+
+
 def test_a_node_that_does_not_answer_shows(trio):
     trio.settle()
     owner, door = trio.owner(), trio.bystander()
@@ -210,15 +225,23 @@ def test_a_node_that_does_not_answer_shows(trio):
     assert trio.status(door)["lost"] == []
 
 
-def test_a_database_that_is_away_is_not_damage_and_damage_shows_everywhere(start_cluster, receiver):
+def test_a_database_that_is_away_is_not_damage_and_damage_shows_everywhere(
+    start_cluster, receiver, visit
+):
     cluster = start_cluster(1, "--alert-webhook", receiver.url, wired=True, lease="2s")
     [node] = cluster.nodes
     Queue(node.admin, "easily-found").define().send()
+    console = visit(node.admin)
     cluster.wires[node].blackhole()
     receiver.wait_for(1)
+    console.go("users")  # A page that does not refresh itself.
+    expect(console.main.get_by_role("alert")).to_contain_text("waiting for the database")
     wait_until(lambda: not node.admin.get("/healthz").ok)
     refused(node.admin.get("/healthz"), 503, "unavailable", "lease")
     cluster.wires[node].mend()
+    expect(console.row("admin")).to_be_visible()
+    expect(console.main.get_by_role("alert")).to_have_count(0)
+    console.page.close()
     receiver.wait_for(2)
     away = changes(receiver, subject="database")[:2]
     assert away == [("raised", "database-away"), ("resolved", "database-away")]

@@ -254,6 +254,26 @@ def test_a_session_from_sign_in_to_sign_out(start_server, visit):
     assert reply.status_code == 401
 
 
+def test_an_owner_finds_messages_in_the_tenant_that_they_picked(server, visit):
+    tenant = unique_name("tenant")
+    answer(server.admin.put(f"/v1/tenants/{tenant}"), 201)
+    queue = Queue(server.add_user(["admin"], tenant=tenant), "theirs").define()
+    queue.send_all([{"body": "x", "correlationId": "only-there"}])
+    narrowed = server.add_user(["read"], tenant=tenant, destinations=["a,b*"]).auth[0]
+    console = visit(server.admin)
+    console.field("Tenant").select_option(tenant)
+    expect(console.row("theirs")).to_be_visible()
+    console.search("only-there")
+    console.follow("only-there")
+    expect(console.card("Status")).to_contain_text("It is in theirs")
+
+    console.follow("Users", console.page.get_by_role("navigation"))
+    console.press("Edit", console.row(narrowed))
+    console.confirm("Save", f"Saved {narrowed}")
+    saved = answer(server.admin.get(f"/v1/users/{narrowed}", headers={"Holdfast-Tenant": tenant}))
+    assert saved["destinations"] == ["a,b*"]
+
+
 def test_an_admin_makes_changes_and_deletes_things(server, visit):
     admin = new_admin(server)
     console = visit(admin)

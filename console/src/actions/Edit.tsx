@@ -38,7 +38,7 @@ const withLf = (text: string) => text.replace(/\r\n?/g, "\n");
 function typed(json: string, label: string, types: Record<string, string> = {}): string {
   const values = parseTyped(json, label);
   return JSON.stringify(
-    Object.fromEntries(Object.entries(types).filter(([name]) => name in values)),
+    Object.fromEntries(Object.entries(types).filter(([name]) => Object.hasOwn(values, name))),
   );
 }
 

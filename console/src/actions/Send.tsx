@@ -3,7 +3,7 @@ import { request, segment } from "../api/client";
 import type { Kind } from "../api/types";
 import { randomHex } from "../lib/bytes";
 import { DURATION } from "../lib/format";
-import { isJson, parseTyped } from "../lib/json";
+import { isJsonDocument, parseTyped } from "../lib/json";
 import { looksLikeXml } from "../lib/xml";
 import { Dialog } from "../ui/dialog";
 import { Input, REQUIRED, TextArea, type Values } from "../ui/fields";
@@ -14,7 +14,7 @@ interface Props {
 }
 
 function guessType(text: string): string {
-  if (/^\s*[[{]/.test(text) && isJson(text)) return "application/json";
+  if (isJsonDocument(text)) return "application/json";
   return looksLikeXml(text) ? "application/xml" : "text/plain; charset=utf-8";
 }
 

@@ -1,12 +1,19 @@
 /** Calls to /v1. */
 import { utf8Bytes } from "../lib/bytes";
 import { setServerTime } from "../lib/format";
+import { Outage } from "../lib/resource";
 import { queryString, type Query } from "../lib/router";
 import { token } from "./token";
 import type { Address, Place } from "./types";
 
 /** The tenant that an owner has picked. It is in the address, so that a link keeps it. */
 export const pickedTenant = new URLSearchParams(location.search).get("tenant");
+
+/** These concern the user, whichever tenant is picked. */
+const ABOUT_NO_TENANT = /^\/(me|tokens|tenants)(\/|$)/;
+
+const PASSING_STATUSES = [429, 502, 503, 504];
+const USUAL_RETRY_SECONDS = 2;
 
 export class Refusal extends Error {
   constructor(
@@ -27,9 +34,13 @@ interface Options {
   login?: { name: string; password: string };
 }
 
-async function refusalOf(reply: Response): Promise<Refusal> {
-  const problem = (await reply.json().catch(() => ({}))) as { detail?: string };
-  return new Refusal(reply.status, problem.detail ?? `the server answered ${reply.status}`);
+/** Only Holdfast's own word, and not a proxy's, tells whether the call has taken effect. */
+async function failureOf(reply: Response, doubt: string): Promise<Error> {
+  const { status, headers } = reply;
+  const problem = (await reply.json().catch(() => null)) as { detail?: string } | null;
+  const detail = problem?.detail ?? `the server answered ${status}${status >= 500 ? doubt : ""}`;
+  if (!PASSING_STATUSES.includes(status)) return new Refusal(status, detail);
+  return new Outage(detail, (Number(headers.get("Retry-After")) || USUAL_RETRY_SECONDS) * 1000);
 }
 
 export async function request(method: string, path: string, options: Options = {}) {
@@ -42,9 +53,9 @@ export async function request(method: string, path: string, options: Options = {
   });
   for (const [name, value] of Object.entries(options.headers ?? {}))
     if (value) headers.set(name, utf8Bytes(value));
-  if (pickedTenant && !/^\/(me|tokens|tenants)/.test(path))
-    headers.set("Holdfast-Tenant", pickedTenant);
+  if (pickedTenant && !ABOUT_NO_TENANT.test(path)) headers.set("Holdfast-Tenant", pickedTenant);
 
+  const doubt = method === "GET" || login ? "" : ", so this may or may not have taken effect";
   const reply = await fetch(`/v1${path}${queryString(query)}`, {
     method,
     headers,
@@ -52,12 +63,11 @@ export async function request(method: string, path: string, options: Options = {
     body: typeof body === "object" && !(body instanceof File) ? JSON.stringify(body) : body,
     credentials: "omit", // So the browser never answers a 401 with its own password dialog.
   }).catch(() => {
-    const doubt = method === "GET" || login ? "" : ", so this may or may not have taken effect";
-    throw new Error(`the server did not answer${doubt}`);
+    throw new Outage(`the server did not answer${doubt}`, USUAL_RETRY_SECONDS * 1000);
   });
   setServerTime(Date.parse(reply.headers.get("Date") ?? ""));
   if (reply.status === 401 && !login && token.value === bearer) token.set(null);
-  if (!reply.ok) throw await refusalOf(reply);
+  if (!reply.ok) throw await failureOf(reply, doubt);
   return reply;
 }
 

@@ -1,7 +1,7 @@
 /** Who is signed in, and what they may do. The server checks again; this only decides what to show. */
 import { Cell } from "../lib/cell";
 import { get, request } from "./client";
-import { token } from "./token";
+import { forgetToken, token } from "./token";
 import type { Cluster, Role, User } from "./types";
 
 const TOKEN_TTL_MS = 2 * 3600 * 1000;
@@ -16,13 +16,11 @@ export async function signIn(name: string, password: string) {
   token.set(((await reply.json()) as { token: string }).token);
 }
 
+/** A token that the server could not be told to revoke is left to expire. */
 export async function signOut() {
-  try {
-    await request("DELETE", "/tokens/current");
-  } finally {
-    token.set(null);
-    location.reload(); // Leaves nothing of this user's in memory.
-  }
+  await request("DELETE", "/tokens/current").catch(() => undefined);
+  forgetToken();
+  location.reload(); // Leaves nothing of this user's in memory.
 }
 
 /** A server never becomes a node, nor a node a server on its own, so it is asked once. */

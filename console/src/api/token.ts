@@ -11,9 +11,20 @@ token.watch(() => {
   else sessionStorage.removeItem(KEY);
 });
 
+type Word = { kind: "wanted" } | { kind: "given"; token: string } | { kind: "forgotten" };
+
+const tell = (word: Word) => tabs.postMessage(word);
+
 // A link opened in a new tab borrows the token of a tab that is signed in.
-tabs.onmessage = ({ data }: MessageEvent<string | null>) => {
-  if (data === null && token.value) tabs.postMessage(token.value);
-  else if (data !== null && !token.value) token.set(data);
+tabs.onmessage = ({ data: word }: MessageEvent<Word>) => {
+  if (word.kind === "wanted" && token.value) tell({ kind: "given", token: token.value });
+  else if (word.kind === "given" && !token.value) token.set(word.token);
+  else if (word.kind === "forgotten") token.set(null);
 };
-if (!token.value) tabs.postMessage(null);
+if (!token.value) tell({ kind: "wanted" });
+
+/** In every tab, or another would hand it back. */
+export function forgetToken() {
+  tell({ kind: "forgotten" });
+  token.set(null);
+}

@@ -15,7 +15,9 @@ const TOKEN = /"[^"\\]*(?:\\.[^"\\]*)*"|[{}[\],:]|[^\s{}[\],:"]+/g;
 const opens = (token?: string) => token === "{" || token === "[";
 const closes = (token?: string) => token === "}" || token === "]";
 
-export function isJson(text: string): boolean {
+/** Whether it is a JSON object or array. */
+export function isJsonDocument(text: string): boolean {
+  if (!/^\s*[[{]/.test(text)) return false;
   try {
     JSON.parse(text.replace(/^\uFEFF/, ""));
     return true;

@@ -12,8 +12,9 @@ export interface Resource<T> {
 
 export const LIVE = { everyMs: 2000 };
 
-/** A slow call is repeated less often, so that an open page never keeps the server busy. */
+/** Slow calls are repeated less often, so that an open page never keeps the server busy. */
 const REST_PER_WORK = 10;
+const LONGEST_REST_MS = 60_000;
 
 const revision = new Cell(0);
 
@@ -25,13 +26,23 @@ export function refresh() {
 export const asError = (thrown: unknown) =>
   thrown instanceof Error ? thrown : new Error(String(thrown));
 
+/** A failure that is likely to pass, as one during a failover does. */
+export class Outage extends Error {
+  constructor(
+    message: string,
+    readonly retryAfterMs: number,
+  ) {
+    super(message);
+  }
+}
+
 interface Options {
   everyMs?: number;
   /** What it loads never changes, so refresh passes it by. */
   fixed?: boolean;
 }
 
-/** Calls load again whenever key changes, which must hold all that load depends on. */
+/** Calls load again after an Outage, and whenever key changes, which must hold all that it needs. */
 export function useResource<T>(
   key: unknown[],
   load: (signal: AbortSignal) => Promise<T>,
@@ -44,24 +55,30 @@ export function useResource<T>(
   useLayoutEffect(() => {
     const control = new AbortController();
     let timer = 0;
+    let earlierWorkMs = 0;
+    /** Returns how long to wait before the next, if there is to be one. */
     const attempt = async () => {
+      const began = performance.now();
       try {
         const data = await load(control.signal);
         if (!control.signal.aborted) setState({ answers: wanted, data });
       } catch (thrown) {
-        if (control.signal.aborted) return;
+        if (control.signal.aborted) return undefined;
         setState(({ answers, data }) => {
           const kept = answers === wanted ? data : undefined;
           return { answers: wanted, data: kept, error: asError(thrown) };
         });
+        if (thrown instanceof Outage) return thrown.retryAfterMs;
       }
+      // One slow call proves nothing: it may have been held while its tenant changed hands.
+      const workMs = performance.now() - began;
+      const restMs = Math.min(REST_PER_WORK * Math.min(workMs, earlierWorkMs), LONGEST_REST_MS);
+      earlierWorkMs = workMs;
+      return everyMs && Math.max(everyMs, restMs);
     };
     const run = async (first = false) => {
-      const began = performance.now();
-      if (first || !document.hidden) await attempt();
-      const restMs = Math.min(REST_PER_WORK * (performance.now() - began), 60_000);
-      if (everyMs && !control.signal.aborted)
-        timer = setTimeout(() => void run(), Math.max(everyMs, restMs));
+      const waitMs = first || !document.hidden ? await attempt() : LIVE.everyMs;
+      if (waitMs && !control.signal.aborted) timer = setTimeout(() => void run(), waitMs);
     };
     void run(true);
     return () => {

@@ -1,6 +1,6 @@
 /** Writing selectors, in which a user's text stays text. */
 
-export const quoted = (text: string) => `'${text.replaceAll("'", "''")}'`;
+const quoted = (text: string) => `'${text.replaceAll("'", "''")}'`;
 
 export const equals = (name: string, text?: string) => text && `${name} = ${quoted(text)}`;
 

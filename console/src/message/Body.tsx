@@ -5,7 +5,7 @@ import { messagePath, type Exact } from "../api/messages";
 import type { Place } from "../api/types";
 import { fromBase64, hexDump, readableText } from "../lib/bytes";
 import { size } from "../lib/format";
-import { isJson, layOutJson, type Piece } from "../lib/json";
+import { isJsonDocument, joined, layOutJson, type Piece } from "../lib/json";
 import type { Resource } from "../lib/resource";
 import { layOutXml, looksLikeXml } from "../lib/xml";
 import { perform } from "../ui/dialog";
@@ -30,7 +30,7 @@ function viewsOf({ body, bodyBase64, itemsJson }: Exact): View[] {
   const bytes = bodyBase64 ? fromBase64(bodyBase64) : new TextEncoder().encode(body);
   const text = body ?? readableText(bytes);
   const views: View[] = [];
-  if (text && /^\s*[[{]/.test(text) && isJson(text)) views.push(["JSON", () => layOutJson(text)]);
+  if (text && isJsonDocument(text)) views.push(["JSON", () => layOutJson(text)]);
   if (text && looksLikeXml(text)) views.push(["XML", () => layOutXml(text)]);
   if (text) views.push(["Text", () => [{ text }]]);
   return [...views, ["Hex", () => hexView(bytes)]];
@@ -39,7 +39,7 @@ function viewsOf({ body, bodyBase64, itemsJson }: Exact): View[] {
 function Code({ view: [label, layOut] }: { view: View }) {
   const content = useMemo(() => {
     const pieces = layOut();
-    if (pieces.length > MAX_COLOURED_PIECES) return pieces.map(({ text }) => text).join("");
+    if (pieces.length > MAX_COLOURED_PIECES) return joined(pieces);
     return pieces.map(({ text, kind }) => (kind ? <span class={kind}>{text}</span> : text));
   }, [layOut]);
   return (

@@ -26,7 +26,7 @@ export function useAlerts(everyMs = LIVE.everyMs) {
   const load = async (signal: AbortSignal) => {
     const answer = await get<{ alerts: Alert[]; omitted?: number }>("/alerts", {}, signal);
     answer.alerts.sort((a, b) => rank(a) - rank(b) || (b.count ?? 0) - (a.count ?? 0));
-    return answer;
+    return { ...answer, count: answer.alerts.length + (answer.omitted ?? 0) };
   };
   return useResource([], load, { everyMs });
 }

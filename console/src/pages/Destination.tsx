@@ -1,4 +1,5 @@
 /** One queue or store. */
+import { DeleteDialog, type Deletion } from "../actions/Delete";
 import { SendDialog } from "../actions/Send";
 import { get, pathOf, placeOf, request } from "../api/client";
 import { can } from "../api/session";
@@ -9,7 +10,7 @@ import { go, href, useRoute } from "../lib/router";
 import { Browser } from "../message/Browser";
 import { ErrorGroups } from "../message/ErrorGroups";
 import { Activity, record } from "../ui/Activity";
-import { Dialog, Opens, perform } from "../ui/dialog";
+import { Opens, perform } from "../ui/dialog";
 import { Card, Heading, placeHref, Tiles } from "../ui/parts";
 import { Failure, Loaded } from "../ui/states";
 import { AlertList, useAlerts } from "./Alerts";
@@ -17,28 +18,16 @@ import { Conditions } from "./Destinations";
 import { PolicyEditor } from "./Policy";
 import { SubscriptionTable } from "./Subscriptions";
 
-function DeleteDialog({ place }: { place: Place }) {
-  const fresh = useResource([], (signal) => get<Destination>(pathOf(place), {}, signal), LIVE);
-  const depth = fresh.data?.depth;
-  const submit = async () => {
-    await request("DELETE", pathOf(place), { query: { force: depth ? "true" : undefined } });
-    go(href([`${place.kind}s`]));
-    return `Deleted ${place.name}`;
+async function planDeletion(place: Place, signal: AbortSignal): Promise<Deletion> {
+  const { depth } = await get<Destination>(pathOf(place), {}, signal);
+  return {
+    effect: `It holds ${plural(depth, "message")}. This cannot be undone.`,
+    lost: depth,
+    async carryOut() {
+      await request("DELETE", pathOf(place), { query: { force: depth ? "true" : undefined } });
+      go(href([`${place.kind}s`]));
+    },
   };
-  const verb = depth ? `Delete it and ${plural(depth, "message")}` : "Delete";
-  return (
-    <Dialog
-      title={`Delete ${place.name}?`}
-      verb={verb}
-      danger
-      disabled={!fresh.data}
-      submit={submit}
-    >
-      <Loaded from={fresh}>
-        {(data) => <p>It holds {plural(data.depth, "message")}. This cannot be undone.</p>}
-      </Loaded>
-    </Dialog>
-  );
 }
 
 function Actions({ place, paused }: { place: Place; paused?: boolean }) {
@@ -52,7 +41,13 @@ function Actions({ place, paused }: { place: Place; paused?: boolean }) {
       {can("activate") && paused !== undefined && (
         <button onClick={toggle}>{paused ? "Resume" : "Pause"} delivery</button>
       )}
-      {can("admin") && <Opens dialog={<DeleteDialog place={place} />}>Delete {place.kind}</Opens>}
+      {can("admin") && (
+        <Opens
+          dialog={<DeleteDialog name={place.name} plan={(signal) => planDeletion(place, signal)} />}
+        >
+          Delete {place.kind}
+        </Opens>
+      )}
       {can("send") && (
         <Opens style="primary" dialog={<SendDialog to={place} />}>
           {place.kind === "store" ? "Write an entry" : "Send a message"}

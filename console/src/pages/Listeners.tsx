@@ -1,12 +1,13 @@
+import { DeleteDialog, type Deletion } from "../actions/Delete";
 import { create, find, placeOf, request, segment } from "../api/client";
 import type { Listener, Subscription } from "../api/types";
 import { plural } from "../lib/format";
 import { parseTyped } from "../lib/json";
-import { LIVE, useResource } from "../lib/resource";
+import { LIVE } from "../lib/resource";
 import { Dialog, Opens, perform } from "../ui/dialog";
 import { Input, REQUIRED, TextArea, type Values } from "../ui/fields";
 import { Badge, Card, Count, Heading, PlaceLink, Time, type Tone } from "../ui/parts";
-import { Empty, Loaded } from "../ui/states";
+import { Empty } from "../ui/states";
 import { actionsColumn, Listing } from "../ui/Table";
 
 const STATES = {
@@ -85,36 +86,15 @@ function ListenerDialog({ old }: { old?: Listener }) {
 }
 
 /** A listener on a topic has a subscription of its own, which is deleted with it. */
-async function countLost({ name, topic }: Listener, signal: AbortSignal): Promise<number> {
-  if (!topic) return 0;
+async function planDeletion({ name, topic }: Listener, signal: AbortSignal): Promise<Deletion> {
+  const carryOut = () => request("DELETE", listenerPath(name));
+  const kept = "No message is deleted. They stay where they are, and are no longer pushed.";
+  if (!topic) return { effect: kept, carryOut };
   const own = { clientId: "holdfast-listeners" };
-  return (await find<Subscription>(`/subscriptions/${segment(name)}`, own, signal))?.depth ?? 0;
-}
-
-function DeleteDialog(listener: Listener) {
-  const { name, topic } = listener;
-  const lost = useResource([], (signal) => countLost(listener, signal), LIVE);
-  const submit = () => request("DELETE", listenerPath(name)).then(() => `Deleted ${name}`);
-  const verb = lost.data ? `Delete it and ${plural(lost.data, "message")}` : "Delete";
-  return (
-    <Dialog
-      title={`Delete ${name}?`}
-      verb={verb}
-      danger
-      disabled={lost.data === undefined}
-      submit={submit}
-    >
-      <Loaded from={lost}>
-        {(count) => (
-          <p>
-            {topic
-              ? `This also deletes its subscription and ${plural(count, "message")}. It cannot be undone.`
-              : "No message is deleted. They stay where they are, and are no longer pushed."}
-          </p>
-        )}
-      </Loaded>
-    </Dialog>
-  );
+  const lost =
+    (await find<Subscription>(`/subscriptions/${segment(name)}`, own, signal))?.depth ?? 0;
+  const effect = `This also deletes its subscription and ${plural(lost, "message")}. It cannot be undone.`;
+  return { effect, lost, carryOut };
 }
 
 function Actions({ listener }: { listener: Listener }) {
@@ -128,7 +108,11 @@ function Actions({ listener }: { listener: Listener }) {
     <>
       <button onClick={toggle}>{enabled ? "Disable" : "Enable"}</button>
       <Opens dialog={<ListenerDialog old={listener} />}>Edit</Opens>
-      <Opens dialog={<DeleteDialog {...listener} />}>Delete</Opens>
+      <Opens
+        dialog={<DeleteDialog name={name} plan={(signal) => planDeletion(listener, signal)} />}
+      >
+        Delete
+      </Opens>
     </>
   );
 }

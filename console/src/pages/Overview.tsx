@@ -17,7 +17,7 @@ const SHOWN_QUEUES = 8;
 
 function Attention() {
   const resource = useAlerts();
-  const count = (resource.data?.alerts.length ?? 0) + (resource.data?.omitted ?? 0);
+  const count = resource.data?.count ?? 0;
   const more = count > SHOWN_ALERTS && <a href={href(["alerts"])}>All {number(count)} alerts</a>;
   return (
     <Card title="Needs attention" aside={more}>

@@ -1,12 +1,13 @@
+import { DeleteDialog, type Deletion } from "../actions/Delete";
 import { create, get, request, segment } from "../api/client";
 import { can } from "../api/session";
 import type { Subscription } from "../api/types";
 import { plural } from "../lib/format";
-import { LIVE, useResource } from "../lib/resource";
+import { LIVE } from "../lib/resource";
 import { Dialog, Opens } from "../ui/dialog";
 import { Input, REQUIRED, type Values } from "../ui/fields";
 import { Badge, Card, Count, Heading, QueueLink } from "../ui/parts";
-import { Empty, Loaded } from "../ui/states";
+import { Empty } from "../ui/states";
 import { actionsColumn, Listing, Table, type Column } from "../ui/Table";
 
 const subscriptionPath = (name: string) => `/subscriptions/${segment(name)}`;
@@ -42,30 +43,19 @@ export function NewSubscription({ topic }: { topic?: string }) {
   ) : null;
 }
 
-function DeleteDialog({ name, clientId }: { name: string; clientId?: string }) {
-  const load = (signal: AbortSignal) =>
-    get<Subscription>(subscriptionPath(name), { clientId }, signal);
-  const fresh = useResource([], load, LIVE);
-  const lost = fresh.data?.ownsQueue ? (fresh.data.depth ?? 0) : 0;
-  const submit = async () => {
-    await request("DELETE", subscriptionPath(name), {
-      query: { clientId, force: String(lost > 0) },
-    });
-    return `Deleted ${name}`;
+function Delete({ name, clientId }: { name: string; clientId?: string }) {
+  const plan = async (signal: AbortSignal): Promise<Deletion> => {
+    const path = subscriptionPath(name);
+    const { ownsQueue, queue, depth = 0 } = await get<Subscription>(path, { clientId }, signal);
+    const force = String(ownsQueue && depth > 0);
+    return {
+      effect: ownsQueue
+        ? `This also deletes its queue and ${plural(depth, "message")}. It cannot be undone.`
+        : `The queue ${queue} keeps its messages, and gets no more from this subscription.`,
+      carryOut: () => request("DELETE", path, { query: { clientId, force } }),
+    };
   };
-  return (
-    <Dialog title={`Delete ${name}?`} verb="Delete" danger disabled={!fresh.data} submit={submit}>
-      <Loaded from={fresh}>
-        {({ ownsQueue, queue }) => (
-          <p>
-            {ownsQueue
-              ? `This also deletes its queue and ${plural(lost, "message")}. It cannot be undone.`
-              : `The queue ${queue} keeps its messages, and gets no more from this subscription.`}
-          </p>
-        )}
-      </Loaded>
-    </Dialog>
-  );
+  return <Opens dialog={<DeleteDialog name={name} plan={plan} />}>Delete</Opens>;
 }
 
 function layout() {
@@ -99,8 +89,7 @@ function layout() {
     can("admin") &&
       actionsColumn(
         ({ name, clientId, durable }) =>
-          durable &&
-          name && <Opens dialog={<DeleteDialog name={name} clientId={clientId} />}>Delete</Opens>,
+          durable && name && <Delete name={name} clientId={clientId} />,
       ),
   ];
   return {

@@ -1,3 +1,4 @@
+import { DeleteDialog, type Deletion } from "../actions/Delete";
 import { SendDialog } from "../actions/Send";
 import { get, request, segment } from "../api/client";
 import { can } from "../api/session";
@@ -79,27 +80,18 @@ export function Topics() {
   );
 }
 
-function DeleteDialog({ name }: { name: string }) {
-  const fresh = useResource([], (signal) => get<Topic>(topicPath(name), {}, signal), LIVE);
-  const own = fresh.data?.subscriptions?.filter(({ topic }) => topic === name) ?? [];
+async function planDeletion(name: string, signal: AbortSignal): Promise<Deletion> {
+  const { subscriptions = [] } = await get<Topic>(topicPath(name), {}, signal);
+  const own = subscriptions.filter(({ topic }) => topic === name);
   const depth = own.reduce((sum, each) => sum + (each.ownsQueue ? (each.depth ?? 0) : 0), 0);
-  const submit = async () => {
-    await request("DELETE", topicPath(name), { query: { force: String(own.length > 0) } });
-    go(href(["topics"]));
-    return `Deleted ${name}`;
+  const lost = `${plural(own.length, "subscription")} and ${plural(depth, "message")}`;
+  return {
+    effect: `This also deletes ${lost}. It cannot be undone.`,
+    async carryOut() {
+      await request("DELETE", topicPath(name), { query: { force: String(own.length > 0) } });
+      go(href(["topics"]));
+    },
   };
-  return (
-    <Dialog title={`Delete ${name}?`} verb="Delete" danger disabled={!fresh.data} submit={submit}>
-      <Loaded from={fresh}>
-        {() => (
-          <p>
-            This also deletes {plural(own.length, "subscription")} and {plural(depth, "message")}.
-            It cannot be undone.
-          </p>
-        )}
-      </Loaded>
-    </Dialog>
-  );
 }
 
 export function TopicPage({ name }: { name: string }) {
@@ -129,7 +121,11 @@ export function TopicPage({ name }: { name: string }) {
           </button>
         )}
         {policy && can("admin") && (
-          <Opens dialog={<DeleteDialog name={name} />}>Delete topic</Opens>
+          <Opens
+            dialog={<DeleteDialog name={name} plan={(signal) => planDeletion(name, signal)} />}
+          >
+            Delete topic
+          </Opens>
         )}
         {topic.data && can("send") && (
           <Opens style="primary" dialog={<SendDialog to={{ kind: "topic", name }} />}>

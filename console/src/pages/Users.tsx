@@ -10,18 +10,23 @@ import { actionsColumn, Listing } from "../ui/Table";
 
 const userPath = (name: string) => `/users/${segment(name)}`;
 
+const patternsOf = (user?: User) => user?.destinations?.join(", ") ?? "";
+
+/** What was left as it stood is not split again: a pattern may have a comma in it. */
+function readPatterns(text: string, old?: User): string[] | null {
+  if (old && text === patternsOf(old).trim()) return old.destinations;
+  const patterns = text.split(/\s*,\s*/).filter(Boolean);
+  return patterns.length > 0 ? patterns : null;
+}
+
 function UserDialog({ old }: { old?: User }) {
   const roles = (Object.keys(ROLES) as Role[]).filter((role) => role !== "owner" || can("owner"));
   const submit = async (values: Values) => {
     const name = old?.name ?? values.text("name");
-    const patterns = values
-      .text("destinations")
-      .split(/\s*,\s*/)
-      .filter(Boolean);
     const body = {
       password: values.raw("password") || undefined,
       roles: roles.filter((role) => values.raw(role)),
-      destinations: patterns.length > 0 ? patterns : null,
+      destinations: readPatterns(values.text("destinations"), old),
     };
     await (old ? request("PUT", userPath(name), { body }) : create(userPath(name), { body }));
     return `Saved ${name}`;
@@ -59,7 +64,7 @@ function UserDialog({ old }: { old?: User }) {
       <Input
         label="Only these destinations"
         name="destinations"
-        initial={old?.destinations?.join(", ")}
+        initial={patternsOf(old)}
         hint="Patterns with commas between, such as orders*. Leave it blank for all."
       />
     </Dialog>

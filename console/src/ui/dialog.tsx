@@ -13,7 +13,6 @@ const NOTICE_MS = 6000;
 const dialog = new Cell<VNode | null>(null);
 const notice = new Cell<{ text: string; failed?: boolean } | null>(null);
 
-export const openDialog = (content: VNode) => dialog.set(content);
 export const closeDialog = () => dialog.set(null);
 addEventListener("hashchange", closeDialog);
 
@@ -118,9 +117,10 @@ export function Dialog(props: DialogProps) {
   );
 }
 
-export function Opens({ dialog, style, children }: Parent & { dialog: VNode; style?: string }) {
+export function Opens(props: Parent & { dialog: VNode; style?: string }) {
+  const { style, children } = props;
   return (
-    <button type="button" class={style} onClick={() => openDialog(dialog)}>
+    <button type="button" class={style} onClick={() => dialog.set(props.dialog)}>
       {children}
     </button>
   );
