@@ -25,6 +25,7 @@ def failover_ms(cluster: Sequence[Broker]) -> float:
         owner.kill()
         wait_for(lambda: confirms(survivor))
 
+    wait_for(lambda: confirms(survivor))  # It may have only just started again.
     depth = survivor.depth("q")
     taken_ms = timed_ms(fail_over)
     if survivor.depth("q") <= depth:
