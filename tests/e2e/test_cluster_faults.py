@@ -70,6 +70,15 @@ def test_the_link_is_cut_in_the_middle_of_a_commit(start_cluster):
         traffic.flow()
 
 
+def test_an_unknown_outcome_that_is_reported_as_a_failure_is_noticed(start_cluster, tmp_path):
+    cluster = start_cluster(0, lease=LEASE)
+    edits = {"HF_E_OUTCOME_UNKNOWN": "HF_E_UNAVAILABLE"}
+    cluster.add(wired=True).binary = planted("holdfast", "src/http/reply.c", edits, tmp_path)
+    cluster.start()
+    with pytest.raises(AssertionError, match="failed but stored"), Traffic(cluster):
+        cluster.trap(BATCH.encode(), Fate.UNANSWERED).wait()
+
+
 def deliver_an_append_late(start_cluster, binary):
     """An append of the owner's is still in the network when another node takes over. It arrives
     after that node has shown the queue empty, and before that node has written anything: so only
