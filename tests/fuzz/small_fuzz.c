@@ -117,7 +117,7 @@ static void read_answer(hf_bytes input)
     hf_answer_explain(&answer, endpoint, HF_LITERAL("TOKEN"), text);
     g_assert_true(g_utf8_validate_len(text->str, text->len, NULL) && !strpbrk(text->str, "\r\n"));
     g_assert_true(!strstr(text->str, "SESAME") && !strstr(text->str, "TOKEN"));
-    g_assert_cmpuint(text->len - hf_without_excerpt(text->str).size, <=,
+    g_assert_cmpuint(text->len - hf_without_excerpt(hf_text(text->str)).size, <=,
                      strlen(": ") + HF_MAX_EXCERPT_BYTES);
 }
 
