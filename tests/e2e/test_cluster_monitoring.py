@@ -146,7 +146,8 @@ def test_every_node_gives_the_same_answers_and_each_series_once(trio):
 
     shares = [metrics(node.admin, scope="node") for node in trio.nodes]
     own = {name for name in shares[0] if all(name in share for share in shares)}
-    assert "connections" in own and not any("tenant" in name or "node" in name for name in own)
+    assert "connections" in own
+    assert not any("tenant" in name or "node" in name for name in own)
     others = Counter(name for share in shares for name in share.keys() - own)
     assert set(others.values()) == {1}
     for node in trio.nodes:
@@ -181,7 +182,8 @@ def test_a_tenant_that_no_node_takes_is_alerted_once(trio, webhook):
         assert metrics(node.admin)['tenant_has_owner{tenant="orphan"}'] == 0
         answer(node.admin.get("/healthz"))
     text = status(trio.nodes[1], "--tenant", "orphan", status=4)
-    assert "no-owner" in text and rows(text)["orphan"][0] == "none"
+    assert "no-owner" in text
+    assert rows(text)["orphan"][0] == "none"
 
     trio.sql("DROP TRIGGER refuse ON holdfast.journals")
     wait_until(lambda: len(changes(webhook, tenant="orphan")) >= 2)

@@ -16,7 +16,7 @@ function Database({ isReplicated }: { isReplicated: boolean }) {
     <Card title="Database" aside={badge}>
       <p class="note">
         {isReplicated
-          ? "A message is confirmed only once a second PostgreSQL server has it."
+          ? "A message is confirmed only when two PostgreSQL servers have it."
           : "If the database's disk is lost, or it fails over to a replica, confirmed messages " +
             "can be lost. Losing a node loses nothing."}
       </p>
