@@ -133,6 +133,16 @@ void hf_duties_take_roll(hf_cluster *cluster)
         plan(cluster);
 }
 
+void hf_duties_notice_repairs(hf_cluster *cluster, const hf_roll *next)
+{
+    for (GTreeNode *node = first_tenant(cluster); node; node = g_tree_node_next(node)) {
+        const hf_placement *before = placement_at(cluster, node);
+        const hf_placement *after = g_hash_table_lookup(next->placements, g_tree_node_key(node));
+        if (before && after && before->journal != after->journal)
+            hf_journal_start_over(journal_at(node));
+    }
+}
+
 void hf_duties_interrupt(hf_cluster *cluster, const hf_err *cause)
 {
     hf_journal_interrupt(hf_system_journal(cluster), cause);

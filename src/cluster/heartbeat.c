@@ -160,6 +160,7 @@ static void extend_lease(hf_cluster *cluster)
     hf_storage *storage = hf_database_storage(cluster->conf.database);
     if (cluster->has_lease && !storage->check_lease(storage, &(hf_err){0}))
         on_lapse(&self->lapse);
+    hf_duties_notice_repairs(cluster, self->result);
     hf_roll_free(cluster->roll);
     cluster->roll = g_steal_pointer(&self->result);
 

@@ -52,6 +52,8 @@ hf_journal *hf_system_journal(const hf_cluster *cluster);
 void hf_duties_reconcile(hf_task *task);
 /* The roll is new. */
 void hf_duties_take_roll(hf_cluster *cluster);
+/* Before next takes the place of the roll. */
+void hf_duties_notice_repairs(hf_cluster *cluster, const hf_roll *next);
 void hf_duties_interrupt(hf_cluster *cluster, const hf_err *cause);
 /* Adds, as hf_answer has it, how far it has followed since it last said. */
 void hf_duties_report(const hf_cluster *cluster, GArray *followed);

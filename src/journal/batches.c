@@ -11,7 +11,7 @@ static void read_what_is_left(hf_batches *from, uint64_t offset, char *out, size
         uint64_t at = offset + done;
         count = MIN(size - done, HF_BLOCK_BYTES - at % HF_BLOCK_BYTES);
         hf_err err;
-        if (hf_segments_read(from->segments, at, out + done, count, &err))
+        if (from->volume->calls->read(from->volume, at, out + done, count, &err))
             continue;
         memset(out + done, 0, count);
         if (err.code != HF_E_IO || at < from->unreadable_until)
@@ -23,10 +23,14 @@ static void read_what_is_left(hf_batches *from, uint64_t offset, char *out, size
     }
 }
 
-static bool read_with(hf_batches *from, __typeof__(hf_segments_read) *read, uint64_t offset,
-                      char *out, size_t size, hf_err *err)
+typedef enum { CACHING, THROUGH } manner;
+
+static bool read_with(hf_batches *from, manner how, uint64_t offset, char *out, size_t size,
+                      hf_err *err)
 {
-    if (read(from->segments, offset, out, size, err))
+    if (how == THROUGH && from->segments
+            ? hf_segments_read_through(from->segments, offset, out, size, err)
+            : from->volume->calls->read(from->volume, offset, out, size, err))
         return true;
     if (from->damage)
         read_what_is_left(from, offset, out, size);
@@ -36,7 +40,7 @@ static bool read_with(hf_batches *from, __typeof__(hf_segments_read) *read, uint
 bool hf_batches_load(hf_batches *from, uint64_t start, uint64_t end, hf_err *err)
 {
     g_string_set_size(from->buffer, end - start);
-    return read_with(from, hf_segments_read, start, from->buffer->str, end - start, err);
+    return read_with(from, CACHING, start, from->buffer->str, end - start, err);
 }
 
 hf_bytes hf_batches_loaded_records(const hf_batches *from, const hf_marker *marker)
@@ -124,7 +128,7 @@ bool hf_batches_find(hf_batches *from, uint64_t offset, hf_marker *marker, bool 
     *found = false;
     for (uint64_t at = offset; read && !*found && at < from->manifest.limit; at += SEARCH_BYTES) {
         size_t size = MIN(from->manifest.limit - at, (uint64_t)SEARCH_BYTES);
-        read = read_with(from, hf_segments_read_through, at, blocks, size, err);
+        read = read_with(from, THROUGH, at, blocks, size, err);
         for (size_t done = 0; read && !*found && done < size; done += HF_BLOCK_BYTES)
             *found = has_marker(from, blocks + done, offset, marker);
     }

@@ -5,7 +5,8 @@
 #include "journal/segments.h"
 
 typedef struct {
-    hf_segments *segments;
+    hf_volume *volume;
+    hf_segments *segments; /* Its files. One that is inspected need not have any. */
     hf_label manifest;
     GString *buffer;
     /* NULL in recovery. With it nothing is written, what cannot be read counts as zeros, and a read

@@ -9,33 +9,64 @@ enum {
 
 struct hf_builder {
     hf_volume *volume;
+    bool spreads;
     uint64_t least_segment_bytes;
     uint64_t salt, last_id;
     uint64_t start, end; /* Of what has been written. */
+    uint64_t synced;     /* As the volume had it at first. */
     GString *bytes;      /* What follows: a copy, or room for a marker and then blobs. */
     GString *records;
 };
 
-hf_builder *hf_builder_new(const hf_journal_conf *conf, hf_new_journal journal, hf_err *err)
+static hf_builder *open_and_claim(const hf_journal_conf *conf, uint64_t last_id, hf_err *err)
 {
-    hf_storage *storage = conf->storage;
-    hf_volume *volume = NULL;
-    if (!storage->destroy(storage, conf->path, err) ||
-        !storage->create(storage, conf->path, journal.salt, journal.start, err) ||
-        !(volume = storage->open(storage, conf->path, err)) || !volume->calls->claim(volume, err)) {
+    hf_volume *volume = conf->storage->open(conf->storage, conf->path, err);
+    if (!volume || !volume->calls->claim(volume, err)) {
         hf_volume_free(volume);
         return NULL;
     }
+    hf_label manifest = volume->calls->extent(volume).manifest;
     hf_builder *builder = g_new(hf_builder, 1);
     *builder = (hf_builder){.volume = volume,
+                            .spreads = conf->read_everywhere && volume->calls->spread,
                             .least_segment_bytes = hf_least_segment_bytes(conf),
-                            .salt = journal.salt,
-                            .last_id = journal.last_id,
-                            .start = journal.start,
-                            .end = journal.start,
+                            .salt = manifest.salt,
+                            .last_id = last_id,
+                            .start = manifest.start,
+                            .end = manifest.start,
+                            .synced = manifest.synced,
                             .bytes = g_string_new(NULL),
                             .records = g_string_new(NULL)};
     return builder;
+}
+
+hf_builder *hf_builder_new(const hf_journal_conf *conf, hf_new_journal journal, hf_err *err)
+{
+    hf_storage *storage = conf->storage;
+    return storage->destroy(storage, conf->path, err) &&
+                   storage->create(storage, conf->path, journal.salt, journal.start, err)
+               ? open_and_claim(conf, journal.last_id, err)
+               : NULL;
+}
+
+static bool note_last_id(void *builder, const hf_marker *marker, G_GNUC_UNUSED hf_bytes records,
+                         G_GNUC_UNUSED hf_err *err)
+{
+    hf_builder *self = builder;
+    self->last_id = MAX(self->last_id, marker->last_id);
+    return true;
+}
+
+hf_builder *hf_builder_extend(const hf_journal_conf *conf, uint64_t last_id, hf_err *err)
+{
+    g_autoptr(hf_builder) self = open_and_claim(conf, last_id, err);
+    for (hf_replayed replayed = {.has_more = true}; self && replayed.has_more;) {
+        if (!self->volume->calls->replay(self->volume, conf->name, note_last_id, self, &replayed,
+                                         err))
+            return NULL;
+        self->end = replayed.end;
+    }
+    return g_steal_pointer(&self);
 }
 
 void hf_builder_free(hf_builder *builder)
@@ -63,7 +94,7 @@ static bool write_bytes(hf_builder *self, hf_err *err)
 {
     uint64_t end = self->end + self->bytes->len;
     while (self->volume->calls->extent(self->volume).manifest.limit < end) {
-        if (!self->volume->calls->grow(self->volume, segment_bytes(self), self->start, err))
+        if (!self->volume->calls->grow(self->volume, segment_bytes(self), self->synced, err))
             return false;
     }
     if (!self->volume->calls->write(self->volume, self->end, hf_bytes_of(self->bytes), err))
@@ -81,7 +112,7 @@ bool hf_builder_copy(hf_builder *builder, hf_bytes bytes, hf_err *err)
 
 bool hf_builder_finish_copy(hf_builder *builder, hf_err *err)
 {
-    return write_bytes(builder, err) &&
+    return (builder->bytes->len == 0 || write_bytes(builder, err)) &&
            builder->volume->calls->finish(builder->volume, builder->end, err);
 }
 
@@ -118,6 +149,13 @@ bool hf_builder_step(hf_builder *builder, hf_err *err)
 
 bool hf_builder_finish(hf_builder *builder, hf_err *err)
 {
+    if (builder->spreads) { /* One write, so that a failure means that nothing was added. */
+        hf_err unheard;     /* Every node reads on by itself. */
+        if (!write_batch(builder, err))
+            return false;
+        builder->volume->calls->spread(builder->volume, &unheard);
+        return true;
+    }
     /* An empty batch comes last, as after a shutdown. */
     return (builder->records->len == 0 || write_batch(builder, err)) && write_batch(builder, err) &&
            hf_builder_finish_copy(builder, err);

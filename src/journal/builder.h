@@ -14,6 +14,10 @@ typedef struct {
 
 /* Makes conf->path, in place of anything there. */
 hf_builder *hf_builder_new(const hf_journal_conf *conf, hf_new_journal journal, hf_err *err);
+/* Goes on with the journal at conf->path, to add one batch of records and finish. On shared storage
+ * it fails with HF_E_IN_USE while a node has the journal, and the finish fails if one has had it
+ * since. */
+hf_builder *hf_builder_extend(const hf_journal_conf *conf, uint64_t last_id, hf_err *err);
 /* Accepts NULL. */
 void hf_builder_free(hf_builder *builder);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(hf_builder, hf_builder_free)

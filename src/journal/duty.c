@@ -368,6 +368,12 @@ void hf_journal_interrupt(hf_journal *journal, const hf_err *cause)
     }
 }
 
+void hf_journal_start_over(hf_journal *journal)
+{
+    journal->follower.stopped = false;
+    hf_journal_interrupt(journal, &(hf_err){HF_E_UNAVAILABLE, "a repair has replaced its journal"});
+}
+
 hf_standing hf_journal_get_standing(const hf_journal *journal)
 {
     const hf_follower *follower = &journal->follower;

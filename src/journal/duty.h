@@ -16,6 +16,8 @@ void hf_journal_assign(hf_journal *journal, hf_duty duty);
 void hf_journal_catch_up(hf_journal *journal, uint64_t end);
 /* The node has lost its lease, so nothing is served until it has been read again. */
 void hf_journal_interrupt(hf_journal *journal, const hf_err *cause);
+/* A repair has put another journal at its path, so it reads that, even if it was stopped. */
+void hf_journal_start_over(hf_journal *journal);
 
 typedef struct {
     const char *path;

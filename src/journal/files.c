@@ -18,7 +18,7 @@ static bool replay(hf_volume *volume, const char *name, hf_batch_visitor *visit,
 static void survey(hf_volume *volume, hf_batch_visitor *visit, void *context,
                    hf_inspection *inspection)
 {
-    hf_survey(segments_of(volume), visit, context, inspection);
+    hf_survey(volume, segments_of(volume), visit, context, inspection);
 }
 
 /* The lock on the directory has done it. */
@@ -144,6 +144,11 @@ static bool has_any(hf_storage *storage, const char *directory, bool *has, hf_er
     return names != NULL;
 }
 
+static GPtrArray *list(hf_storage *storage, const char *directory, hf_err *err)
+{
+    return hf_disk_list(disk_of(storage), directory, err);
+}
+
 static void measure(hf_storage *storage, uint64_t *free_bytes, uint64_t *total_bytes)
 {
     disk_of(storage)->measure(disk_of(storage), free_bytes, total_bytes);
@@ -151,5 +156,6 @@ static void measure(hf_storage *storage, uint64_t *free_bytes, uint64_t *total_b
 
 hf_files hf_files_on(hf_disk *disk)
 {
-    return (hf_files){{create, open_volume, inspect, destroy, has_any, measure, NULL}, disk};
+    return (hf_files){{create, open_volume, inspect, destroy, has_any, list, .measure = measure},
+                      disk};
 }

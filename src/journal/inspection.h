@@ -12,6 +12,7 @@ struct hf_inspection {
     bool has_gaps;             /* Changes that were confirmed may be missing. */
     uint64_t doubtful_id;      /* They may concern anything with an id up to this. */
     GTree *strays;             /* The hf_blob keys of what has an intact head in those gaps. */
+    uint64_t confirmed_end;    /* By the storage's own account. */
 };
 
 void hf_inspection_init(hf_inspection *inspection);

@@ -154,9 +154,11 @@ void hf_journal_recover_later(hf_journal *journal, const hf_err *cause)
 
 void hf_journal_stop_for_good(hf_journal *journal, const hf_err *cause)
 {
+    const char *advice = hf_journal_is_shared(journal)
+                             ? "; run `holdfast check --postgres URL`"
+                             : "; stop the server and run `holdfast check`";
     hf_err_set(&journal->reason, HF_E_UNAVAILABLE, "%s is stopped: %s%s", journal->conf.name,
-               cause->message,
-               cause->code == HF_E_DAMAGED ? "; stop the server and run `holdfast check`" : "");
+               cause->message, cause->code == HF_E_DAMAGED ? advice : "");
     hf_log(HF_LOG_ERROR, "%s", journal->reason.message);
 }
 

@@ -1,6 +1,7 @@
 #include "journal/replay.h"
 
 #include "base/log.h"
+#include "journal/segment_files.h"
 
 #include <inttypes.h>
 
@@ -50,7 +51,8 @@ bool hf_replay(hf_segments *segments, const char *name, hf_batch_visitor *visit,
                hf_replayed *result, hf_err *err)
 {
     g_autoptr(GString) buffer = g_string_new(NULL);
-    hf_batches from = {segments, hf_segments_extent(segments).manifest, .buffer = buffer};
+    hf_batches from = {&segments->volume, segments, hf_segments_extent(segments).manifest,
+                       .buffer = buffer};
     *result = (hf_replayed){.end = from.manifest.start};
     hf_run_end ending;
     if (!hf_batches_visit(&from, &result->end, note_and_visit, &(replay){visit, context, result},

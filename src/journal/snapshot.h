@@ -16,6 +16,10 @@ typedef struct {
 
 /* journal must outlive the result. Fails unless it is serving. */
 hf_snapshot *hf_snapshot_take(hf_journal *journal, hf_err *err);
+/* Of a journal that need not be this node's. Takes the capture's stretch. Any thread. */
+hf_snapshot *hf_snapshot_of_capture(const hf_capture *capture);
+/* Of a journal that exists nowhere, and has just these records. */
+hf_snapshot *hf_snapshot_of_records(uint64_t salt, uint64_t last_id, const GString *records);
 /* Blocks, on any thread, since closing a file that was dropped frees its space. No read follows. */
 void hf_snapshot_let_go(hf_snapshot *snapshot);
 void hf_snapshot_free(hf_snapshot *snapshot);

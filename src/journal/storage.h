@@ -12,6 +12,22 @@ typedef struct hf_volume hf_volume;
 typedef struct hf_stretch hf_stretch;
 typedef struct hf_inspection hf_inspection;
 
+/* A journal as it was at some moment. */
+typedef struct {
+    char *path;
+    uint64_t salt, start, end;
+    hf_stretch *bytes; /* From start to end. */
+} hf_capture;
+
+/* What a repair has made of a journal. */
+typedef struct {
+    const char *path, *draft;
+    uint64_t end;        /* The confirmed_end of its inspection. */
+    bool needs_no_nodes; /* None may have a lease. */
+    const char *kept;    /* Where the original goes, with the report. */
+    const char *report;
+} hf_replacement;
+
 /* Embed it. A path names a journal, as it would in a data directory. */
 struct hf_storage {
     /* Makes an empty journal, unless any part of one is there. */
@@ -25,16 +41,33 @@ struct hf_storage {
     bool (*destroy)(hf_storage *storage, const char *path, hf_err *err);
     /* Whether there is anything below directory. */
     bool (*has_any)(hf_storage *storage, const char *directory, bool *has, hf_err *err);
+    /* The names there, in byte order. The caller owns the result. */
+    GPtrArray *(*list)(hf_storage *storage, const char *directory, hf_err *err);
 
     /* These two do not block. The first leaves both as they are if it cannot tell. */
     void (*measure)(hf_storage *storage, uint64_t *free_bytes, uint64_t *total_bytes);
     /* Only if it is shared: fails once other nodes may have gone on without this one. */
     bool (*check_lease)(hf_storage *storage, hf_err *err);
+
+    /* These two only if it is shared. */
+
+    /* An hf_capture of the journal at path, or with NULL of every one, by path and all at one
+     * moment, whoever writes them. The caller owns the result and all in it, and frees each stretch
+     * where it may block. */
+    GArray *(*capture)(hf_storage *storage, const char *path, hf_err *err);
+    /* All or nothing. Fails with HF_E_IN_USE if the journal has changed, or for a node. */
+    bool (*replace)(hf_storage *storage, const hf_replacement *replacement, hf_err *err);
 };
 
 static inline bool hf_storage_is_shared(const hf_storage *storage)
 {
     return storage->check_lease != NULL;
+}
+
+/* Fails if reads may have failed because the storage as a whole is away. */
+static inline bool hf_storage_check_reach(hf_storage *storage, hf_err *err)
+{
+    return !hf_storage_is_shared(storage) || storage->check_lease(storage, err);
 }
 
 typedef struct {

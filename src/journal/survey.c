@@ -132,10 +132,11 @@ static void pass_batch(survey *self, const hf_marker *marker)
 /* Whether the place where a batch after this offset would begin is there to be looked at. */
 static bool shows_end(const survey *self, uint64_t offset)
 {
+    hf_volume *volume = self->batches.volume;
     char block[HF_BLOCK_BYTES];
     hf_err err;
     return offset == self->batches.manifest.limit ||
-           hf_segments_read(self->batches.segments, offset, block, sizeof block, &err);
+           volume->calls->read(volume, offset, block, sizeof block, &err);
 }
 
 /* Returns where the next run of good batches may begin, or 0 at the end of the journal. */
@@ -165,15 +166,16 @@ static uint64_t pass_break(survey *self, uint64_t offset)
     return 0;
 }
 
-void hf_survey(hf_segments *segments, hf_batch_visitor *visit, void *context,
+void hf_survey(hf_volume *volume, hf_segments *segments, hf_batch_visitor *visit, void *context,
                hf_inspection *inspection)
 {
     g_autoptr(GString) buffer = g_string_new(NULL);
-    survey self = {.batches = {segments, hf_segments_extent(segments).manifest, buffer,
+    survey self = {.batches = {volume, segments, volume->calls->extent(volume).manifest, buffer,
                                .damage = inspection->damage},
                    .inspection = inspection,
                    .visit = visit,
                    .context = context};
+    inspection->confirmed_end = self.batches.manifest.synced;
     uint64_t offset = self.batches.manifest.start;
     do {
         hf_err never;

@@ -4,7 +4,7 @@
 #include "journal/batches.h"
 #include "journal/inspection.h"
 
-/* Passes each batch whose records are intact to visit, in order. segments come from
- * hf_segments_inspect. */
-void hf_survey(hf_segments *segments, hf_batch_visitor *visit, void *context,
+/* Passes each batch whose records are intact to visit, in order. volume is inspected, and
+ * segments are its files or NULL. */
+void hf_survey(hf_volume *volume, hf_segments *segments, hf_batch_visitor *visit, void *context,
                hf_inspection *inspection);

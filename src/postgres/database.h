@@ -2,6 +2,7 @@
 #pragma once
 
 #include "journal/storage.h"
+#include "postgres/cache.h"
 #include "postgres/sql.h"
 
 typedef struct hf_database hf_database;
@@ -14,14 +15,23 @@ typedef struct {
     size_t connections; /* The most at a time. */
     size_t cache_bytes;
     int64_t lease_ms;
+    bool must_exist; /* Otherwise the schema is made if it is missing. */
+    /* It has one connection, and so can hold locks. If that fails, so does every later call, and
+     * check_lease. Only such a one can inspect. */
+    bool is_session;
 } hf_database_conf;
 
-/* Blocks. Makes the schema if it is missing. */
+/* Blocks. */
 hf_database *hf_database_open(const hf_database_conf *conf, hf_err *err);
-/* Only once its volumes and their stretches are freed. */
+/* Another session, for the same node. */
+hf_database *hf_database_open_session(const hf_database *beside, hf_err *err);
+hf_database *hf_database_ref(hf_database *database);
+/* Drops a reference. Its volumes have their own. */
 void hf_database_free(hf_database *database);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(hf_database, hf_database_free)
 
 const hf_database_conf *hf_database_get_conf(const hf_database *database);
+hf_cache *hf_database_cache(const hf_database *database);
 hf_storage *hf_database_storage(hf_database *database);
 
 /* From now on it acts for that node, and fails every call from until_us on, by hf_monotonic_us.

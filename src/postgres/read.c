@@ -29,35 +29,55 @@ static bool read_blobs(hf_pg_volume *self, hf_pg_segment segment, range into, hf
     return rows != NULL;
 }
 
-static bool read_batches(hf_pg_volume *self, hf_pg_segment segment, range into, hf_err *err)
+static bool place_batches(const hf_pg_volume *self, const hf_rows *rows, range into,
+                          bool *has_bad_row, hf_err *err)
 {
+    uint64_t covered = into.start;
+    for (int row = 0; row < hf_rows_count(rows); row++) {
+        hf_marker marker;
+        if (!hf_pg_decode_batch(self, rows, row, &marker, err)) {
+            if (!has_bad_row)
+                return false;
+            *has_bad_row = true;
+            if (!hf_pg_decode_marker(self, rows, row, &marker))
+                continue;
+        }
+        hf_bytes records = hf_rows_bytes(rows, row, 2);
+        records.size = MIN(records.size, marker.record_bytes);
+        place(into, marker.offset, hf_rows_bytes(rows, row, 1));
+        place(into, hf_records_offset(&marker), records);
+        place(into, hf_batch_end(&marker) - HF_MARKER_BYTES, hf_rows_bytes(rows, row, 1));
+        if (marker.offset <= covered)
+            covered = MAX(covered, hf_batch_end(&marker));
+    }
+    return has_bad_row || covered >= into.end || hf_pg_fail_at(covered, err);
+}
+
+static bool read_batches(hf_pg_volume *self, hf_pg_segment segment, range into, bool *has_bad_row,
+                         hf_err *err)
+{
+    if (segment.lacks_batches)
+        return has_bad_row || hf_pg_fail_at(into.start, err);
     g_autofree char *statement = g_strdup_printf(
         "select start, marker, records from holdfast.batches_%" PRId64 " where start < $2 and "
         "start >= (select coalesce(max(start), 0) from holdfast.batches_%" PRId64
-        " where start <= $1)",
+        " where start <= $1) order by start",
         segment.id, segment.id);
     g_autoptr(hf_rows) rows = hf_database_query(self->database, err, statement,
                                                 hf_sql_offset(into.start), hf_sql_offset(into.end));
-    for (int row = 0; rows && row < hf_rows_count(rows); row++) {
-        hf_marker marker;
-        if (!hf_pg_decode_batch(self, rows, row, &marker, err))
-            return false;
-        place(into, marker.offset, hf_rows_bytes(rows, row, 1));
-        place(into, hf_records_offset(&marker), hf_rows_bytes(rows, row, 2));
-        place(into, hf_batch_end(&marker) - HF_MARKER_BYTES, hf_rows_bytes(rows, row, 1));
-    }
-    return rows != NULL;
+    return rows && place_batches(self, rows, into, has_bad_row, err);
 }
 
-static bool read_range(hf_pg_volume *self, range into, bool whole, hf_err *err)
+static bool read_range(hf_pg_volume *self, range into, bool whole, bool *has_bad_row, hf_err *err)
 {
     memset(into.out, 0, into.end - into.start);
-    for (uint64_t at = into.start; at < into.end;) {
+    for (uint64_t at = into.start, next = 0; at < into.end; at = next) {
         hf_pg_segment segment;
-        if (!hf_pg_segment_at(self, at, &segment, &at))
+        if (!hf_pg_segment_at(self, at, &segment, &next))
             return hf_fail(err, HF_E_DAMAGED, "the database has no offset %016" PRIx64, at);
-        if (!read_blobs(self, segment, into, err) ||
-            (whole && !read_batches(self, segment, into, err)))
+        range part = {at, MIN(next, into.end), into.out + (at - into.start)};
+        if ((!segment.lacks_blobs && !read_blobs(self, segment, part, err)) ||
+            (whole && !read_batches(self, segment, part, has_bad_row, err)))
             return false;
     }
     return true;
@@ -66,7 +86,14 @@ static bool read_range(hf_pg_volume *self, range into, bool whole, hf_err *err)
 bool hf_pg_read(hf_volume *volume, uint64_t offset, char *out, size_t size, hf_err *err)
 {
     return hf_pg_read_cached(volume, offset, out, size) ||
-           read_range(hf_pg_volume_of(volume), (range){offset, offset + size, out}, false, err);
+           read_range(hf_pg_volume_of(volume), (range){offset, offset + size, out}, false, NULL,
+                      err);
+}
+
+bool hf_pg_read_whole(hf_pg_volume *self, uint64_t offset, char *out, size_t size,
+                      bool *has_bad_row, hf_err *err)
+{
+    return read_range(self, (range){offset, offset + size, out}, true, has_bad_row, err);
 }
 
 bool hf_pg_read_cached(hf_volume *volume, uint64_t offset, char *out, size_t size)
@@ -90,8 +117,7 @@ static held_range *held_range_of(hf_stretch *stretch)
 static bool read_held(hf_stretch *stretch, size_t position, char *out, size_t size, hf_err *err)
 {
     const held_range *held = held_range_of(stretch);
-    uint64_t offset = held->offset + position;
-    return read_range(held->volume, (range){offset, offset + size, out}, true, err);
+    return hf_pg_read_whole(held->volume, held->offset + position, out, size, NULL, err);
 }
 
 static bool read_held_cached(hf_stretch *stretch, size_t position, char *out, size_t size)

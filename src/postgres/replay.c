@@ -4,22 +4,27 @@
 
 #include <inttypes.h>
 
-static bool damaged(uint64_t offset, hf_err *err)
+bool hf_pg_fail_at(uint64_t offset, hf_err *err)
 {
     return hf_fail(err, HF_E_DAMAGED,
                    "the confirmed batch at offset %016" PRIx64 " is damaged or missing", offset);
+}
+
+bool hf_pg_decode_marker(const hf_pg_volume *self, const hf_rows *rows, int row, hf_marker *marker)
+{
+    hf_bytes bytes = hf_rows_bytes(rows, row, 1);
+    return bytes.size == HF_MARKER_BYTES && hf_marker_decode(self->salt, bytes.data, marker) &&
+           marker->offset == hf_rows_offset(rows, row, 0);
 }
 
 bool hf_pg_decode_batch(const hf_pg_volume *self, const hf_rows *rows, int row, hf_marker *marker,
                         hf_err *err)
 {
     uint64_t start = hf_rows_offset(rows, row, 0);
-    hf_bytes bytes = hf_rows_bytes(rows, row, 1);
     hf_bytes records = hf_rows_bytes(rows, row, 2);
-    return (bytes.size == HF_MARKER_BYTES && hf_marker_decode(self->salt, bytes.data, marker) &&
-            marker->offset == start && marker->record_bytes == records.size &&
+    return (hf_pg_decode_marker(self, rows, row, marker) && marker->record_bytes == records.size &&
             marker->record_checksum == hf_checksum(self->salt, start, records)) ||
-           damaged(start, err);
+           hf_pg_fail_at(start, err);
 }
 
 /* Learns where the journal starts and ends, and its segments, as of one moment. */
@@ -42,7 +47,7 @@ static bool read_outline(hf_pg_volume *self, hf_sql *sql, uint64_t *finish, hf_e
     for (int row = 0; row < hf_rows_count(rows) && hf_rows_int(rows, row, 2); row++)
         g_array_append_vals(
             self->segments,
-            &(hf_pg_segment){hf_rows_int(rows, row, 2), hf_rows_offset(rows, row, 3)}, 1);
+            &(hf_pg_segment){hf_rows_int(rows, row, 2), .start = hf_rows_offset(rows, row, 3)}, 1);
     pthread_mutex_unlock(&self->lock);
     return true;
 }
@@ -72,7 +77,7 @@ static hf_rows *fetch_batches(hf_pg_volume *self, hf_sql *sql, uint64_t start, u
     hf_pg_segment segment;
     uint64_t segment_end = 0;
     if (!hf_pg_segment_at(self, start, &segment, &segment_end)) {
-        damaged(start, err);
+        hf_pg_fail_at(start, err);
         return NULL;
     }
     *end = MIN(*end, segment_end);
@@ -109,7 +114,21 @@ static bool replay_part(hf_pg_volume *self, hf_sql *sql, hf_batch_visitor *visit
         self->last = (hf_pg_batch){marker.offset, result->end, hf_rows_int(rows, row, 3)};
     }
     result->has_more = end < finish;
-    return result->end == end || damaged(result->end, err);
+    return result->end == end || hf_pg_fail_at(result->end, err);
+}
+
+/* The journal's end has no checksum. Were it too low, the last batches would be missed. */
+static bool check_nothing_follows(hf_pg_volume *self, hf_sql *sql, uint64_t end, hf_err *err)
+{
+    hf_pg_segment last;
+    if (!hf_pg_segment_at(self, UINT64_MAX, &last, &(uint64_t){0}))
+        return true;
+    g_autofree char *statement =
+        g_strdup_printf("select from holdfast.batches_%" PRId64 " where start >= "
+                        "(select finish from holdfast.journals where id = $1) limit 1",
+                        last.id);
+    g_autoptr(hf_rows) rows = hf_sql_query(sql, err, statement, hf_sql_int(self->id));
+    return rows && (hf_rows_count(rows) == 0 || hf_pg_fail_at(end, err));
 }
 
 /* One connection does it all, so that every answer comes from the same server. */
@@ -120,7 +139,9 @@ bool hf_pg_replay(hf_volume *volume, G_GNUC_UNUSED const char *name, hf_batch_vi
     hf_sql *sql = hf_database_take(self->database, err);
     if (!sql)
         return false;
-    bool replayed = replay_part(self, sql, visit, context, result, err);
+    bool replayed =
+        replay_part(self, sql, visit, context, result, err) &&
+        (result->has_more || !self->epoch || check_nothing_follows(self, sql, result->end, err));
     hf_database_give_back(self->database, sql);
     return replayed;
 }

@@ -15,15 +15,18 @@ __asm__(".pushsection .rodata\n"
         ".byte 0\n"
         ".popsection");
 
-static bool create_if_missing(hf_sql *sql, hf_err *err)
+static bool create_if_missing(hf_sql *sql, bool may_create, hf_err *err)
 {
     g_autoptr(hf_rows) found = hf_sql_query(
         sql, err,
         "select from pg_catalog.pg_tables where schemaname = 'holdfast' and tablename = 'version'");
-    return found && (hf_rows_count(found) > 0 ||
-                     (hf_sql_script(sql, hf_schema_text, err) &&
-                      hf_sql_do(sql, err, "insert into holdfast.version values ($1, $2)",
-                                hf_sql_int(SCHEMA_VERSION), hf_sql_int(HF_FORMAT_VERSION))));
+    if (!found || hf_rows_count(found) > 0)
+        return found != NULL;
+    if (!may_create)
+        return hf_fail(err, HF_E_DAMAGED, "it has no tables of Holdfast; is it the right one?");
+    return hf_sql_script(sql, hf_schema_text, err) &&
+           hf_sql_do(sql, err, "insert into holdfast.version values ($1, $2)",
+                     hf_sql_int(SCHEMA_VERSION), hf_sql_int(HF_FORMAT_VERSION));
 }
 
 static bool check_version(hf_sql *sql, hf_err *err)
@@ -42,9 +45,9 @@ static bool check_version(hf_sql *sql, hf_err *err)
     return hf_check_format_version((uint64_t)hf_rows_int(rows, 0, 1), err);
 }
 
-bool hf_schema_ensure(hf_sql *sql, hf_err *err)
+bool hf_schema_ensure(hf_sql *sql, bool may_create, hf_err *err)
 {
     return hf_sql_script(sql, "begin; select pg_advisory_xact_lock(hashtext('holdfast'))", err) &&
-           create_if_missing(sql, err) && check_version(sql, err) &&
+           create_if_missing(sql, may_create, err) && check_version(sql, err) &&
            hf_sql_script(sql, "commit", err);
 }

@@ -93,6 +93,36 @@ exception when lock_not_available then
     return false;
 end $$;
 
+-- What a repair found lost in a journal whose original it has kept.
+create table holdfast.losses (
+    journal bigint primary key references holdfast.journals on delete cascade,
+    report text not null
+);
+
+-- The original gets a new id, so that no node can go on with it.
+create function holdfast.replace_journal(place text, draft text, old_finish bigint, kept text,
+                                         report text, needs_no_nodes boolean) returns boolean
+language plpgsql as $$
+declare
+    original holdfast.journals;
+    keeper bigint;
+begin
+    select * into original from holdfast.journals where path = place for update;
+    if original.finish <> old_finish
+       or needs_no_nodes and exists (select from holdfast.nodes where expires > now()) then
+        return false;
+    end if;
+    insert into holdfast.journals (path, salt, start, finish)
+    values (kept, coalesce(original.salt, 0), coalesce(original.start, 0),
+            coalesce(original.finish, 0))
+    returning id into keeper;
+    insert into holdfast.losses values (keeper, report);
+    update holdfast.segments set journal = keeper where journal = original.id;
+    delete from holdfast.journals where id = original.id;
+    update holdfast.journals set path = place where path = draft;
+    return true;
+end $$;
+
 -- Nodes look for changes on a timer too. These only make them look sooner.
 create function holdfast.announce() returns trigger language plpgsql as $$
 begin

@@ -28,6 +28,7 @@ struct hf_sql {
     PGconn *connection;
     GHashTable *prepared; /* Statements, to their names. */
     bool failed;
+    hf_err failure;
     bool warned;
 };
 
@@ -46,7 +47,9 @@ bool hf_sql_check_url(const char *url, hf_err *err)
 static bool fail_with(hf_sql *sql, hf_code code, const char *message, hf_err *err)
 {
     sql->failed = true;
-    return hf_fail(err, code, "%.*s", (int)strcspn(message, "\n"), message);
+    hf_err_set(&sql->failure, code, "%.*s", (int)strcspn(message, "\n"), message);
+    *err = sql->failure;
+    return false;
 }
 
 static bool fail_as_connection(hf_sql *sql, hf_err *err)
@@ -82,8 +85,9 @@ static bool check_result(hf_sql *sql, const PGresult *result, hf_err *err)
     const char *state = PQresultErrorField(result, PG_DIAG_SQLSTATE);
     const char *message = PQresultErrorField(result, PG_DIAG_MESSAGE_PRIMARY);
     bool corrupt = g_strcmp0(state, "XX001") == 0 || g_strcmp0(state, "XX002") == 0;
-    return fail_with(sql, corrupt ? HF_E_IO : HF_E_UNAVAILABLE,
-                     message ? message : PQresultErrorMessage(result), err);
+    message = message ? message : PQresultErrorMessage(result);
+    return corrupt ? hf_fail(err, HF_E_IO, "%s", message) /* Other rows can still be read. */
+                   : fail_with(sql, HF_E_UNAVAILABLE, message, err);
 }
 
 /* Reads on until the server is ready again, since only then has it committed. */
@@ -96,6 +100,10 @@ static hf_rows *finish(hf_sql *sql, bool sent, hf_err *err)
     }
     while (await_result(sql, err)) {
         PGresult *next = PQgetResult(sql->connection);
+        if (!next && PQresultStatus(last) == PGRES_FATAL_ERROR) {
+            sql->warned = false; /* It was about the corrupt data. */
+            return NULL;
+        }
         if (!next && sql->warned) {
             fail_with(sql, HF_E_UNAVAILABLE,
                       "PostgreSQL gave a warning, so a commit may not have reached its standby",
@@ -106,7 +114,7 @@ static hf_rows *finish(hf_sql *sql, bool sent, hf_err *err)
             return g_steal_pointer(&last);
         PQclear(last);
         last = next;
-        if (!check_result(sql, last, err))
+        if (!check_result(sql, last, err) && sql->failed)
             return NULL;
     }
     return NULL;
@@ -167,6 +175,11 @@ int64_t hf_sql_node(const hf_sql *sql)
 bool hf_sql_has_failed(const hf_sql *sql)
 {
     return sql->failed;
+}
+
+const hf_err *hf_sql_failure(const hf_sql *sql)
+{
+    return &sql->failure;
 }
 
 /* A server that stops says so first, which takes one read, and hangs up, which takes another. */

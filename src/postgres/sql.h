@@ -36,8 +36,10 @@ void hf_sql_close(hf_sql *sql);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(hf_sql, hf_sql_close)
 
 int64_t hf_sql_node(const hf_sql *sql);
-/* After a failure, close it. */
+/* Then close it. Corrupt data does not count. */
 bool hf_sql_has_failed(const hf_sql *sql);
+/* How a call has failed, if one has. */
+const hf_err *hf_sql_failure(const hf_sql *sql);
 /* Does not block. False after that, or once the server has hung up. */
 bool hf_sql_is_usable(hf_sql *sql);
 /* Returns once there is a notification, or something to read from wake, or time is up. */

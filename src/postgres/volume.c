@@ -60,7 +60,8 @@ static hf_extent get_extent(hf_volume *volume)
     return extent;
 }
 
-/* Epochs follow the clock, so that none comes twice even if the database loses its last commits. */
+/* Epochs follow the clock, so that none comes twice even if the database loses its last commits.
+ * A tool is no node, and there may be none left to give a dead owner up. */
 static bool claim(hf_volume *volume, hf_err *err)
 {
     hf_pg_volume *self = hf_pg_volume_of(volume);
@@ -68,7 +69,8 @@ static bool claim(hf_volume *volume, hf_err *err)
         self->database, err,
         "update holdfast.journals set owner = nullif($2, 0), epoch = greatest(epoch + 1,"
         " (extract(epoch from clock_timestamp()) * 1000)::bigint) "
-        "where id = $1 and coalesce(owner, $2) = $2 returning epoch",
+        "where id = $1 and (coalesce(owner, $2) = $2 or $2 = 0 and owner in"
+        " (select id from holdfast.nodes where expires < clock_timestamp())) returning epoch",
         hf_sql_int(self->id), hf_sql_int(hf_database_node(self->database)));
     if (!rows)
         return false;
@@ -100,7 +102,7 @@ static bool find_room(hf_pg_volume *self, uint64_t offset, hf_pg_segment *segmen
                           hf_sql_int(self->id), hf_sql_int(self->epoch));
     if (!rows)
         return false;
-    *segment = (hf_pg_segment){hf_rows_int(rows, 0, 0), offset};
+    *segment = (hf_pg_segment){hf_rows_int(rows, 0, 0), .start = offset};
     if (segment->id == 0)
         return hf_fail(err, HF_E_UNAVAILABLE, DEPOSED);
     pthread_mutex_lock(&self->lock);
@@ -183,8 +185,11 @@ static int64_t first_if_passed(hf_pg_volume *self)
 static bool drop_passed(hf_pg_volume *self, hf_err *err)
 {
     for (int64_t id; (id = first_if_passed(self));) {
-        g_autoptr(hf_rows) dropped = hf_database_query(
-            self->database, err, "select holdfast.drop_segment($1)", hf_sql_int(id));
+        g_autoptr(hf_rows) dropped =
+            hf_database_query(self->database, err,
+                              "select case when pg_try_advisory_xact_lock(" HF_PIN(
+                                  "$2") ") then holdfast.drop_segment($1) end",
+                              hf_sql_int(id), hf_sql_int(self->id));
         if (!dropped || !hf_rows_int(dropped, 0, 0))
             return dropped != NULL;
         pthread_mutex_lock(&self->lock);
@@ -215,7 +220,12 @@ static bool trim(hf_volume *volume, uint64_t start, G_GNUC_UNUSED uint64_t wante
 static void destroy(void *data)
 {
     hf_pg_volume *self = data;
+    hf_err ignored; /* A session that fails loses its locks. */
+    if (self->is_pinned)
+        hf_database_do(self->database, &ignored,
+                       "select pg_advisory_unlock_shared(" HF_PIN("$1") ")", hf_sql_int(self->id));
     hf_shelf_free(self->shelf);
+    hf_database_free(self->database);
     g_array_unref(self->segments);
     pthread_mutex_destroy(&self->lock);
 }
@@ -234,7 +244,7 @@ static void close_volume(hf_volume *volume)
     hf_pg_volume_unref(self);
 }
 
-hf_volume *hf_pg_volume_open(hf_database *database, hf_cache *cache, const char *path, hf_err *err)
+hf_pg_volume *hf_pg_volume_new(hf_database *database, int64_t id, uint64_t salt, uint64_t start)
 {
     static const hf_volume_calls calls = {.replay = hf_pg_replay,
                                           .claim = claim,
@@ -248,6 +258,22 @@ hf_volume *hf_pg_volume_open(hf_database *database, hf_cache *cache, const char 
                                           .read_cached = hf_pg_read_cached,
                                           .extent = get_extent,
                                           .hold = hf_pg_hold};
+    hf_pg_volume *self = g_atomic_rc_box_new(hf_pg_volume);
+    *self = (hf_pg_volume){.volume = {&calls},
+                           .database = hf_database_ref(database),
+                           .shelf = hf_shelf_new(hf_database_cache(database)),
+                           .id = id,
+                           .salt = salt,
+                           .lock = PTHREAD_MUTEX_INITIALIZER,
+                           .segments = g_array_new(false, false, sizeof(hf_pg_segment)),
+                           .start = start,
+                           .limit = start,
+                           .segment_bytes = LEAST_SEGMENT_BYTES};
+    return self;
+}
+
+hf_volume *hf_pg_volume_open(hf_database *database, const char *path, hf_err *err)
+{
     g_autoptr(hf_rows) rows = hf_database_query(
         database, err, "select id, salt, start from holdfast.journals where path = $1",
         hf_sql_text(path));
@@ -257,16 +283,7 @@ hf_volume *hf_pg_volume_open(hf_database *database, hf_cache *cache, const char 
         hf_err_set(err, HF_E_DAMAGED, "the database has no journal '%s'", path);
         return NULL;
     }
-    hf_pg_volume *self = g_atomic_rc_box_new(hf_pg_volume);
-    *self = (hf_pg_volume){.volume = {&calls},
-                           .database = database,
-                           .shelf = hf_shelf_new(cache),
-                           .id = hf_rows_int(rows, 0, 0),
-                           .salt = hf_rows_offset(rows, 0, 1),
-                           .lock = PTHREAD_MUTEX_INITIALIZER,
-                           .segments = g_array_new(false, false, sizeof(hf_pg_segment)),
-                           .start = hf_rows_offset(rows, 0, 2),
-                           .limit = hf_rows_offset(rows, 0, 2),
-                           .segment_bytes = LEAST_SEGMENT_BYTES};
+    hf_pg_volume *self = hf_pg_volume_new(database, hf_rows_int(rows, 0, 0),
+                                          hf_rows_offset(rows, 0, 1), hf_rows_offset(rows, 0, 2));
     return &self->volume;
 }

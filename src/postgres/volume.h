@@ -4,17 +4,20 @@
  * end, and only if the row still has the writer's epoch. A claim raises the epoch. */
 #pragma once
 
-#include "postgres/cache.h"
 #include "postgres/database.h"
 
 #include <pthread.h>
 
 enum { HF_BLOB_PIECE_BYTES = 8000 };
 
+/* The keys of the advisory lock that pins a journal: no trim drops a segment while it is held. */
+#define HF_PIN(journal) "hashtext('holdfast'), " journal "::int"
+
 /* It holds whole batches, from start up to the next segment's. */
 typedef struct {
     int64_t id;
     uint64_t start;
+    bool lacks_batches, lacks_blobs; /* Those tables. Only a pinned volume looks. */
 } hf_pg_segment;
 
 typedef struct {
@@ -29,6 +32,7 @@ typedef struct {
     hf_shelf *shelf;
     int64_t id;
     uint64_t salt;
+    bool is_pinned;
 
     int64_t epoch;                  /* Of its claim. */
     hf_pg_batch last;               /* That it has replayed or written; zeroed if there is none. */
@@ -48,7 +52,9 @@ static inline hf_pg_volume *hf_pg_volume_of(hf_volume *volume)
 
 /* volume.c: claiming, writing and trimming. */
 
-hf_volume *hf_pg_volume_open(hf_database *database, hf_cache *cache, const char *path, hf_err *err);
+/* With no segments yet. */
+hf_pg_volume *hf_pg_volume_new(hf_database *database, int64_t id, uint64_t salt, uint64_t start);
+hf_volume *hf_pg_volume_open(hf_database *database, const char *path, hf_err *err);
 void hf_pg_volume_unref(hf_pg_volume *self);
 /* The segment that holds offset, and where it ends. False if none does. */
 bool hf_pg_segment_at(hf_pg_volume *self, uint64_t offset, hf_pg_segment *segment, uint64_t *end);
@@ -57,7 +63,10 @@ bool hf_pg_segment_at(hf_pg_volume *self, uint64_t offset, hf_pg_segment *segmen
 
 bool hf_pg_replay(hf_volume *volume, const char *name, hf_batch_visitor *visit, void *context,
                   hf_replayed *result, hf_err *err);
-/* Verifies the start, marker and records in the first three columns of a row. */
+/* Fails, saying that the batch there is damaged or missing. */
+bool hf_pg_fail_at(uint64_t offset, hf_err *err);
+/* These verify the start, the marker and then the records, which are a row's first columns. */
+bool hf_pg_decode_marker(const hf_pg_volume *self, const hf_rows *rows, int row, hf_marker *marker);
 bool hf_pg_decode_batch(const hf_pg_volume *self, const hf_rows *rows, int row, hf_marker *marker,
                         hf_err *err);
 
@@ -65,6 +74,15 @@ bool hf_pg_decode_batch(const hf_pg_volume *self, const hf_rows *rows, int row, 
 
 bool hf_pg_read(hf_volume *volume, uint64_t offset, char *out, size_t size, hf_err *err);
 bool hf_pg_read_cached(hf_volume *volume, uint64_t offset, char *out, size_t size);
+/* Every byte as it was written. A batch that is damaged or missing fails it, unless there is
+ * has_bad_row: then zeros stand for what cannot be placed, and a damaged row sets that. */
+bool hf_pg_read_whole(hf_pg_volume *self, uint64_t offset, char *out, size_t size,
+                      bool *has_bad_row, hf_err *err);
 hf_stretch *hf_pg_hold(hf_volume *volume, uint64_t offset, size_t size);
 /* Under lock: the least offset that a stretch holds, or UINT64_MAX. */
 uint64_t hf_pg_least_held(const hf_pg_volume *self);
+
+/* pinned.c: as in storage.h. database is a session. */
+
+GArray *hf_pg_capture(hf_database *database, const char *path, hf_err *err);
+hf_volume *hf_pg_inspect(hf_database *database, const char *path, GPtrArray *damage, hf_err *err);
