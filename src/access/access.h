@@ -6,7 +6,7 @@
 #include "access/user.h"
 #include "core/broker.h"
 
-enum { HF_MAX_USERS = 10000, HF_MAX_PASSWORD_BYTES = 1024, HF_MAX_REVOKED_TOKENS = 1000 };
+enum { HF_MAX_PASSWORD_BYTES = 1024, HF_MAX_REVOKED_TOKENS = 1000 };
 
 typedef struct hf_access hf_access;
 

@@ -3,8 +3,7 @@
 
 #include "access/password.h"
 #include "access/user.h"
-
-#define HF_USER_PREFIX "user/"
+#include "core/registry.h"
 
 struct hf_user {
     json_object *record; /* Owns what the pointers below lead to. */

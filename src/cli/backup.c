@@ -11,6 +11,7 @@
 
 typedef struct {
     hf_sink sink;
+    const char *tenant; /* NULL for all. */
     hf_restore *verifier;
     FILE *file; /* NULL for standard output. */
     uint64_t size;
@@ -41,7 +42,10 @@ static bool download(hf_client *client, transfer *self, hf_err *err)
     g_auto(hf_progress) progress = hf_progress_begin("MiB saved", 0);
     self->verifier = verifier;
     self->progress = &progress;
-    hf_request request = {.method = "GET", .path = {"backup"}, .sink = &self->sink};
+    hf_request request = self->tenant
+                             ? (hf_request){"GET", .path = {"tenants", self->tenant, "backup"}}
+                             : (hf_request){"GET", .path = {"backup"}};
+    request.sink = &self->sink;
     hf_bytes none;
     if (hf_client_download(client, &request, &none, err))
         return hf_restore_finish(verifier, err) || hf_wrap(err, "the backup");
@@ -98,7 +102,8 @@ static bool report(const hf_invocation *call, const char *path, uint64_t size, h
 static bool back_up(const hf_invocation *call, hf_err *err)
 {
     const char *path = hf_operand(call, 0);
-    transfer self = {.sink.take = take};
+    /* Not the variable, which must not make a backup smaller unasked. */
+    transfer self = {.sink.take = take, .tenant = hf_options_get(call->options, "tenant")};
     if (!g_str_equal(path, "-"))
         return check_place(path, hf_options_has(call->options, "force"), err) &&
                save(call->client, &self, path, err) && report(call, path, self.size, err);
@@ -116,13 +121,15 @@ const hf_command hf_backup_commands[] = {
     {
         .name = "backup",
         HF_OPERANDS("FILE", 1, 1),
-        .summary = "Save all the data of a running server",
+        .summary = "Save the data of a running server or cluster",
         .epilogue =
             "It needs the role owner. The file holds every tenant's messages and secrets, and\n"
-            "is not encrypted. A FILE of - is standard output.\n"
+            "is not encrypted. A FILE of - is standard output. With --tenant (but not with\n"
+            "HOLDFAST_TENANT) it holds only that tenant and its users, without any owner.\n"
             "\n"
             "Examples:\n"
             "  holdfast backup monday.backup\n"
+            "  holdfast backup shop.backup --tenant shop\n"
             "  holdfast backup - | gpg --encrypt --recipient ops > monday.backup.gpg\n",
         .declare = declare,
         .run = back_up,

@@ -1,8 +1,9 @@
 /* backup.h: all that a broker had on disk at one moment, as a stream. Loop thread only.
  *
  * It is what a power cut at that moment would have left, so it holds all that was confirmed and no
- * half of anything. A thread reads and compresses each piece. A backup that is freed lingers
- * until a thread has closed its files, and the broker must outlive that. */
+ * half of anything. In a cluster it comes from the database, whoever owns the tenants. A thread
+ * reads and compresses each piece. A backup that is freed lingers until a thread has closed its
+ * files, and the broker must outlive that. */
 #pragma once
 
 #include "core/broker.h"
@@ -14,9 +15,14 @@ enum {
     HF_BACKUP_MEMORY_BYTES = 4 * HF_MIB,  /* Nor does it take more. */
 };
 
-/* Audits it in the log of that tenant. Fails unless every journal is serving. */
+/* These audit it in the log of that tenant, by a change of the registry: await that, and on
+ * HF_E_AGAIN retry when it says so. On its own, a broker refuses unless the journals are serving.
+ */
 hf_backup *hf_backup_start(hf_broker *broker, hf_tenant *tenant, const hf_actor *actor,
                            hf_err *err);
+/* Only that tenant and its belongings.h. */
+hf_backup *hf_backup_start_tenant(hf_broker *broker, hf_tenant *tenant, const hf_actor *actor,
+                                  hf_err *err);
 /* Accepts NULL. */
 void hf_backup_free(hf_backup *backup);
 

@@ -84,14 +84,6 @@ static void follow_registry(void *context)
     hf_outbox_carry(broker->outbox);
 }
 
-/* Tenants come after the system journal, so with any of them there it is lost, not new. */
-static bool create_if_new(const hf_journal_conf *conf, hf_err *err)
-{
-    bool has_tenants = false;
-    return conf->storage->has_any(conf->storage, HF_TENANTS_DIRECTORY, &has_tenants, err) &&
-           (has_tenants || hf_journal_create(conf, err));
-}
-
 hf_broker *hf_broker_open(const hf_broker_conf *conf, hf_err *err)
 {
     HF_ASSERT(sodium_init() >= 0);
@@ -111,7 +103,8 @@ hf_broker *hf_broker_open(const hf_broker_conf *conf, hf_err *err)
     hf_journal_conf system = journal_conf(broker, HF_SYSTEM_DIRECTORY, HF_SYSTEM_TITLE);
     broker->outbox = hf_outbox_new(broker);
     broker->registry = hf_registry_new(system, follow_registry, broker);
-    if (create_if_new(&system, err) && hf_journal_open(hf_registry_journal(broker->registry), err))
+    if (hf_create_system_if_new(&system, err) &&
+        hf_journal_open(hf_registry_journal(broker->registry), err))
         return broker;
     hf_broker_free(broker);
     return NULL;
@@ -167,6 +160,11 @@ hf_runtime *hf_broker_runtime(const hf_broker *broker)
 hf_registry *hf_broker_registry(const hf_broker *broker)
 {
     return broker->registry;
+}
+
+hf_storage *hf_broker_storage(const hf_broker *broker)
+{
+    return broker->conf.storage;
 }
 
 GTree *hf_broker_open_tenants(const hf_broker *broker)

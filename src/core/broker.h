@@ -8,7 +8,7 @@
 #include "core/tenant.h"
 #include "journal/storage.h"
 
-enum { HF_MAX_TENANTS = 1000, HF_MAX_TENANT_NAME_LENGTH = 48 };
+enum { HF_MAX_TENANTS = 1000, HF_MAX_TENANT_NAME_LENGTH = 48, HF_MAX_USERS = 10000 };
 
 typedef struct hf_broker hf_broker;
 

@@ -42,6 +42,14 @@ const char *hf_tenant_entry_directory(json_object *entry)
     return json_object_get_string(json_object_object_get(entry, "directory"));
 }
 
+/* Tenants come after the system journal, so with any of them there it is lost, not new. */
+bool hf_create_system_if_new(const hf_journal_conf *system, hf_err *err)
+{
+    bool has_tenants = false;
+    return system->storage->has_any(system->storage, HF_TENANTS_DIRECTORY, &has_tenants, err) &&
+           (has_tenants || hf_journal_create(system, err));
+}
+
 bool hf_check_tenant_name(hf_bytes name, hf_err *err)
 {
     /* Some APIs begin their paths with the tenant's name. */

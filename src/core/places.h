@@ -20,7 +20,10 @@ const char *hf_tenant_entry_directory(json_object *entry);
 char *hf_tenant_name_in(const char *path);
 
 bool hf_check_tenant_name(hf_bytes name, hf_err *err);
+/* Blocks. */
+bool hf_create_system_if_new(const hf_journal_conf *system, hf_err *err);
 
+hf_storage *hf_broker_storage(const hf_broker *broker);
 /* From directory to hf_tenant: all that have files, whether or not the registry still lists them.
  */
 GTree *hf_broker_open_tenants(const hf_broker *broker);

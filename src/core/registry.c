@@ -165,6 +165,11 @@ bool hf_registry_put(hf_registry *registry, const char *key, json_object *value,
     return true;
 }
 
+bool hf_registry_reserve_beside(hf_registry *registry, hf_err *err)
+{
+    return hf_journal_reserve(registry->journal, HF_CLAIM_GROW, ROOM_BESIDE_BYTES, err);
+}
+
 void hf_registry_put_beside(hf_registry *registry, const char *key, json_object *value)
 {
     hf_bytes text = hf_json_text(value);

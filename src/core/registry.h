@@ -7,6 +7,8 @@
 
 typedef struct hf_registry hf_registry;
 
+#define HF_USER_PREFIX "user/"
+
 /* Fails, with the reason, while the registry is recovering from a failed write. Until then it
  * reads as empty. */
 bool hf_registry_check(const hf_registry *registry, hf_err *err);

@@ -13,5 +13,7 @@ hf_journal *hf_registry_journal(const hf_registry *registry);
 hf_catalog *hf_registry_catalog(const hf_registry *registry);
 /* Appends the record that gives key this JSON text. */
 void hf_registry_encode(GString *records, const char *key, hf_bytes text);
-/* Adds one small entry to the change that hf_registry_put has just made. */
+/* Fails as hf_registry_put does, but sooner on a disk that is filling. */
+bool hf_registry_reserve_beside(hf_registry *registry, hf_err *err);
+/* Adds one small entry, just after that or hf_registry_put. */
 void hf_registry_put_beside(hf_registry *registry, const char *key, json_object *value);

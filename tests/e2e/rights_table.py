@@ -239,6 +239,9 @@ def native() -> Iterator[Row]:
     promotion = {"roles": ["owner"]}
     yield v1("PUT /users/{name}", "owner", WHOLE, lambda s: (f"/users/{s.other_user}", promotion))
     yield v1("GET /backup", "owner", WHOLE, lambda s: with_all(s, "/backup", "queue"))
+    yield v1(
+        "GET /tenants/{name}/backup", "owner", WHOLE, lambda s: f"/tenants/{s.other_tenant}/backup"
+    )
     yield v1("GET /tenants", "owner", WHOLE, lambda s: "/tenants")
     yield v1("GET /cluster", "read", NONE, lambda s: "/cluster")
     yield v1("PUT /tenants/{name}", "owner", WHOLE, lambda s: f"/tenants/{s.unused}")

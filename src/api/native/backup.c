@@ -1,4 +1,4 @@
-/* backup.c: the whole server's data, as a stream. */
+/* backup.c: the data of the whole server or of one tenant, as a stream. */
 #include "api/native/handlers.h"
 
 #include "core/backup.h"
@@ -19,17 +19,31 @@ static void on_ended(void *state, G_GNUC_UNUSED hf_reply_fate fate)
     g_free(state);
 }
 
-bool hf_native_get_backup(hf_call *call, hf_err *err)
+static bool reply(hf_call *call, __typeof__(hf_backup_start) *start, hf_tenant *tenant, hf_err *err)
 {
     static const hf_call_hooks hooks = {.ended = on_ended};
     download *self = g_new(download, 1);
     *self = (download){.source = {HF_UNKNOWN_SIZE, HF_BACKUP_PIECE_BYTES, pull}};
     hf_call_attach(call, &hooks, self);
-    if (!hf_call_reserve(call, HF_BACKUP_MEMORY_BYTES, err) ||
-        !(self->backup = hf_backup_start(hf_call_broker(call), hf_call_tenant(call),
-                                         hf_call_actor(call), err)))
+    if (!hf_call_reserve(call, HF_BACKUP_MEMORY_BYTES, err))
         return false;
+    self->backup = start(hf_call_broker(call), tenant, hf_call_actor(call), err);
+    if (!self->backup) {
+        hf_call_unreserve(call, HF_BACKUP_MEMORY_BYTES); /* It may be run again. */
+        return false;
+    }
     hf_reply_header(call, "Content-Disposition", HF_LITERAL("attachment"));
     hf_reply_stream(call, 200, "application/zstd", &self->source);
     return true;
+}
+
+bool hf_native_get_backup(hf_call *call, hf_err *err)
+{
+    return reply(call, hf_backup_start, hf_call_tenant(call), err);
+}
+
+bool hf_native_get_tenant_backup(hf_call *call, hf_err *err)
+{
+    hf_tenant *tenant = hf_call_find_tenant(call, hf_call_parameter(call, "name"), err);
+    return tenant && reply(call, hf_backup_start_tenant, tenant, err);
 }

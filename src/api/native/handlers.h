@@ -44,7 +44,7 @@ hf_handler hf_native_list_tenants, hf_native_put_tenant, hf_native_delete_tenant
 /* cluster.c */
 hf_handler hf_native_get_cluster;
 /* backup.c */
-hf_handler hf_native_get_backup;
+hf_handler hf_native_get_backup, hf_native_get_tenant_backup;
 /* openapi.c */
 hf_handler hf_native_get_openapi;
 

@@ -123,7 +123,9 @@ static const hf_route routes[] = {
     {HF_DELETE, "/tenants/{name}", hf_native_delete_tenant, .serverwide = true, .needs = HF_ROLE_OWNER,
      .prefers_owner = true, .owner_parameter = "name"},
     {HF_GET,    "/cluster",        hf_native_get_cluster,   .serverwide = true, .needs = HF_ROLE_READ},
-    {HF_GET,    "/backup",         hf_native_get_backup,    .needs = HF_ROLE_OWNER},
+    {HF_GET,    "/backup",         hf_native_get_backup,    .serverwide = true, .needs = HF_ROLE_OWNER},
+    {HF_GET,    "/tenants/{name}/backup", hf_native_get_tenant_backup, .serverwide = true,
+     .needs = HF_ROLE_OWNER},
 
     {HF_GET,    "/me",             hf_native_get_me,        .serverwide = true},
     {HF_POST,   "/tokens",         hf_native_create_token,  .serverwide = true},
