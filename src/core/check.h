@@ -1,8 +1,5 @@
-/* check.h: verifying and repairing a data directory that no server is using. Blocks.
- *
- * A repair writes a damaged journal anew, checks the result, and then swaps directories. Cut short
- * anywhere, it leaves the old journal, the new one, or neither in place; the next repair goes on
- * from there, and until then a server reports the journal as missing. */
+/* check.h: verifying and repairing a data directory that no server is using, or a cluster's
+ * database, which nodes may be using. Blocks. */
 #pragma once
 
 #include "core/places.h"
@@ -19,6 +16,10 @@ struct hf_check {
     size_t segment_bytes; /* As in hf_broker_conf. */
     /* A line of the report. It may hold users' text. */
     void (*say)(hf_check *check, const char *line);
+    /* Optional: where the journals are, in place of the disk. Only a restore then needs that, to
+     * unpack on. */
+    hf_storage *database;
+    const char *tenant; /* Optional: the only one to restore. */
 
     size_t damaged; /* The result: in how many journals there was damage. */
 };
@@ -33,5 +34,6 @@ bool hf_repair_data(hf_check *check, hf_err *err);
 #define HF_UNPACKED_DIRECTORY HF_TENANTS_DIRECTORY "/" HF_UNPACKED_NAME
 
 /* Writes each journal from there anew in its place, as a repair would, and removes it. Everything
- * may have changed since, so all messages count as redelivered. */
-bool hf_install_unpacked(hf_check *check, hf_err *err);
+ * may have changed since, so all messages count as redelivered. With adds, the place may have
+ * other tenants: see adoption.h. */
+bool hf_install_unpacked(hf_check *check, bool adds, hf_err *err);

@@ -17,6 +17,7 @@ struct hf_restore {
     hf_check *check;
     ZSTD_DCtx *decompressor;
     bool frame_has_ended, installed;
+    bool had_data; /* The disk is a data directory, of which nothing may be removed. */
 
     GString *row; /* As much as has come of the header or an entry. */
     bool has_header;
@@ -26,14 +27,15 @@ struct hf_restore {
     char plain[PLAIN_BYTES];
 };
 
-static bool check_empty(hf_disk *disk, hf_err *err)
+static bool check_place(hf_disk *disk, bool *has_data, hf_err *err)
 {
     g_autoptr(GPtrArray) names = hf_disk_list(disk, ".", err);
-    for (guint i = 0; names && i < names->len; i++) {
+    *has_data = names && hf_has_name(names, HF_SYSTEM_DIRECTORY);
+    for (guint i = 0; names && !*has_data && i < names->len; i++) {
         if (!g_str_equal(names->pdata[i], "lost+found"))
             return hf_fail(err, HF_E_CONFLICT,
-                           "the directory is not empty (it has '%.100s'), and a restore overwrites "
-                           "nothing; choose a new one",
+                           "the directory is not empty (it has '%.100s') and has no system journal "
+                           "to add to; choose a new one",
                            (char *)names->pdata[i]);
     }
     return names != NULL;
@@ -70,12 +72,21 @@ static bool remove_unpacked(hf_disk *disk, hf_err *err)
            disk->remove(disk, HF_UNPACKED_DIRECTORY, err);
 }
 
+static bool prepare(hf_disk *disk, bool *has_data, hf_err *err)
+{
+    /* One that was cut short may have left what it had unpacked. */
+    return check_place(disk, has_data, err) && make_directories(disk, err) &&
+           (!*has_data || (remove_unpacked(disk, err) && make_directories(disk, err)));
+}
+
 hf_restore *hf_restore_new(hf_check *check, hf_err *err)
 {
-    if (check && !(check_empty(check->disk, err) && make_directories(check->disk, err)))
+    bool has_data = false;
+    if (check && !prepare(check->disk, &has_data, err))
         return NULL;
     hf_restore *self = g_new0(hf_restore, 1);
     self->check = check;
+    self->had_data = has_data;
     self->decompressor = ZSTD_createDCtx();
     self->row = g_string_new(NULL);
     return self;
@@ -89,9 +100,11 @@ void hf_restore_free(hf_restore *restore)
     if (restore->check && !restore->installed) {
         hf_disk *disk = restore->check->disk;
         hf_err ignored; /* What stays is known for an unfinished restore. */
-        if (hf_remove_journal(disk, HF_SYSTEM_DIRECTORY, &ignored) &&
-            remove_journals(disk, HF_TENANTS_DIRECTORY, &ignored) &&
-            remove_unpacked(disk, &ignored))
+        if (restore->had_data)
+            remove_unpacked(disk, &ignored);
+        else if (hf_remove_journal(disk, HF_SYSTEM_DIRECTORY, &ignored) &&
+                 remove_journals(disk, HF_TENANTS_DIRECTORY, &ignored) &&
+                 remove_unpacked(disk, &ignored))
             disk->remove(disk, HF_TENANTS_DIRECTORY, &ignored);
     }
     ZSTD_freeDCtx(restore->decompressor);
@@ -190,6 +203,8 @@ bool hf_restore_finish(hf_restore *restore, hf_err *err)
     if (!restore->check)
         return true;
     g_clear_pointer(&restore->builder, hf_builder_free);
-    restore->installed = check_clock(restore, err) && hf_install_unpacked(restore->check, err);
+    bool adds = restore->had_data || restore->check->database;
+    restore->installed =
+        check_clock(restore, err) && hf_install_unpacked(restore->check, adds, err);
     return restore->installed && remove_unpacked(restore->check->disk, err);
 }

@@ -1,12 +1,13 @@
-/* restore.h: reading a backup, to verify it or to make a data directory of it. Blocks. */
+/* restore.h: reading a backup, to verify it or to restore it. Blocks. */
 #pragma once
 
 #include "core/check.h"
 
 typedef struct hf_restore hf_restore;
 
-/* Restores to the disk of check, which must be empty, and reports there as a repair does. With NULL
- * it only verifies that the backup is as it was written, and cannot fail here. */
+/* Restores to the database of check or else its disk, and reports there as a repair does. The disk
+ * must be empty, or a data directory to add to. With NULL it only verifies that the backup is as it
+ * was written, and cannot fail here. */
 hf_restore *hf_restore_new(hf_check *check, hf_err *err);
 /* Unless it has finished, removes what it has written. Accepts NULL. */
 void hf_restore_free(hf_restore *restore);

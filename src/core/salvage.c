@@ -302,7 +302,7 @@ hf_salvage *hf_salvage_tenant(hf_journal_conf conf, hf_err *err)
         hf_found(self->found.damage, "%s", objection.message);
     verify_messages(self);
     count(self);
-    return g_steal_pointer(&self);
+    return hf_storage_check_reach(conf.storage, err) ? g_steal_pointer(&self) : NULL;
 }
 
 hf_salvage *hf_salvage_system(hf_journal_conf conf, hf_err *err)
@@ -316,7 +316,7 @@ hf_salvage *hf_salvage_system(hf_journal_conf conf, hf_err *err)
         hf_found(self->found.damage,
                  "users may be missing, and a deleted user, an old password or a revoked token may "
                  "be back: go through the users after a repair");
-    return g_steal_pointer(&self);
+    return hf_storage_check_reach(conf.storage, err) ? g_steal_pointer(&self) : NULL;
 }
 
 void hf_salvage_free(hf_salvage *salvage)

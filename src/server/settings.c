@@ -345,7 +345,8 @@ static bool read_variable_and_flags(hf_settings *settings, const setting *row,
                                     const hf_options *flags, hf_err *err)
 {
     static const char *const none[] = {NULL};
-    const char *const *given = row->secret ? none : hf_options_all(flags, row->option.name);
+    bool has_flag = hf_options_find(flags, row->option.name) != NULL; /* A secret has none. */
+    const char *const *given = has_flag ? hf_options_all(flags, row->option.name) : none;
     if (given[0] && g_str_equal(row->option.argument, "URL") &&
         !hf_options_check_no_password(flags, row->option.name, err))
         return false;
@@ -436,17 +437,32 @@ static bool check_together(const hf_settings *settings, hf_err *err)
     return true;
 }
 
-hf_settings *hf_settings_load(const hf_options *flags, hf_err *err)
+static hf_settings *settings_new(void)
 {
     hf_settings *settings = g_new0(hf_settings, 1);
     settings->data = hf_default_data_directory();
     settings->allowed_origins = g_new0(char *, 1);
     settings->push_deny = hf_deny_list_new();
     settings->memory_bytes = (int64_t)(hf_machine_memory_bytes() / 2);
+    return settings;
+}
+
+hf_settings *hf_settings_load(const hf_options *flags, hf_err *err)
+{
+    hf_settings *settings = settings_new();
     if (read_all_sources(settings, flags, err) && check_together(settings, err))
         return settings;
     hf_settings_free(settings);
     return NULL;
+}
+
+bool hf_settings_find_database(const hf_options *flags, char **url, hf_err *err)
+{
+    hf_settings *settings = settings_new();
+    bool read = read_all_sources(settings, flags, err);
+    *url = read ? g_steal_pointer(&settings->postgres) : NULL;
+    hf_settings_free(settings);
+    return read;
 }
 
 void hf_settings_free(hf_settings *settings)

@@ -44,5 +44,8 @@ typedef struct {
 void hf_settings_declare(hf_options *flags);
 /* An error says where the bad value came from. The caller owns the result. */
 hf_settings *hf_settings_load(const hf_options *flags, hf_err *err);
+/* For another command, whose flags have "config" and "postgres": the latter as a server would find
+ * it, or NULL. The caller frees it. */
+bool hf_settings_find_database(const hf_options *flags, char **url, hf_err *err);
 void hf_settings_free(hf_settings *settings);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(hf_settings, hf_settings_free)

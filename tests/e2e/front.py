@@ -9,6 +9,7 @@ from harness import Server
 # The tests that are left out, by the beginning of their ids, under the reason.
 LEFT_OUT = {
     "they start their own clusters, or no server": [
+        "test_backup_cluster.py",
         "test_cluster",
         "test_forwarding.py",
         "test_history.py",
