@@ -54,7 +54,7 @@ typedef struct {
     GString *output;  /* The protocol appends to it. */
     void *state;      /* The protocol's, from g_malloc. */
     uint32_t sent, confirmed;
-    int64_t sent_us[MAX_WINDOW];
+    int64_t sent_us[MAX_WINDOW], read_us;
 
     int socket;
     gnutls_session_t session;

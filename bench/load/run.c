@@ -34,7 +34,7 @@ static void interrupt(G_GNUC_UNUSED int number)
 
 void count_confirmed(client *self, uint32_t number)
 {
-    uint32_t waited_us = (uint32_t)(g_get_monotonic_time() - self->sent_us[number % MAX_WINDOW]);
+    uint32_t waited_us = (uint32_t)(self->read_us - self->sent_us[number % MAX_WINDOW]);
     g_array_append_val(self->tally->latencies_us, waited_us);
     self->confirmed++;
     self->tally->confirmed++;
@@ -66,6 +66,7 @@ static void read_in(client *self)
 {
     const protocol *speaks = self->plan->protocol;
     wire_read(self);
+    self->read_us = g_get_monotonic_time();
     hf_bytes input = hf_bytes_of(self->input);
     for (size_t used; input.size > 0 && (used = speaks->take(self, input)) > 0;)
         input = hf_after(input, used);
@@ -90,12 +91,13 @@ static bool may_send(const run *all, const client *self)
 static void fill_window(run *all, client *self)
 {
     const plan *chosen = all->plan;
-    while (may_send(all, self)) {
+    for (int64_t now_us = 0; may_send(all, self);) {
         size_t size = (size_t)chosen->body_bytes;
         size_t start = all->tally.sent * (size + 1) % TEXT_BYTES;
         if (!chosen->protocol->send(self, (hf_bytes){all->text + start, size}))
             return;
-        self->sent_us[self->sent++ % MAX_WINDOW] = g_get_monotonic_time();
+        now_us = now_us ? now_us : g_get_monotonic_time(); /* They all leave in one write. */
+        self->sent_us[self->sent++ % MAX_WINDOW] = now_us;
         all->tally.sent++;
         if (chosen->transacted && self->sent - self->confirmed == (uint32_t)chosen->window)
             chosen->protocol->commit(self);
