@@ -182,6 +182,7 @@ bool hf_amqp_detach(hf_amqp_link *link, bool closing, hf_amqp_error *error)
         hf_amqp_say_detach(link, closing);
     give_up_name(link);
     link->detached = true;
+    hf_amqp_unsettled_sweep(&link->session->out.unsettled);
     g_hash_table_remove(link->session->by_handle, GUINT_TO_POINTER(link->handle));
     if (link->out.unsettled.head)
         hf_task_after(link->connection->server->runtime, &link->expiry, LATE_OUTCOME_MS);
