@@ -119,41 +119,50 @@ hf_queue *hf_entry_queue(const hf_tenant *tenant, const hf_entry *entry)
     return tenant->queue_slots->pdata[entry->queue_slot];
 }
 
-static void add_annex_fields(const hf_annex *annex, hf_message_record *message)
+typedef struct {
+    hf_bytes key, attempts, entry_key, origin;
+} annex_texts;
+
+static inline annex_texts texts_of(const hf_annex *annex)
 {
     hf_reader text = {.rest = {annex->text, text_size(annex)}};
-    message->lease = annex->lease;
-    message->redelivered = annex->redelivered;
-    message->suspect = annex->suspect;
-    message->retries = annex->retries;
-    message->crashes = annex->crashes;
-    message->key = hf_get_raw(&text, annex->key_size);
-    message->attempts = hf_get_raw(&text, annex->attempts_size);
-    message->envelope_bytes = annex->envelope_bytes;
-    message->ending = annex->ending;
-    message->hops = annex->hops;
-    message->unreadable = annex->unreadable;
-    message->entry_key = hf_get_raw(&text, annex->entry_key_size);
-    message->origin = hf_get_raw(&text, annex->origin_size);
-    message->origin_id = annex->origin_id;
-    message->origin_position = annex->origin_position;
+    hf_bytes key = hf_get_raw(&text, annex->key_size);
+    hf_bytes attempts = hf_get_raw(&text, annex->attempts_size);
+    hf_bytes entry_key = hf_get_raw(&text, annex->entry_key_size);
+    return (annex_texts){key, attempts, entry_key, text.rest};
 }
 
+/* One expression, so that it is built in the caller's place: a copy would double its cost. */
 hf_record hf_entry_record(const hf_tenant *tenant, const hf_entry *entry)
 {
-    hf_record record = {.kind = HF_RECORD_MESSAGE,
-                        .message = {.id = entry->id,
-                                    .queue_id = hf_entry_queue(tenant, entry)->id,
-                                    .position = entry->position,
-                                    .priority = entry->priority,
-                                    .content = {entry->content_offset, entry->content_size},
-                                    .shared = entry->shared,
-                                    .fingerprint = entry->fingerprint,
-                                    .due_ms = (int64_t)entry->due_ms,
-                                    .expires_ms = (int64_t)entry->expires_ms}};
-    if (entry->annex)
-        add_annex_fields(hf_slab_at(&tenant->index.annexes, entry->annex), &record.message);
-    return record;
+    static const hf_annex none;
+    const hf_annex *annex = entry->annex ? hf_slab_at(&tenant->index.annexes, entry->annex) : &none;
+    annex_texts texts = texts_of(annex);
+    return (hf_record){.kind = HF_RECORD_MESSAGE,
+                       .message = {.id = entry->id,
+                                   .queue_id = hf_entry_queue(tenant, entry)->id,
+                                   .position = entry->position,
+                                   .priority = entry->priority,
+                                   .content = {entry->content_offset, entry->content_size},
+                                   .shared = entry->shared,
+                                   .fingerprint = entry->fingerprint,
+                                   .due_ms = (int64_t)entry->due_ms,
+                                   .expires_ms = (int64_t)entry->expires_ms,
+                                   .lease = annex->lease,
+                                   .redelivered = annex->redelivered,
+                                   .suspect = annex->suspect,
+                                   .retries = annex->retries,
+                                   .crashes = annex->crashes,
+                                   .envelope_bytes = annex->envelope_bytes,
+                                   .ending = annex->ending,
+                                   .hops = annex->hops,
+                                   .unreadable = annex->unreadable,
+                                   .origin_id = annex->origin_id,
+                                   .origin_position = annex->origin_position,
+                                   .key = texts.key,
+                                   .attempts = texts.attempts,
+                                   .entry_key = texts.entry_key,
+                                   .origin = texts.origin}};
 }
 
 size_t hf_message_record_bytes(const hf_message_record *message)
@@ -211,13 +220,13 @@ static void count_in_queue(hf_tenant *tenant, hf_handle handle, int change)
     hf_review_soon(queue);
     if (!entry->annex)
         return;
-    hf_message_record message = {0};
-    add_annex_fields(hf_slab_at(&tenant->index.annexes, entry->annex), &message);
-    queue->unreadable += (size_t)change * message.unreadable;
-    if (message.origin_id)
-        count_dead_letter(queue, message.origin.data, change);
-    if (message.entry_key.size > 0)
-        list_entry_key(queue, message.entry_key, handle, change);
+    const hf_annex *annex = hf_slab_at(&tenant->index.annexes, entry->annex);
+    annex_texts texts = texts_of(annex);
+    queue->unreadable += (size_t)change * annex->unreadable;
+    if (annex->origin_id)
+        count_dead_letter(queue, texts.origin.data, change);
+    if (texts.entry_key.size > 0)
+        list_entry_key(queue, texts.entry_key, handle, change);
 }
 
 static void enter_state(hf_tenant *tenant, hf_handle handle)

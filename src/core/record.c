@@ -71,7 +71,10 @@ static const hf_layout layouts[HF_RECORD_KIND_LIMIT] = {
 void hf_record_put(GString *out, const hf_record *record)
 {
     hf_put_varint(out, record->kind);
-    hf_layout_put(out, &layouts[record->kind], record);
+    if (record->kind == HF_RECORD_MESSAGE) /* For the sake of a constant layout. */
+        hf_layout_put(out, &layouts[HF_RECORD_MESSAGE], record);
+    else
+        hf_layout_put(out, &layouts[record->kind], record);
 }
 
 /* A record names what it is about. */

@@ -9,6 +9,7 @@ struct hf_chunk {
     hf_rank floor; /* After every item of the chunk before, and not after any of its own. */
     hf_chunk *previous, *next;
     uint32_t count, capacity;
+    uint32_t finger; /* Where the last search ended. Only a guess: items move. */
     hf_handle items[];
 };
 
@@ -33,13 +34,17 @@ static hf_chunk *chunk_for(const hf_set *set, hf_rank rank)
 }
 
 /* The number of items in chunk that are not after rank. */
-static uint32_t count_up_to(const hf_set *set, const hf_chunk *chunk, hf_rank rank)
+static uint32_t count_up_to(const hf_set *set, hf_chunk *chunk, hf_rank rank)
 {
     if (!hf_rank_before(rank, rank_of(set, chunk->items[chunk->count - 1])))
         return chunk->count;
     int against_first = hf_rank_compare(rank, rank_of(set, chunk->items[0]));
     if (against_first <= 0)
         return against_first == 0;
+    /* A run of acknowledgements finds each item in the place that the one before has left. */
+    if (chunk->finger < chunk->count &&
+        hf_rank_equal(rank, rank_of(set, chunk->items[chunk->finger])))
+        return chunk->finger + 1;
     uint32_t low = 1;
     for (uint32_t high = chunk->count - 1; low < high;) {
         uint32_t middle = (low + high) / 2;
@@ -48,6 +53,7 @@ static uint32_t count_up_to(const hf_set *set, const hf_chunk *chunk, hf_rank ra
         else
             low = middle + 1;
     }
+    chunk->finger = low - 1;
     return low;
 }
 
@@ -165,7 +171,7 @@ hf_handle hf_set_find(const hf_set *set, hf_rank rank)
 {
     if (set->count == 0)
         return 0;
-    const hf_chunk *chunk = chunk_for(set, rank);
+    hf_chunk *chunk = chunk_for(set, rank);
     uint32_t after = count_up_to(set, chunk, rank);
     hf_handle nearest = after > 0 ? chunk->items[after - 1] : 0;
     return nearest && hf_rank_equal(rank_of(set, nearest), rank) ? nearest : 0;
@@ -188,7 +194,7 @@ hf_set_iterator hf_set_after(const hf_set *set, hf_rank rank)
 {
     if (set->count == 0)
         return (hf_set_iterator){0};
-    const hf_chunk *chunk = chunk_for(set, rank);
+    hf_chunk *chunk = chunk_for(set, rank);
     return iterator_at(chunk, count_up_to(set, chunk, rank));
 }
 
@@ -210,7 +216,7 @@ hf_set_iterator hf_set_before(const hf_set *set, hf_rank rank)
 {
     if (set->count == 0)
         return (hf_set_iterator){0};
-    const hf_chunk *chunk = chunk_for(set, rank);
+    hf_chunk *chunk = chunk_for(set, rank);
     hf_set_iterator at = iterator_before(chunk, count_up_to(set, chunk, rank));
     if (at.handle && hf_rank_equal(rank_of(set, at.handle), rank))
         hf_set_retreat(&at);
@@ -226,7 +232,7 @@ size_t hf_set_count_from(const hf_set *set, hf_set_iterator iterator, hf_rank la
 {
     if (!iterator.handle || hf_rank_before(last, rank_of(set, iterator.handle)))
         return 0;
-    const hf_chunk *final = chunk_for(set, last);
+    hf_chunk *final = chunk_for(set, last);
     size_t count = count_up_to(set, final, last);
     for (const hf_chunk *chunk = iterator.chunk; chunk != final; chunk = chunk->next)
         count += chunk->count;
