@@ -196,7 +196,7 @@ configure() {
 # build DIRECTORY [TARGET...]. The lock lets several scripts start at once.
 build() {
     [[ -e $1/holdfast ]] || say "Building in $1"
-    quietly flock "$1" ninja -C "$@"
+    quietly flock "$1" ninja --quiet -C "$@"
 }
 
 # Installs what is missing, and builds build/holdfast.
