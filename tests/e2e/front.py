@@ -43,6 +43,7 @@ LEFT_OUT = {
         "test_metrics.py::test_a_failed_sync",
         "test_metrics.py::test_each_sync_is_timed",
     ],
+    "it expects a status without nodes": ["test_cli_on_call.py::test_a_night_on_call"],
     "they count on one process's memory": [
         "test_http.py::test_large_calls_share_the_memory_budget",
         "test_limits",
