@@ -15,12 +15,17 @@ static void on_wake(hf_task *task)
     HF_OWNER(task, taking, wake)->woken = true;
 }
 
-static taking start(sim_client *client)
+static taking start_with(sim_client *client, __typeof__(hf_backup_start) *begin)
 {
     hf_backup *backup = NULL;
-    while (!(backup = hf_backup_start(client->broker, client->tenant, &sim_operator, &client->err)))
+    while (!(backup = begin(client->broker, client->tenant, &sim_operator, &client->err)))
         g_assert_true(sim_should_retry(client));
     return (taking){.wake.run = on_wake, .backup = backup, .bytes = g_string_new(NULL)};
+}
+
+static taking start(sim_client *client)
+{
+    return start_with(client, hf_backup_start);
 }
 
 /* Returns all of it, or NULL if it broke off. The tenant churns after each piece. */
@@ -167,6 +172,59 @@ static void a_restore_that_is_cut_short_does_not_serve(void)
     }
 }
 
+/* Of another server, whose only tenant is "shop", with one message. */
+static GString *back_up_shop(void)
+{
+    g_autoptr(sim_client) client = sim_client_new(2);
+    bool created = false;
+    while (!hf_broker_add_tenant(client->broker, HF_LITERAL("shop"), &created, &client->err))
+        g_assert_true(sim_step(client->world));
+    client->tenant = hf_broker_tenant(client->broker, HF_LITERAL("shop"), &client->err);
+    g_assert_true(sim_define(client, "q", "{}"));
+    sim_send(client, "order");
+    taking taken = start_with(client, hf_backup_start_tenant);
+    return finish(client, &taken, 0);
+}
+
+static bool has_shop(sim_client *client, const GPtrArray *truth)
+{
+    g_auto(sim_check) check = sim_check_of(client);
+    g_assert_true(hf_check_data(&check.check, &client->err));
+    g_assert_cmpuint(check.check.damaged, ==, 0);
+    g_assert_true(sim_open(client));
+    g_autoptr(GPtrArray) found = sim_inventory(client);
+    sim_assert_same_inventory(found, truth);
+    client->tenant = hf_broker_tenant(client->broker, HF_LITERAL("shop"), &client->err);
+    bool has = client->tenant != NULL;
+    if (has)
+        g_assert_cmpuint(sim_stats(client, "q").depth, ==, 1);
+    sim_close(client);
+    return has;
+}
+
+static void a_tenant_is_added_whole_or_not_at_all(void)
+{
+    g_autoptr(GString) backup = back_up_shop();
+    g_autoptr(sim_client) original = sim_client_new(1);
+    sim_stock(original, 2);
+    g_autoptr(GPtrArray) truth = sim_inventory(original);
+    sim_close(original);
+    for (uint32_t call = 1, finished = false; !finished; call++) {
+        g_autoptr(sim_client) client = sim_client_copy(original, call);
+        sim_disk *disk = client->world->disk;
+        disk->cut_power_at = disk->calls + call;
+        finished = restore(client, hf_bytes_of(backup));
+        sim_disk_restart(disk);
+        disk->cut_power_at = 0;
+        bool was_added = has_shop(client, truth);
+        g_assert_true(was_added || !finished);
+        g_assert_cmpint(restore(client, hf_bytes_of(backup)), !=, was_added);
+        g_assert_true(was_added || has_shop(client, truth));
+        g_autoptr(GPtrArray) names = hf_disk_list(&disk->disk, HF_TENANTS_DIRECTORY, &client->err);
+        g_assert_cmpuint(names->len, ==, 2);
+    }
+}
+
 static void a_failed_disk_breaks_it_off(void)
 {
     g_autoptr(sim_client) client = sim_client_new(1);
@@ -202,6 +260,7 @@ int main(int argc, char **argv)
     ADD(ids_are_not_reused_after_a_restore);
     ADD(any_change_to_it_is_seen_and_leaves_nothing);
     ADD(a_restore_that_is_cut_short_does_not_serve);
+    ADD(a_tenant_is_added_whole_or_not_at_all);
     ADD(a_failed_disk_breaks_it_off);
     ADD(it_can_be_given_up_while_a_thread_reads);
     return g_test_run();
