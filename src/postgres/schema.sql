@@ -86,7 +86,7 @@ language plpgsql set lock_timeout = '100ms' as $$
 begin
     delete from holdfast.segments where id = segment_id;
     if found then
-        execute format('drop table holdfast.batches_%s, holdfast.blobs_%1$s', segment_id);
+        execute format('drop table if exists holdfast.batches_%s, holdfast.blobs_%1$s', segment_id);
     end if;
     return true;
 exception when lock_not_available then

@@ -12,7 +12,7 @@ from threading import Event
 import pytest
 
 from cluster import Cluster
-from harness import holdfast, unique_name, wait_until
+from harness import ROOT, holdfast, unique_name, wait_until
 from native import LONG_MS, Queue, Store, Topic, answer, audit, body_of, new_tenant, pages, refused
 from postgres import Postgres
 from wire import Fate, Wire
@@ -417,6 +417,10 @@ def test_damage_is_named_and_repaired_while_the_nodes_run(start_cluster):
         assert int(later) > int(ids[-1])
         assert [each["body"] for each in queue.receive(max=9)] == [*HARMS[harm][2], "later"], harm
     assert b"damaged/" not in unpacked(back_up(node))
+
+    [tidying] = re.findall(r"```sql\n(.*?)```", (ROOT / "docs/backup.md").read_text(), re.S)
+    cluster.sql(tidying)
+    assert cluster.sql("select path from holdfast.journals where path ~ '^damaged'") == ""
 
 
 def test_a_corrupt_page_is_damage_and_no_outage(tmp_path):
