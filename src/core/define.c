@@ -71,7 +71,8 @@ hf_queue *hf_queue_define(hf_tenant *tenant, hf_kind kind, hf_bytes name, const 
                           const hf_actor *actor, bool *created, hf_err *err)
 {
     HF_ASSERT(kind != HF_LOG && (!policy || policy->kind == kind));
-    if (!hf_tenant_check(tenant, err) || !hf_check_destination_name(kind, name, err))
+    if (!hf_tenant_check(tenant, err) || !hf_check_destination_name(kind, name, err) ||
+        (policy && !hf_policy_check(policy, err)))
         return NULL;
     g_autofree char *text = g_strndup(name.data, name.size);
     if (policy && policy->dead_letter.kind == kind && g_str_equal(policy->dead_letter.name, text)) {

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "core/message.h"
 
+#include <inttypes.h>
 #include <math.h>
 
 /* A LIMIT is an INTEGER that may be null. */
@@ -110,34 +111,41 @@ static bool read_choice(const field *row, json_object *value, unsigned *choice, 
     return hf_fail(err, HF_E_INVALID, "'%s' must be one of: %s", row->name, known);
 }
 
+static bool check_address(hf_kind kind, hf_bytes name, const char *what, hf_err *err)
+{
+    if (hf_is_temporary(name))
+        return hf_fail(err, HF_E_INVALID, "'%s' cannot be a temporary queue", what);
+    return hf_check_destination_name(kind, name, err) || hf_wrap(err, "in '%s'", what);
+}
+
 bool hf_address_from_json(json_object *value, const char *what, hf_address *address, hf_err *err)
 {
     bool has_one =
         json_object_is_type(value, json_type_object) && json_object_object_length(value) == 1;
     for (address->kind = HF_QUEUE; has_one && address->kind <= HF_STORE; address->kind++) {
-        json_object *name = json_object_object_get(value, kind_names[address->kind]);
-        if (json_object_is_type(name, json_type_string) && hf_is_temporary(hf_json_bytes(name)))
-            return hf_fail(err, HF_E_INVALID, "'%s' cannot be a temporary queue", what);
+        json_object *name = json_object_object_get(value, hf_kind_name(address->kind));
         if (json_object_is_type(name, json_type_string))
-            return (hf_check_destination_name(address->kind, hf_json_bytes(name), err) ||
-                    hf_wrap(err, "in '%s'", what)) &&
+            return check_address(address->kind, hf_json_bytes(name), what, err) &&
                    hf_copy_text(address->name, sizeof address->name, hf_json_bytes(name));
     }
     return hf_fail(err, HF_E_INVALID, "'%s' must be {\"queue\": NAME} or {\"store\": NAME}", what);
 }
 
 /* With no control characters, its JSON is at most twice as long. */
+static bool check_text(const field *row, hf_bytes text, hf_err *err)
+{
+    bool plain = text.size <= HF_MAX_DESCRIPTION_BYTES && hf_is_utf8(text);
+    for (size_t i = 0; plain && i < text.size; i++)
+        plain = !g_ascii_iscntrl(text.data[i]);
+    return plain || hf_fail(err, HF_E_INVALID, "'%s' must be one line of at most %d bytes",
+                            row->name, HF_MAX_DESCRIPTION_BYTES);
+}
+
 static bool read_text(const field *row, json_object *object, char *out, hf_err *err)
 {
     hf_bytes text = {0};
-    if (!hf_json_get_string(object, row->name, &text, err))
-        return false;
-    bool plain = true;
-    for (size_t i = 0; i < text.size; i++)
-        plain &= !g_ascii_iscntrl(text.data[i]);
-    return (plain && hf_copy_text(out, HF_MAX_DESCRIPTION_BYTES + 1, text)) ||
-           hf_fail(err, HF_E_INVALID, "'%s' must be one line of at most %d bytes", row->name,
-                   HF_MAX_DESCRIPTION_BYTES);
+    return hf_json_get_string(object, row->name, &text, err) && check_text(row, text, err) &&
+           hf_copy_text(out, HF_MAX_DESCRIPTION_BYTES + 1, text);
 }
 
 static bool read_field(const field *row, json_object *object, hf_policy *policy, hf_err *err)
@@ -210,6 +218,38 @@ bool hf_policy_update(hf_policy *policy, json_object *changes, hf_err *err)
         checked = object;
     }
     *policy = updated;
+    return true;
+}
+
+static const void *member_of(const field *row, const hf_policy *policy)
+{
+    return (const char *)policy + row->offset;
+}
+
+static bool check_field(const field *row, const hf_policy *policy, hf_err *err)
+{
+    const void *member = member_of(row, policy);
+    if (row->type == TEXT)
+        return check_text(row, hf_text(member), err);
+    if (row->type == ADDRESS) {
+        const hf_address *address = member;
+        return check_address(address->kind, hf_text(address->name), row->name, err);
+    }
+    if (row->type == FLAG || row->type == CHOICE)
+        return true;
+    double number = row->type == REAL ? *(const double *)member : (double)*(const int64_t *)member;
+    return (number >= (double)row->min && number <= (double)row->max) ||
+           (row->type == LIMIT && number == HF_UNLIMITED) ||
+           hf_fail(err, HF_E_INVALID, "'%s' must be from %" PRId64 " to %" PRId64, row->name,
+                   row->min, row->max);
+}
+
+bool hf_policy_check(const hf_policy *policy, hf_err *err)
+{
+    for (const field *row = NULL; (row = next_field(policy->kind, row));) {
+        if (!check_field(row, policy, err))
+            return false;
+    }
     return true;
 }
 

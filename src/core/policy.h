@@ -78,6 +78,8 @@ hf_policy hf_policy_default(hf_kind kind, const char *name);
 /* Sets the fields that changes names, and leaves the others. Fails, changing nothing, on a field
  * that its kind does not have or a value out of range. */
 bool hf_policy_update(hf_policy *policy, json_object *changes, hf_err *err);
+/* Whether hf_policy_update could have made it. */
+bool hf_policy_check(const hf_policy *policy, hf_err *err);
 /* Every field of its kind. The caller owns the result. */
 json_object *hf_policy_to_json(const hf_policy *policy);
 

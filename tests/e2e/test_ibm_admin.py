@@ -235,6 +235,8 @@ def test_bad_queries(qm, query, says):
         ({"general": {"inhibitPut": "maybe"}}, "false, true"),
         ({"general": {"description": "é" * 128}}, "255 bytes"),
         ({"general": {"description": "a\0b"}}, "no NUL"),
+        ({"general": {"description": "two\nlines"}}, "one line"),
+        ({"extended": {"backoutRequeueQueueName": "TEMP_" + "A" * 32}}, "temporary"),
         ({"general": {"isTransmissionQueue": True}}, "no channels"),
         ({"trigger": {"enabled": True}}, "listener"),
         ({"cluster": {"name": "C1"}}, "clusters"),

@@ -250,3 +250,11 @@ def test_definitions_are_audited_and_outlive_a_crash(start_server):
     assert [Mq(server.admin, "A").take().text for _ in range(2)] == ["before", "after"]
     entries = server.admin.get("/v1/audit").json()["entries"]
     assert ("create-queue", "ibm") in {(entry["action"], entry.get("via")) for entry in entries}
+
+
+def test_a_value_that_no_policy_may_have_changes_nothing(server, qm, name):
+    qm.run(f"DEFINE QLOCAL({name})")
+    before = policy_of(server, name)
+    for attribute in ("DESCR('a\ttab')", f"BOQNAME(TEMP_{'A' * 32})"):
+        qm.fails(f"ALTER QLOCAL({name}) {attribute}", "AMQ8405I", 3008)
+    assert policy_of(server, name) == before
