@@ -12,6 +12,15 @@ hf_bytes hf_shown_bytes(const hf_user *user, hf_bytes name)
     return hf_user_reaches(user, name) ? name : HF_LITERAL(HIDDEN);
 }
 
+hf_policy hf_shown_policy(const hf_user *user, const hf_policy *policy)
+{
+    hf_policy shown = *policy;
+    if (shown.kind == HF_QUEUE)
+        g_strlcpy(shown.dead_letter.name, hf_shown_name(user, policy->dead_letter.name),
+                  sizeof shown.dead_letter.name);
+    return shown;
+}
+
 /* A topic may hold quotes, so only one that ends a word ends a name. */
 static hf_bytes name_at(const char *text, char quote)
 {

@@ -389,9 +389,7 @@ json_object *hf_json_string(hf_bytes text)
 json_object *hf_json_real(double value, bool single)
 {
     char text[HF_NUMBER_TEXT_SIZE];
-    if (!strpbrk(hf_format_real(value, single, text), ".e"))
-        g_strlcat(text, ".0", sizeof text);
-    return json_object_new_double_s(value, text);
+    return json_object_new_double_s(value, hf_format_json_real(value, single, text));
 }
 
 void hf_json_add(json_object *object, const char *name, json_object *value)

@@ -1,5 +1,7 @@
 #include "base/json_writer.h"
 
+#include "base/text.h"
+
 static void begin_value(GString *out, const char *name)
 {
     int last = out->len > 0 ? out->str[out->len - 1] : '[';
@@ -93,6 +95,12 @@ void hf_write_integer(GString *out, const char *name, int64_t value)
     if (value < 0)
         g_string_append_c(out, '-');
     append_digits(out, value < 0 ? -(uint64_t)value : (uint64_t)value);
+}
+
+void hf_write_real(GString *out, const char *name, double value, bool single)
+{
+    char text[HF_NUMBER_TEXT_SIZE];
+    hf_write_raw(out, name, hf_text(hf_format_json_real(value, single, text)));
 }
 
 void hf_write_id(GString *out, const char *name, uint64_t id)

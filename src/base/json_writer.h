@@ -24,6 +24,8 @@ void hf_append_base64(GString *out, hf_bytes bytes);
 void hf_write_bool(GString *out, const char *name, bool value);
 void hf_write_null(GString *out, const char *name);
 void hf_write_integer(GString *out, const char *name, int64_t value);
+/* In its shortest form, with a fraction or an exponent. value must be finite. */
+void hf_write_real(GString *out, const char *name, double value, bool single);
 /* As a string, since many readers of JSON would round a number this large. */
 void hf_write_id(GString *out, const char *name, uint64_t id);
 

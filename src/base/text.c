@@ -33,13 +33,20 @@ bool hf_parse_real(hf_bytes text, bool single, double *value)
 const char *hf_format_real(double value, bool single, char out[HF_NUMBER_TEXT_SIZE])
 {
     for (int digits = single ? 6 : 15; digits <= 17; digits++) {
-        char format[8];
-        g_snprintf(format, sizeof format, "%%.%dg", digits);
+        const char format[] = {'%', '.', (char)('0' + digits / 10), (char)('0' + digits % 10),
+                               'g', 0};
         double again =
             g_ascii_strtod(g_ascii_formatd(out, HF_NUMBER_TEXT_SIZE, format, value), NULL);
         if (single ? (float)again == (float)value : again == value)
             break;
     }
+    return out;
+}
+
+const char *hf_format_json_real(double value, bool single, char out[HF_NUMBER_TEXT_SIZE])
+{
+    if (!strpbrk(hf_format_real(value, single, out), ".e"))
+        g_strlcat(out, ".0", HF_NUMBER_TEXT_SIZE);
     return out;
 }
 

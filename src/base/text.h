@@ -17,6 +17,8 @@ enum { HF_NUMBER_TEXT_SIZE = G_ASCII_DTOSTR_BUF_SIZE };
 /* The shortest text that reads back as value; as a float if single. Returns out. */
 const char *hf_format_real(double value, bool single, char out[HF_NUMBER_TEXT_SIZE]);
 
+/* The same with a fraction or an exponent, so that it does not read back as an integer. */
+const char *hf_format_json_real(double value, bool single, char out[HF_NUMBER_TEXT_SIZE]);
 /* The result is kept in space. */
 hf_bytes hf_decimal(int64_t number, char space[HF_NUMBER_TEXT_SIZE]);
 

@@ -12,24 +12,21 @@ static void audit(const hf_queue *queue, const hf_actor *actor, const char *verb
                    0, NULL);
 }
 
-/* The fields in which after differs from before. The caller owns the result. */
-static json_object *differences(const hf_policy *before, const hf_policy *after)
+/* With the fields in which its policy differs from before. */
+static void audit_policy(const hf_queue *queue, const hf_policy *before, const hf_actor *actor,
+                         const char *verb)
 {
-    g_autoptr(json_object) old = hf_policy_to_json(before);
-    json_object *changed = hf_policy_to_json(after);
-    json_object_iter field;
-    json_object_object_foreachC (old, field) {
-        if (json_object_equal(field.val, json_object_object_get(changed, field.key)))
-            json_object_object_del(changed, field.key);
-    }
-    return changed;
+    if (hf_is_rehearsing(queue->tenant))
+        return;
+    g_autoptr(GString) changed = g_string_new(NULL);
+    hf_policy_write(changed, NULL, &queue->policy, before);
+    audit(queue, actor, verb, 1, hf_bytes_of(changed));
 }
 
 static hf_queue *change(hf_queue *queue, const hf_policy *policy, const hf_actor *actor,
                         hf_err *err)
 {
-    g_autoptr(json_object) changed = differences(&queue->policy, policy);
-    if (json_object_object_length(changed) == 0)
+    if (hf_policy_equal(&queue->policy, policy))
         return queue;
     /* Pausing a queue or lifting its limits must work on a full disk. */
     if (!hf_tenant_reserve(queue->tenant, HF_CLAIM_DRAIN, HF_QUEUE_RECORD_BYTES + HF_AUDIT_BYTES,
@@ -37,8 +34,9 @@ static hf_queue *change(hf_queue *queue, const hf_policy *policy, const hf_actor
         return NULL;
     if (hf_is_rehearsing(queue->tenant))
         return hf_rehearse_policy(queue, policy);
+    hf_policy before = queue->policy;
     hf_queue_write_policy(queue, queue->name, policy);
-    audit(queue, actor, "change", 1, hf_json_text(changed));
+    audit_policy(queue, &before, actor, "change");
     hf_err refusal;
     if (!hf_queue_check_delivery(queue, &refusal))
         hf_dispatch_interrupt(queue, &refusal);
@@ -62,8 +60,7 @@ static hf_queue *create(hf_tenant *tenant, hf_kind kind, const char *name, const
         return NULL;
     hf_policy defaults = hf_policy_default(kind, name);
     hf_queue *queue = hf_queue_ensure(tenant, name, policy ? policy : &defaults);
-    g_autoptr(json_object) changed = differences(&defaults, &queue->policy);
-    audit(queue, actor, "create", 1, hf_json_text(changed));
+    audit_policy(queue, &defaults, actor, "create");
     return queue;
 }
 

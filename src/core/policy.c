@@ -1,5 +1,6 @@
 #include "core/policy.h"
 
+#include "base/json_writer.h"
 #include "base/text.h"
 #include "core/message.h"
 
@@ -20,7 +21,7 @@ enum {
 
 typedef struct {
     unsigned kinds;
-    const char *group; /* The object that holds it, or NULL. */
+    const char *group; /* The object that holds it, or NULL. A group's rows stand together. */
     const char *name;
     unsigned offset;
     field_type type;
@@ -253,44 +254,104 @@ bool hf_policy_check(const hf_policy *policy, hf_err *err)
     return true;
 }
 
-static json_object *address_to_json(const hf_address *address)
+static bool differs(const field *row, const hf_policy *a, const hf_policy *b)
 {
-    json_object *json = json_object_new_object();
-    hf_json_add(json, kind_names[address->kind], json_object_new_string(address->name));
-    return json;
+    const void *first = member_of(row, a);
+    const void *second = member_of(row, b);
+    if (row->type == ADDRESS)
+        return !hf_same_address(first, second);
+    if (row->type == TEXT)
+        return !g_str_equal(first, second);
+    if (row->type == REAL)
+        return *(const double *)first != *(const double *)second;
+    size_t size = row->type == FLAG     ? sizeof(bool)
+                  : row->type == CHOICE ? sizeof(unsigned)
+                                        : sizeof(int64_t);
+    return memcmp(first, second, size) != 0;
 }
 
-static json_object *field_to_json(const field *row, const hf_policy *policy)
+bool hf_policy_equal(const hf_policy *a, const hf_policy *b)
 {
-    const void *member = (const char *)policy + row->offset;
-    switch (row->type) {
-    case FLAG:
-        return json_object_new_boolean(*(const bool *)member);
-    case REAL:
-        return hf_json_real(*(const double *)member, false);
-    case CHOICE:
-        return json_object_new_string(row->choices[*(const unsigned *)member]);
-    case TEXT:
-        return json_object_new_string(member);
-    case ADDRESS:
-        return address_to_json(member);
-    default:
-        return *(const int64_t *)member == HF_UNLIMITED
-                   ? NULL
-                   : json_object_new_int64(*(const int64_t *)member);
+    for (const field *row = NULL; (row = next_field(a->kind, row));) {
+        if (differs(row, a, b))
+            return false;
     }
+    return true;
 }
 
-json_object *hf_policy_to_json(const hf_policy *policy)
+static void write_address(GString *out, const char *name, const hf_address *address)
 {
-    json_object *json = json_object_new_object();
+    hf_write_open(out, name, '{');
+    hf_write_string(out, hf_kind_name(address->kind), hf_text(address->name));
+    hf_write_close(out, '}');
+}
+
+static void write_field(GString *out, const char *name, const field *row, const hf_policy *policy)
+{
+    const void *member = member_of(row, policy);
+    if (row->type == FLAG)
+        hf_write_bool(out, name, *(const bool *)member);
+    else if (row->type == REAL)
+        hf_write_real(out, name, *(const double *)member, false);
+    else if (row->type == CHOICE)
+        hf_write_string(out, name, hf_text(row->choices[*(const unsigned *)member]));
+    else if (row->type == TEXT)
+        hf_write_string(out, name, hf_text(member));
+    else if (row->type == ADDRESS)
+        write_address(out, name, member);
+    else if (*(const int64_t *)member == HF_UNLIMITED)
+        hf_write_null(out, name);
+    else
+        hf_write_integer(out, name, *(const int64_t *)member);
+}
+
+/* Writes the group that begins at row, unless it is the same in base. Returns its last row. */
+static const field *write_group(GString *out, const field *row, const hf_policy *policy,
+                                const hf_policy *base)
+{
+    const field *last = row;
+    bool wanted = !base;
+    for (const field *at = row; at && g_strcmp0(at->group, row->group) == 0;
+         at = next_field(policy->kind, at)) {
+        wanted = wanted || differs(at, policy, base);
+        last = at;
+    }
+    if (!wanted)
+        return last;
+    hf_write_open(out, row->group, '{');
+    for (const field *at = row; at && at <= last; at = next_field(policy->kind, at))
+        write_field(out, at->name, at, policy);
+    hf_write_close(out, '}');
+    return last;
+}
+
+void hf_policy_write(GString *out, const char *name, const hf_policy *policy, const hf_policy *base)
+{
+    hf_write_open(out, name, '{');
     for (const field *row = NULL; (row = next_field(policy->kind, row));) {
-        json_object *object = row->group ? json_object_object_get(json, row->group) : json;
-        if (!object)
-            hf_json_add(json, row->group, object = json_object_new_object());
-        hf_json_add(object, row->name, field_to_json(row, policy));
+        if (row->group)
+            row = write_group(out, row, policy, base);
+        else if (!base || differs(row, policy, base))
+            write_field(out, row->name, row, policy);
     }
-    return json;
+    hf_write_close(out, '}');
+}
+
+void hf_policy_compare(const hf_policy *before, const hf_policy *after, hf_policy_visitor *visit,
+                       void *context)
+{
+    for (int grouped = false; grouped <= true; grouped++) {
+        for (const field *row = NULL; (row = next_field(after->kind, row));) {
+            if ((row->group != NULL) != grouped || !differs(row, before, after))
+                continue;
+            g_autoptr(GString) from = g_string_new(NULL);
+            g_autoptr(GString) to = g_string_new(NULL);
+            write_field(from, NULL, row, before);
+            write_field(to, NULL, row, after);
+            visit(context,
+                  (hf_field_change){row->group, row->name, hf_bytes_of(from), hf_bytes_of(to)});
+        }
+    }
 }
 
 int64_t hf_policy_retry_delay_ms(const hf_policy *policy, uint32_t failures, double chance)

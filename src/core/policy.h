@@ -80,8 +80,23 @@ hf_policy hf_policy_default(hf_kind kind, const char *name);
 bool hf_policy_update(hf_policy *policy, json_object *changes, hf_err *err);
 /* Whether hf_policy_update could have made it. */
 bool hf_policy_check(const hf_policy *policy, hf_err *err);
-/* Every field of its kind. The caller owns the result. */
-json_object *hf_policy_to_json(const hf_policy *policy);
+/* Of two of the same kind, as are the next. */
+bool hf_policy_equal(const hf_policy *a, const hf_policy *b);
+/* Writes one object called name, as in base/json_writer.h, with every field of its kind. Unless
+ * base is NULL, it leaves out the fields and the groups that are the same there. */
+void hf_policy_write(GString *out, const char *name, const hf_policy *policy,
+                     const hf_policy *base);
+
+typedef struct {
+    const char *group; /* Or NULL. */
+    const char *name;
+    hf_bytes from, to; /* As JSON. */
+} hf_field_change;
+
+typedef void hf_policy_visitor(void *context, hf_field_change change);
+/* Visits each field in which they differ; those in a group come last. */
+void hf_policy_compare(const hf_policy *before, const hf_policy *after, hf_policy_visitor *visit,
+                       void *context);
 
 /* The delay after failure number `failures`, from 1. chance is uniform in [0, 1). */
 int64_t hf_policy_retry_delay_ms(const hf_policy *policy, uint32_t failures, double chance);

@@ -157,8 +157,9 @@ void hf_queue_apply_removal(hf_queue *queue)
 
 void hf_queue_write_policy(hf_queue *queue, const char *name, const hf_policy *policy)
 {
-    g_autoptr(json_object) json = hf_policy_to_json(policy);
-    hf_queue_record record = {queue->id, queue->tally, hf_text(name), hf_json_text(json),
+    g_autoptr(GString) json = g_string_sized_new(HF_KIB / 2);
+    hf_policy_write(json, NULL, policy, NULL);
+    hf_queue_record record = {queue->id, queue->tally, hf_text(name), hf_bytes_of(json),
                               (uint8_t)policy->kind};
     hf_tenant_write(queue->tenant, &(hf_record){.kind = HF_RECORD_QUEUE, .queue = record});
 }

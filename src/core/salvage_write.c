@@ -22,9 +22,10 @@ static bool write_queues(writing *self)
         const hf_queue *queue = slots->pdata[i];
         if (!queue)
             continue;
-        g_autoptr(json_object) policy = hf_policy_to_json(&queue->policy);
+        g_autoptr(GString) policy = g_string_new(NULL);
+        hf_policy_write(policy, NULL, &queue->policy, NULL);
         hf_queue_record record = {queue->id, queue->tally, hf_text(queue->name),
-                                  hf_json_text(policy), (uint8_t)queue->policy.kind};
+                                  hf_bytes_of(policy), (uint8_t)queue->policy.kind};
         if (!put(self, &(hf_record){.kind = HF_RECORD_QUEUE, .queue = record}))
             return false;
     }

@@ -239,14 +239,12 @@ bool hf_items_from_json(json_object *values, json_object *types, GString *out, h
 /* JSON has no number for what is not finite, so those go as strings in Java's spelling. */
 static void write_real(GString *out, hf_value value)
 {
-    if (isnan(value.real)) {
+    if (isnan(value.real))
         hf_write_string(out, NULL, HF_LITERAL("NaN"));
-    } else if (isinf(value.real)) {
+    else if (isinf(value.real))
         hf_write_string(out, NULL, hf_text(value.real < 0 ? "-Infinity" : "Infinity"));
-    } else {
-        g_autoptr(json_object) number = hf_json_real(value.real, value.type == HF_FLOAT);
-        hf_write_raw(out, NULL, hf_json_text(number));
-    }
+    else
+        hf_write_real(out, NULL, value.real, value.type == HF_FLOAT);
 }
 
 static void write_value(GString *out, hf_value value)

@@ -44,11 +44,15 @@ static void read_policy(hf_bytes input)
         if (!fuzz_outcome(hf_policy_update(&policy, changes, &err), &err))
             continue;
         g_assert_cmpint(hf_policy_retry_delay_ms(&policy, UINT32_MAX, 0.99), >=, 0);
-        g_autoptr(json_object) written = hf_policy_to_json(&policy);
-        g_autoptr(json_object) stored = parse(hf_json_text(written));
+        fuzz_require(hf_policy_check(&policy, &err), &err);
+        g_autoptr(GString) written = g_string_new(NULL);
+        hf_policy_write(written, NULL, &policy, NULL);
+        g_autoptr(json_object) stored = parse(hf_bytes_of(written));
         fuzz_require(stored && hf_policy_update(&again, stored, &err), &err);
-        g_autoptr(json_object) written_again = hf_policy_to_json(&again);
-        g_assert_cmpstr(hf_json_text(written_again).data, ==, hf_json_text(written).data);
+        g_autoptr(GString) written_again = g_string_new(NULL);
+        hf_policy_write(written_again, NULL, &again, NULL);
+        g_assert_cmpstr(written_again->str, ==, written->str);
+        g_assert_true(hf_policy_equal(&policy, &again));
     }
 }
 

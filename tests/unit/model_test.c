@@ -298,13 +298,14 @@ static void describe_queue(sim_client *client, const hf_queue *queue, GString *o
     hf_kind kind = queue->policy.kind;
     g_autofree char *name = g_strconcat(kind == HF_QUEUE ? "" : hf_kind_name(kind),
                                         kind == HF_QUEUE ? "" : ":", queue->name, NULL);
-    g_autoptr(json_object) policy = hf_policy_to_json(&queue->policy);
+    g_autoptr(GString) policy = g_string_new(NULL);
+    hf_policy_write(policy, NULL, &queue->policy, NULL);
     hf_queue_stats stats = hf_queue_get_stats(queue);
     g_string_append_printf(out,
                            "%s %s depth %zu bytes %" PRIu64 " held %zu by %" PRIu64
                            " expired %" PRIu64 " dead %" PRIu64 "\n",
-                           name, json_object_to_json_string(policy), stats.depth, stats.bytes,
-                           stats.held, stats.blocking_id, stats.expired, stats.dead_lettered);
+                           name, policy->str, stats.depth, stats.bytes, stats.held,
+                           stats.blocking_id, stats.expired, stats.dead_lettered);
     for (GTreeNode *node = queue->entries ? g_tree_node_first(queue->entries) : NULL; node;
          node = g_tree_node_next(node)) {
         const char *key = g_tree_node_key(node);

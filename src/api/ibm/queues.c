@@ -24,15 +24,13 @@ static void offer(hf_ibm_listing *listing, const hf_queue *queue)
     int64_t now_ms = hf_now_ms(hf_broker_runtime(hf_call_broker(listing->call)));
     hf_ibm_queue_facts facts = {
         .name = name,
-        .policy = *hf_queue_policy(queue),
+        .policy = hf_shown_policy(user, hf_queue_policy(queue)),
         .definition_type = hf_text(hf_is_temporary(name) ? "TEMPDYN" : "PREDEFINED"),
         .depth = (int64_t)stats.depth,
         .receivers = (int64_t)stats.receivers,
         .oldest_s = stats.oldest_ms ? MAX(now_ms - stats.oldest_ms, 0) / 1000 : 0,
     };
-    g_strlcpy(facts.policy.dead_letter.name,
-              hf_shown_name(user, hf_queue_policy(queue)->dead_letter.name),
-              sizeof facts.policy.dead_letter.name);
+
     hf_ibm_offer(listing, name, &facts);
 }
 
@@ -113,9 +111,7 @@ static bool differ_beyond_switches(hf_policy before, const hf_policy *after)
 {
     before.send_enabled = after->send_enabled;
     before.deliver_enabled = after->deliver_enabled;
-    g_autoptr(json_object) a = hf_policy_to_json(&before);
-    g_autoptr(json_object) b = hf_policy_to_json(after);
-    return !json_object_equal(a, b);
+    return !hf_policy_equal(&before, after);
 }
 
 bool hf_ibm_save_queue(const hf_call *call, hf_ibm_queue_facts *queue, hf_err *err)

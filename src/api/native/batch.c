@@ -33,7 +33,7 @@ static bool decode(hf_bytes text, hf_draft *draft, hf_err *err)
     return true;
 }
 
-static bool store(hf_call *call, hf_draft *draft, hf_err *err)
+static bool store(hf_call *call, hf_draft *draft, G_GNUC_UNUSED void *context, hf_err *err)
 {
     hf_outlet outlet;
     hf_draft_count_from(draft, hf_now_ms(hf_broker_runtime(hf_call_broker(call))));
@@ -64,48 +64,17 @@ static bool store(hf_call *call, hf_draft *draft, hf_err *err)
     return true;
 }
 
-typedef struct {
-    hf_call *call;
-    hf_decoding *decoding;
-    hf_task storing;
-} large_batch;
-
-static void store_large(hf_task *task)
-{
-    large_batch *large = HF_OWNER(task, large_batch, storing);
-    hf_err err;
-    hf_draft *draft = hf_decoding_result(large->decoding, &err);
-    if (!draft || !store(large->call, draft, &err))
-        hf_native_retry_or_refuse(large->call, task, &err);
-}
-
-static void large_ended(void *state, G_GNUC_UNUSED hf_reply_fate fate)
-{
-    large_batch *large = state;
-    hf_decoding_end(large->decoding);
-    g_free(large);
-}
-
-static void start_large(hf_call *call)
-{
-    static const hf_call_hooks hooks = {.ended = large_ended};
-    large_batch *large = g_new(large_batch, 1);
-    *large = (large_batch){.call = call, .storing.run = store_large};
-    large->decoding = hf_decoding_start(call, decode, &large->storing);
-    hf_call_attach(call, &hooks, large);
-}
-
 bool hf_native_send_batch(hf_call *call, hf_err *err)
 {
     if (!hf_outlet_find(call, &(hf_outlet){0}, err))
         return false;
     hf_bytes text = hf_call_body(call);
     if (text.size > MAX_INLINE_BYTES) {
-        start_large(call);
+        hf_decode_then(call, decode, store, NULL);
         return true;
     }
     hf_draft draft = {0};
-    bool stored = decode(text, &draft, err) && store(call, &draft, err);
+    bool stored = decode(text, &draft, err) && store(call, &draft, NULL, err);
     hf_draft_clear(&draft);
     return stored;
 }

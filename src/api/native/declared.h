@@ -7,7 +7,6 @@
 /* Sets the fields that changes names. A dead-letter place must be within the caller's reach. */
 bool hf_native_update_policy(const hf_call *call, hf_policy *policy, json_object *changes,
                              hf_err *err);
-/* As the user may see it. The caller owns the result. */
-json_object *hf_native_shown_policy(const hf_user *user, const hf_policy *policy);
+
 /* All of conf but its name. It borrows from fields. */
 bool hf_native_read_subscription(json_object *fields, hf_subscription_conf *conf, hf_err *err);

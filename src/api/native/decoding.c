@@ -1,5 +1,7 @@
 #include "api/native/decoding.h"
 
+#include "api/native/request.h"
+
 #include <stdatomic.h>
 
 /* Counted: the caller holds one reference, and the work another. */
@@ -63,4 +65,38 @@ void hf_decoding_end(hf_decoding *decoding)
     decoding->ended = true;
     hf_task_cancel(decoding->next);
     g_rc_box_release_full(decoding, clear_decoding);
+}
+
+typedef struct {
+    hf_task task;
+    hf_call *call;
+    hf_decoding *decoding;
+    hf_draft_user *use;
+    void *context;
+} sequel;
+
+static void run_sequel(hf_task *task)
+{
+    sequel *self = HF_OWNER(task, sequel, task);
+    hf_err err;
+    hf_draft *draft = hf_decoding_result(self->decoding, &err);
+    if (!draft || !self->use(self->call, draft, self->context, &err))
+        hf_native_retry_or_refuse(self->call, task, &err);
+}
+
+static void end_sequel(void *state, G_GNUC_UNUSED hf_reply_fate fate)
+{
+    sequel *self = state;
+    hf_decoding_end(self->decoding);
+    g_free(self->context);
+    g_free(self);
+}
+
+void hf_decode_then(hf_call *call, hf_draft_decoder *decode, hf_draft_user *use, void *context)
+{
+    static const hf_call_hooks hooks = {.ended = end_sequel};
+    sequel *self = g_new(sequel, 1);
+    *self = (sequel){.task.run = run_sequel, .call = call, .use = use, .context = context};
+    self->decoding = hf_decoding_start(call, decode, &self->task);
+    hf_call_attach(call, &hooks, self);
 }

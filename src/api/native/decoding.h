@@ -16,3 +16,10 @@ hf_decoding *hf_decoding_start(const hf_call *call, hf_draft_decoder *decode, hf
 hf_draft *hf_decoding_result(hf_decoding *decoding, hf_err *err);
 /* At any time. Cancels next, wherever that waits. */
 void hf_decoding_end(hf_decoding *decoding);
+
+/* Replies, or fails as a handler does. */
+typedef bool hf_draft_user(hf_call *call, hf_draft *draft, void *context, hf_err *err);
+
+/* All of that, as the end of a handler: use gets the draft, and again after HF_E_AGAIN. Takes
+ * context, which may be NULL, and frees it with g_free. */
+void hf_decode_then(hf_call *call, hf_draft_decoder *decode, hf_draft_user *use, void *context);

@@ -44,16 +44,9 @@ static bool decode(hf_bytes text, hf_draft *draft, hf_err *err)
     return true;
 }
 
-typedef struct {
-    hf_call *call;
-    hf_import_part part;
-    hf_decoding *decoding;
-    hf_task storing;
-} importing;
-
-static bool store(importing *self, hf_draft *draft, hf_err *err)
+static bool store(hf_call *call, hf_draft *draft, void *context, hf_err *err)
 {
-    hf_import_part *part = &self->part;
+    hf_import_part *part = context;
     g_autoptr(GArray) keys = g_array_new(false, false, sizeof(hf_bytes));
     for (size_t i = 0; i < draft->count; i++) {
         g_array_append_val(keys, draft->notes[i].entry_key);
@@ -65,32 +58,16 @@ static bool store(importing *self, hf_draft *draft, hf_err *err)
     part->messages = draft->messages;
     part->entry_keys = (const hf_bytes *)(void *)keys->data;
     part->count = draft->count;
-    hf_draft_count_from(draft, hf_now_ms(hf_broker_runtime(hf_call_broker(self->call))));
-    if (!hf_import(hf_call_tenant(self->call), part, err))
+    hf_draft_count_from(draft, hf_now_ms(hf_broker_runtime(hf_call_broker(call))));
+    if (!hf_import(hf_call_tenant(call), part, err))
         return part->faulty < part->count && fail_at_line(draft->notes[part->faulty].line, err);
 
     g_autoptr(GString) out = g_string_new("{");
     hf_write_integer(out, "count", (int64_t)part->stored);
     hf_write_integer(out, "duplicates", (int64_t)(part->count - part->stored));
     hf_write_integer(out, "bytes", (int64_t)part->least_bytes);
-    hf_write_reply(self->call, 200, out);
+    hf_write_reply(call, 200, out);
     return true;
-}
-
-static void store_decoded(hf_task *task)
-{
-    importing *self = HF_OWNER(task, importing, storing);
-    hf_err err;
-    hf_draft *draft = hf_decoding_result(self->decoding, &err);
-    if (!draft || !store(self, draft, &err))
-        hf_native_retry_or_refuse(self->call, task, &err);
-}
-
-static void ended(void *state, G_GNUC_UNUSED hf_reply_fate fate)
-{
-    importing *self = state;
-    hf_decoding_end(self->decoding);
-    g_free(self);
 }
 
 static bool read_assumption(const hf_call *call, const char *name, uint64_t *value, hf_err *err)
@@ -105,16 +82,12 @@ static bool read_assumption(const hf_call *call, const char *name, uint64_t *val
 
 bool hf_native_import(hf_call *call, hf_err *err)
 {
-    static const hf_call_hooks hooks = {.ended = ended};
     hf_import_part part = {.key = hf_native_query(call, "part")};
     part.to.name = hf_call_destination(call, &part.to.kind);
     if (!hf_native_query_flag(call, "dryRun", &part.dry_run, err) ||
         !read_assumption(call, "assumeCount", &part.assumed_count, err) ||
         !read_assumption(call, "assumeBytes", &part.assumed_bytes, err))
         return false;
-    importing *self = g_new(importing, 1);
-    *self = (importing){.call = call, .part = part, .storing.run = store_decoded};
-    self->decoding = hf_decoding_start(call, decode, &self->storing);
-    hf_call_attach(call, &hooks, self);
+    hf_decode_then(call, decode, store, g_memdup2(&part, sizeof part));
     return true;
 }

@@ -11,19 +11,10 @@
 
 enum { MAX_SHOWN_SUBSCRIPTIONS = 1000, MAX_LISTED_SUBSCRIPTIONS = 10 };
 
-json_object *hf_native_shown_policy(const hf_user *user, const hf_policy *policy)
-{
-    hf_policy shown = *policy;
-    if (shown.kind == HF_QUEUE)
-        g_strlcpy(shown.dead_letter.name, hf_shown_name(user, policy->dead_letter.name),
-                  sizeof shown.dead_letter.name);
-    return hf_policy_to_json(&shown);
-}
-
 static void write_policy(GString *out, const hf_user *user, const hf_queue *queue)
 {
-    g_autoptr(json_object) policy = hf_native_shown_policy(user, hf_queue_policy(queue));
-    hf_write_raw(out, "policy", hf_json_text(policy));
+    hf_policy shown = hf_shown_policy(user, hf_queue_policy(queue));
+    hf_policy_write(out, "policy", &shown, NULL);
     if (hf_queue_policy(queue)->kind != HF_STORE && hf_is_temporary(hf_text(hf_queue_name(queue))))
         hf_write_bool(out, "temporary", true);
 }
