@@ -44,8 +44,3 @@ json_object *hf_json_string(hf_bytes text);
 json_object *hf_json_real(double value, bool single);
 /* Adds a member that object does not have yet. Takes value; name must outlive object. */
 void hf_json_add(json_object *object, const char *name, json_object *value);
-
-/* For JSON that is written without a tree: text, which must be UTF-8, in quotes. */
-void hf_json_append_string(GString *out, hf_bytes text);
-/* The same without the quotes, for any piece of such text. */
-void hf_json_append_escaped(GString *out, hf_bytes text);

@@ -1,6 +1,58 @@
 #include "base/json_writer.h"
 
-#include "base/text.h"
+#include "base/json_special.h"
+
+static void append_unit(GString *out, gunichar unit)
+{
+    char escape[6] = {'\\', 'u'};
+    hf_put_hex(escape + 2, (hf_bytes){(const char[]){(char)(unit >> 8), (char)unit}, 2});
+    hf_append(out, (hf_bytes){escape, sizeof escape});
+}
+
+static void append_escape(GString *out, char c)
+{
+    static const char letters[] = {
+        ['\t'] = 't', ['\n'] = 'n', ['\r'] = 'r', ['"'] = '"', ['\\'] = '\\'};
+    uint8_t code = (uint8_t)c;
+    if (letters[code]) {
+        g_string_append_c(out, '\\');
+        g_string_append_c(out, letters[code]);
+    } else {
+        append_unit(out, code);
+    }
+}
+
+void hf_json_append_escaped(GString *out, hf_bytes text)
+{
+    while (text.size > 0) {
+        size_t plain = (size_t)(hf_json_find_special(text.data, text.data + text.size) - text.data);
+        hf_append(out, (hf_bytes){text.data, plain});
+        if (plain < text.size)
+            append_escape(out, text.data[plain++]);
+        text = hf_after(text, plain);
+    }
+}
+
+void hf_json_append_string(GString *out, hf_bytes text)
+{
+    g_string_append_c(out, '"');
+    hf_json_append_escaped(out, text);
+    g_string_append_c(out, '"');
+}
+
+void hf_json_append_ascii(GString *out, const char *json)
+{
+    for (const char *at = json; *at; at = g_utf8_next_char(at)) {
+        if (g_ascii_isprint(*at)) {
+            g_string_append_c(out, *at);
+            continue;
+        }
+        gunichar c = g_utf8_get_char(at);
+        if (c > G_MAXUINT16)
+            append_unit(out, 0xd7c0 + (c >> 10));
+        append_unit(out, c > G_MAXUINT16 ? 0xdc00 + (c & 0x3ff) : c);
+    }
+}
 
 static void begin_value(GString *out, const char *name)
 {
@@ -71,16 +123,6 @@ void hf_write_bool(GString *out, const char *name, bool value)
 void hf_write_null(GString *out, const char *name)
 {
     hf_write_raw(out, name, HF_LITERAL("null"));
-}
-
-char *hf_put_digits(char *out, uint64_t value)
-{
-    char digits[HF_MAX_DIGITS];
-    size_t first = sizeof digits;
-    do
-        digits[--first] = (char)('0' + value % 10);
-    while ((value /= 10) > 0);
-    return mempcpy(out, digits + first, sizeof digits - first);
 }
 
 static void append_digits(GString *out, uint64_t value)

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "base/json.h"
+#include "base/text.h"
 
 /* bracket is '{' or '[' to open, and its match to close. */
 void hf_write_open(GString *out, const char *name, char bracket);
@@ -34,7 +35,9 @@ void hf_write_optional_string(GString *out, const char *name, hf_bytes text);
 void hf_write_optional_integer(GString *out, const char *name, int64_t value);
 void hf_write_optional_id(GString *out, const char *name, uint64_t id);
 
-enum { HF_MAX_DIGITS = 20 };
-
-/* Puts value in decimal at out, which has room for HF_MAX_DIGITS. Returns the end. */
-char *hf_put_digits(char *out, uint64_t value);
+/* With no name and no comma: text, which must be UTF-8, in quotes. */
+void hf_json_append_string(GString *out, hf_bytes text);
+/* The same without the quotes, for any piece of such text. */
+void hf_json_append_escaped(GString *out, hf_bytes text);
+/* A whole compact JSON text, in printable ASCII: peers disagree on any other byte in a header. */
+void hf_json_append_ascii(GString *out, const char *json);

@@ -1,7 +1,5 @@
 #include "base/text.h"
 
-#include "base/json_writer.h"
-
 #include <inttypes.h>
 #include <math.h>
 
@@ -48,6 +46,16 @@ const char *hf_format_json_real(double value, bool single, char out[HF_NUMBER_TE
     if (!strpbrk(hf_format_real(value, single, out), ".e"))
         g_strlcat(out, ".0", HF_NUMBER_TEXT_SIZE);
     return out;
+}
+
+char *hf_put_digits(char *out, uint64_t value)
+{
+    char digits[HF_MAX_DIGITS];
+    size_t first = sizeof digits;
+    do
+        digits[--first] = (char)('0' + value % 10);
+    while ((value /= 10) > 0);
+    return mempcpy(out, digits + first, sizeof digits - first);
 }
 
 hf_bytes hf_decimal(int64_t number, char space[HF_NUMBER_TEXT_SIZE])
@@ -102,6 +110,27 @@ bool hf_is_utf8(hf_bytes text)
         text = hf_after(text, MAX(passed, 1));
     }
     return true;
+}
+
+int hf_choice_of(hf_bytes name, const char *const *names)
+{
+    for (int i = 0; names[i]; i++) {
+        if (hf_equal_ignoring_case(name, hf_text(names[i])))
+            return i;
+    }
+    return -1;
+}
+
+bool hf_parse_flag(hf_bytes text, bool *value)
+{
+    *value = hf_equal_ignoring_case(text, HF_LITERAL("true"));
+    return *value || hf_equal_ignoring_case(text, HF_LITERAL("false"));
+}
+
+hf_bytes hf_without_byte_order_mark(hf_bytes text)
+{
+    const hf_bytes mark = HF_LITERAL(HF_BYTE_ORDER_MARK);
+    return hf_has_prefix(text, mark) ? hf_after(text, mark.size) : text;
 }
 
 int hf_hex_byte(const char digits[2])
@@ -180,4 +209,22 @@ static int compare_names(const void *a, const void *b, G_GNUC_UNUSED void *unuse
 GTree *hf_name_tree_new(GDestroyNotify free_key, GDestroyNotify free_value)
 {
     return g_tree_new_full(compare_names, NULL, free_key, free_value);
+}
+
+static int compare_ids(const void *a, const void *b)
+{
+    uint64_t first = *(const uint64_t *)a;
+    uint64_t second = *(const uint64_t *)b;
+    return (first > second) - (first < second);
+}
+
+GTree *hf_id_tree_new(void)
+{
+    return g_tree_new(compare_ids);
+}
+
+void hf_string_free(void *string)
+{
+    if (string)
+        g_string_free(string, true);
 }

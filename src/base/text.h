@@ -12,6 +12,10 @@ bool hf_parse_integer(hf_bytes text, const char *what, int64_t min, int64_t max,
  * rounded to a float. False for one that is too large. */
 bool hf_parse_real(hf_bytes text, bool single, double *value);
 
+enum { HF_MAX_DIGITS = 20 };
+/* Puts value in decimal at out, which has room for HF_MAX_DIGITS. Returns the end. */
+char *hf_put_digits(char *out, uint64_t value);
+
 enum { HF_NUMBER_TEXT_SIZE = G_ASCII_DTOSTR_BUF_SIZE };
 
 /* The shortest text that reads back as value; as a float if single. Returns out. */
@@ -33,6 +37,29 @@ static inline bool hf_equal_ignoring_case(hf_bytes text, hf_bytes other)
     return text.size == other.size && (hf_bytes_equal(text, other) ||
                                        g_ascii_strncasecmp(text.data, other.data, text.size) == 0);
 }
+
+static inline bool hf_begins_ignoring_case(hf_bytes text, hf_bytes prefix)
+{
+    return hf_equal_ignoring_case((hf_bytes){text.data, MIN(text.size, prefix.size)}, prefix);
+}
+
+/* A list of names that ends with NULL. */
+#define HF_NAMES(...) ((const char *const[]){__VA_ARGS__, NULL})
+
+static inline bool hf_is_among(hf_bytes name, const char *const *names)
+{
+    while (*names && !hf_bytes_equal(name, hf_text(*names)))
+        names++;
+    return *names != NULL;
+}
+
+/* The index of name among names, in any letter case; or -1. */
+int hf_choice_of(hf_bytes name, const char *const *names);
+/* Whether text is true or false, in any letter case. If not, *value is false. */
+bool hf_parse_flag(hf_bytes text, bool *value);
+
+#define HF_BYTE_ORDER_MARK "\xef\xbb\xbf"
+hf_bytes hf_without_byte_order_mark(hf_bytes text);
 
 /* The byte that two hex digits stand for, or -1. */
 int hf_hex_byte(const char digits[2]);
@@ -64,3 +91,8 @@ hf_bytes hf_trim(hf_bytes text);
 
 /* A tree whose keys are C strings, in byte order. Either function may be NULL. */
 GTree *hf_name_tree_new(GDestroyNotify free_key, GDestroyNotify free_value);
+/* The same for keys that point to a uint64_t. It owns nothing. */
+GTree *hf_id_tree_new(void);
+
+/* Accepts NULL, and serves as a GDestroyNotify. */
+void hf_string_free(void *string);

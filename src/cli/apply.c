@@ -120,7 +120,7 @@ static bool set_field(const document *self, const hf_field *field, const char *v
                                 ? hf_resolve_path(value + strlen(mark), self->directory)
                                 : NULL;
     g_autofree char *text = g_strconcat(mark, path ? path : value, NULL);
-    return !is_on || hf_field_set(field, HF_CHOICES(text), object, err);
+    return !is_on || hf_field_set(field, HF_NAMES(text), object, err);
 }
 
 static bool read_entry(void *context, const char *key, const char *value, size_t number,

@@ -171,7 +171,7 @@ static bool check_ids_found(const operation *self, json_object *outcome, hf_err 
 
 static bool read_selection(const hf_options *options, json_object *body, hf_err *err)
 {
-    if (!hf_check_choice(options, HF_CHOICES("id", "selector", "all"), true, err) ||
+    if (!hf_check_choice(options, HF_NAMES("id", "selector", "all"), true, err) ||
         !hf_fields_read(options, selection, body, err) || !hf_conditions_read(options, body, err))
         return false;
     if (hf_value_at(body, "/selector"))
@@ -207,7 +207,7 @@ static bool retry(const hf_invocation *call, hf_err *err)
 
 static bool move(const hf_invocation *call, hf_err *err)
 {
-    return hf_check_choice(call->options, HF_CHOICES("to", "to-store"), true, err) &&
+    return hf_check_choice(call->options, HF_NAMES("to", "to-store"), true, err) &&
            operate((operation){call, .verb = "move", .doing = "moving", .past = "moved",
                                .fields = targets},
                    err);

@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "base/spelling.h"
+#include "base/text.h"
 #include "cli/command.h"
 #include "cli/names.h"
 #include "cli/output.h"
@@ -193,7 +194,7 @@ static bool run_command(const hf_command *command, char **arguments, bool help, 
 
 static bool is_help(const char *word)
 {
-    return word && g_strv_contains((const char *const[]){"help", "--help", "-h", NULL}, word);
+    return word && g_strv_contains(HF_NAMES("help", "--help", "-h"), word);
 }
 
 static bool fail_as_unknown(char **words, hf_err *err)
@@ -214,8 +215,7 @@ static bool fail_as_unknown(char **words, hf_err *err)
 
 static bool dispatch(char **words, hf_err *err)
 {
-    if (words[0] &&
-        g_strv_contains((const char *const[]){"--version", "version", "-v", "-V", NULL}, words[0]))
+    if (words[0] && g_strv_contains(HF_NAMES("--version", "version", "-v", "-V"), words[0]))
         return hf_print(HF_LITERAL("holdfast " HF_VERSION), err);
     bool help = is_help(words[0]);
     if (help)

@@ -1,5 +1,6 @@
 /* completion.c: what can be typed next. A shell's script only passes the words on, so the answer
  * always comes from the table of commands, and from the server that those words name. */
+#include "base/text.h"
 #include "cli/command.h"
 #include "cli/names.h"
 #include "cli/output.h"
@@ -143,7 +144,7 @@ static void offer_operand(completion *self)
     g_auto(GStrv) forms =
         g_strsplit(self->command->operands ? self->command->operands : "", " ", -1);
     size_t index = hf_options_operand_count(self->options);
-    for (const char *const *rival = (const char *const[]){"store", "topic", NULL}; *rival; rival++)
+    for (const char *const *rival = HF_NAMES("store", "topic"); *rival; rival++)
         index += forms[0] && strstr(forms[0], "QUEUE") && hf_options_find(self->options, *rival) &&
                  hf_options_has(self->options, *rival);
     if (index < g_strv_length(forms))

@@ -166,8 +166,7 @@ static bool check_once(const hf_options *options, const hf_field *field, hf_err 
         return hf_fail(err, HF_E_INVALID, "--%s is given twice", field->option.name);
     for (const hf_field *other = field + 1; other->name; other++)
         if (hf_fields_clash(other, field) &&
-            !hf_check_choice(options, HF_CHOICES(field->option.name, other->option.name), false,
-                             err))
+            !hf_check_choice(options, HF_NAMES(field->option.name, other->option.name), false, err))
             return false;
     return true;
 }

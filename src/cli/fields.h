@@ -40,4 +40,3 @@ bool hf_fields_clash(const hf_field *a, const hf_field *b);
 bool hf_check_period(json_object *object, hf_err *err);
 /* Fails if more than one of those options, which end with NULL, was given; or none, if needed. */
 bool hf_check_choice(const hf_options *options, const char *const *names, bool needed, hf_err *err);
-#define HF_CHOICES(...) ((const char *const[]){__VA_ARGS__, NULL})

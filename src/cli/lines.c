@@ -125,11 +125,10 @@ static bool next_line(hf_line_file *file, hf_bytes *line, hf_err *err)
 
 bool hf_line_file_next(hf_line_file *file, hf_bytes *line, hf_err *err)
 {
-    static const hf_bytes mark = {"\xef\xbb\xbf", 3}; /* Files that were joined have several. */
     while (next_line(file, line, err)) {
         if (!line->data)
             return true;
-        *line = hf_trim(hf_after(*line, hf_has_prefix(*line, mark) ? mark.size : 0));
+        *line = hf_trim(hf_without_byte_order_mark(*line)); /* Joined files have several. */
         if (line->size > 0)
             return true;
     }

@@ -1,8 +1,10 @@
 #include "cli/destination.h"
 
+#include "base/text.h"
+
 enum { ERROR_BYTES = 80 };
 
-#define SOURCES HF_CHOICES("queue", "store", "topic", "subscription")
+#define SOURCES HF_NAMES("queue", "store", "topic", "subscription")
 
 static char *describe_place(json_object *object)
 {
@@ -173,7 +175,7 @@ static bool read_listener(const hf_options *options, bool is_new, json_object *l
                           hf_err *err)
 {
     if (!hf_check_choice(options, SOURCES, is_new, err) ||
-        !hf_check_choice(options, HF_CHOICES("url", "to", "to-store", "to-topic", "replay"), is_new,
+        !hf_check_choice(options, HF_NAMES("url", "to", "to-store", "to-topic", "replay"), is_new,
                          err) ||
         !hf_fields_read(options, fields, listener, err))
         return false;
@@ -227,7 +229,7 @@ static bool set_listener(const hf_invocation *call, hf_err *err)
         !read_removals(call->options, changes, err))
         return false;
     displace(changes, SOURCES);
-    displace(changes, HF_CHOICES("url", "to", "replay"));
+    displace(changes, HF_NAMES("url", "to", "replay"));
     return hf_noun_set(call, "PATCH", changes, err);
 }
 

@@ -248,8 +248,7 @@ bool hf_load_run(hf_client *client, const hf_load *load, hf_load_result *result,
         hf_wire_close(channels[i].wire);
         g_string_free(channels[i].request, true);
     }
-    if (self.receive_head)
-        g_string_free(self.receive_head, true);
+    hf_string_free(self.receive_head);
     g_free(channels);
     close(poller);
     return succeeded;

@@ -13,17 +13,10 @@ typedef struct {
     bool shared;
 } holders;
 
-static int by_id(const void *a, const void *b)
-{
-    uint64_t first = *(const uint64_t *)a;
-    uint64_t second = *(const uint64_t *)b;
-    return (first > second) - (first < second);
-}
-
 void hf_connections_init(hf_connections *connections)
 {
-    *connections = (hf_connections){.by_id = g_tree_new(by_id),
-                                    .client_ids = hf_name_tree_new(g_free, g_free)};
+    *connections =
+        (hf_connections){.by_id = hf_id_tree_new(), .client_ids = hf_name_tree_new(g_free, g_free)};
 }
 
 void hf_connections_clear(hf_connections *connections)

@@ -103,10 +103,12 @@ hf_policy hf_policy_default(hf_kind kind, const char *name)
 
 static bool read_choice(const field *row, json_object *value, unsigned *choice, hf_err *err)
 {
-    for (*choice = 0; row->choices[*choice]; ++*choice) {
-        if (json_object_is_type(value, json_type_string) &&
-            hf_equal_ignoring_case(hf_json_bytes(value), hf_text(row->choices[*choice])))
-            return true;
+    int index = json_object_is_type(value, json_type_string)
+                    ? hf_choice_of(hf_json_bytes(value), row->choices)
+                    : -1;
+    if (index >= 0) {
+        *choice = (unsigned)index;
+        return true;
     }
     g_autofree char *known = g_strjoinv(", ", (char **)row->choices);
     return hf_fail(err, HF_E_INVALID, "'%s' must be one of: %s", row->name, known);

@@ -98,7 +98,7 @@ static bool read_real(json_object *json, hf_value *value)
         hf_bytes text = hf_json_bytes(json);
         if (!hf_parse_real(text, false, &value->real))
             return false;
-        if (g_strv_contains((const char *[]){"NaN", "Infinity", "-Infinity", NULL}, text.data))
+        if (g_strv_contains(HF_NAMES("NaN", "Infinity", "-Infinity"), text.data))
             return true;
     } else if (json_object_is_type(json, json_type_boolean)) {
         return false;

@@ -74,7 +74,7 @@ static bool read_schedule(hf_listener_definition *definition, hf_err *err)
     if (!hf_json_get_object(definition->fields, "schedule", &schedule, err))
         return false;
     return !schedule ||
-           (hf_json_allow_only(schedule, (const char *const[]){"everyMs", NULL}, err) &&
+           (hf_json_allow_only(schedule, HF_NAMES("everyMs"), err) &&
             (has(schedule, "everyMs") || hf_fail(err, HF_E_INVALID, "'everyMs' is missing")) &&
             hf_json_get_integer(schedule, "everyMs", SHORTEST_EVERY_MS, HF_MAX_DURATION_MS,
                                 &definition->every_ms, err)) ||

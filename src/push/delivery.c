@@ -1,5 +1,6 @@
 /* One message, from its lease to its settlement. While the failure rules have it tried again it
  * stays leased and keeps its place in the window; the flow hears only how its last try ended. */
+#include "base/text.h"
 #include "push/cycles.h"
 #include "push/state.h"
 
@@ -60,17 +61,12 @@ static void pack(delivery *self, const hf_queued *queued)
     listener->commons->bytes += self->bytes;
 }
 
-static void free_text(GString *text)
-{
-    g_string_free(text, true);
-}
-
 static void unpack(delivery *self)
 {
     hf_parcel_clear(&self->parcel);
-    g_clear_pointer(&self->headers, free_text);
-    g_clear_pointer(&self->repeat_headers, free_text);
-    g_clear_pointer(&self->body, free_text);
+    g_clear_pointer(&self->headers, hf_string_free);
+    g_clear_pointer(&self->repeat_headers, hf_string_free);
+    g_clear_pointer(&self->body, hf_string_free);
     self->listener->bytes -= self->bytes;
     self->listener->commons->bytes -= self->bytes;
     self->bytes = 0;

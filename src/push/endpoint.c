@@ -61,9 +61,11 @@ static bool get_choice(json_object *object, const char *name, const char *const 
     const char *text = choices[0];
     if (!get_text(object, name, &text, err))
         return false;
-    for (size_t i = 0; (*choice = choices[i]); i++)
-        if (hf_equal_ignoring_case(hf_trim(hf_text(text)), hf_text(*choice)))
-            return true;
+    int index = hf_choice_of(hf_trim(hf_text(text)), choices);
+    if (index >= 0) {
+        *choice = choices[index];
+        return true;
+    }
     g_autofree char *list = g_strjoinv(", ", (char **)choices);
     return hf_fail(err, HF_E_INVALID, "'%s' must be one of: %s", name, list);
 }
@@ -96,7 +98,7 @@ static bool read_basic(hf_endpoint *endpoint, json_object *basic, json_object *s
 {
     const char *user = NULL;
     const char *password = NULL;
-    if (!hf_json_allow_only(basic, (const char *const[]){"user", "password", NULL}, err) ||
+    if (!hf_json_allow_only(basic, HF_NAMES("user", "password"), err) ||
         !require_text(basic, "user", &user, err) ||
         !require_text(basic, "password", &password, err))
         return false;

@@ -85,21 +85,11 @@ const char *hf_webhook_id(const char *tenant, uint64_t id, char out[HF_WEBHOOK_I
     return g_strdelimit(out, ".", '~');
 }
 
-/* In printable ASCII, which every HTTP server reads in the same way. */
 static void add_json(GString *headers, const char *name, const GString *json)
 {
     hf_append(headers, hf_text(name));
     hf_append(headers, HF_LITERAL(": "));
-    for (const char *at = json->str; *at; at = g_utf8_next_char(at)) {
-        gunichar c = g_ascii_isprint(*at) ? (gunichar)*at : g_utf8_get_char(at);
-        if (g_ascii_isprint(*at))
-            g_string_append_c(headers, *at);
-        else if (c < 0x10000)
-            g_string_append_printf(headers, "\\u%04x", c);
-        else
-            g_string_append_printf(headers, "\\u%04x\\u%04x", 0xd7c0 + (c >> 10),
-                                   0xdc00 + (c & 0x3ff));
-    }
+    hf_json_append_ascii(headers, json->str);
     g_string_append_c(headers, '\0');
 }
 
@@ -178,8 +168,7 @@ static void add_native_body(hf_body_kind kind, hf_bytes body, GString *out)
         return;
     }
     GString *types = hf_items_to_json(out, NULL, &(hf_message){.kind = kind, .body = body});
-    if (types)
-        g_string_free(types, true);
+    hf_string_free(types);
 }
 
 const hf_push_format hf_native_push_format = {"native", "Holdfast-Redelivered", add_native_headers,

@@ -1,5 +1,6 @@
 #include "push/sender.h"
 
+#include "base/text.h"
 #include "push/oauth.h"
 #include "push/response.h"
 
@@ -15,8 +16,7 @@ static void authorize(hf_parcel *parcel);
 
 void hf_parcel_clear(hf_parcel *parcel)
 {
-    if (parcel->headers)
-        g_string_free(g_steal_pointer(&parcel->headers), true);
+    g_clear_pointer(&parcel->headers, hf_string_free);
     g_clear_pointer(&parcel->token, g_ref_string_release);
 }
 

@@ -20,7 +20,7 @@ bool hf_address_read_name(json_object *object, bool may_be_pattern, hf_address *
 static bool read_subscription(json_object *object, hf_subscription_name *called, hf_err *err)
 {
     called->client_id = HF_LITERAL("");
-    if (!hf_json_allow_only(object, (const char *const[]){"clientId", "name", NULL}, err) ||
+    if (!hf_json_allow_only(object, HF_NAMES("clientId", "name"), err) ||
         !hf_json_get_string(object, "clientId", &called->client_id, err) ||
         !hf_json_get_string(object, "name", &called->name, err))
         return false;

@@ -105,13 +105,6 @@ bool hf_ibm_get_managers(hf_call *call, hf_err *err)
            list(&plan, hf_call_parameter(call, "qmgr"), err);
 }
 
-static bool is_any_of(hf_bytes text, const char *const *words)
-{
-    while (*words && !hf_equal_ignoring_case(text, hf_text(*words)))
-        words++;
-    return *words != NULL;
-}
-
 bool hf_ibm_get_queues(hf_call *call, hf_err *err)
 {
     static const char *const served[] = {"local", "all", NULL};
@@ -123,9 +116,9 @@ bool hf_ibm_get_queues(hf_call *call, hf_err *err)
     hf_bytes type, name = hf_call_parameter(call, "queue");
     if (!hf_ibm_query(call, "type", &type, err) || (name.data && !hf_ibm_queue(call, err)))
         return false;
-    if (is_any_of(type, others))
+    if (hf_choice_of(type, others) >= 0)
         name = HF_LITERAL(""); /* No queue has it. */
-    else if (type.data && !is_any_of(type, served))
+    else if (type.data && hf_choice_of(type, served) < 0)
         return hf_fail(err, HF_E_INVALID,
                        "type must be all, local, alias, remote, model or cluster, not '%.*s'",
                        HF_SHOW(type));
@@ -140,8 +133,8 @@ static bool read_flag(const hf_call *call, const char *name, bool *flag, hf_err 
     hf_bytes text;
     if (!hf_ibm_query(call, name, &text, err))
         return false;
-    *flag = text.data && (text.size == 0 || hf_equal_ignoring_case(text, HF_LITERAL("true")));
-    return *flag || !text.data || hf_equal_ignoring_case(text, HF_LITERAL("false")) ||
+    *flag = text.data != NULL;
+    return text.size == 0 || hf_parse_flag(text, flag) ||
            hf_fail(err, HF_E_INVALID, "%s takes no value but true or false", name);
 }
 

@@ -45,12 +45,11 @@ const hf_ibm_attribute *hf_ibm_by_rest_name(const hf_ibm_table *table, hf_bytes 
 
 bool hf_ibm_is_within(const hf_ibm_attribute *row, hf_bytes name)
 {
-    return hf_text(row->rest).size >= MAX(name.size, 1) &&
-           hf_equal_ignoring_case((hf_bytes){row->rest, name.size}, name) &&
+    return row->rest && hf_begins_ignoring_case(hf_text(row->rest), name) &&
            (row->rest[name.size] == '.' || row->rest[name.size] == '\0');
 }
 
-hf_value hf_ibm_get(const hf_ibm_attribute *row, const void *facts)
+static hf_value value_of(const hf_ibm_attribute *row, const void *facts)
 {
     if (row->codec)
         return row->codec->get((const char *)facts + row->offset);
@@ -171,7 +170,7 @@ bool hf_ibm_view_filter(hf_ibm_view *view, const hf_ibm_attribute *row, hf_bytes
 {
     const char *name = name_of(row, rest);
     int64_t number = 0;
-    hf_type type = row->codec ? row->codec->type : hf_ibm_get(row, NULL).type;
+    hf_type type = row->codec ? row->codec->type : value_of(row, NULL).type;
     if (type == HF_NULL)
         return hf_fail(err, HF_E_INVALID, "Holdfast has no %s to filter by", name);
     if (!find_comparison(view, comparison, rest, err) || !read_word(row, rest, &operand, err) ||
@@ -200,7 +199,7 @@ bool hf_ibm_view_admits(const hf_ibm_view *view, const void *facts)
 {
     if (!view->tested)
         return true;
-    hf_value value = hf_ibm_get(view->tested, facts);
+    hf_value value = value_of(view->tested, facts);
     if (value.type == HF_NULL)
         return false;
     bool is_limitless = view->tested->codec && view->tested->codec->type != value.type;
@@ -218,7 +217,7 @@ static bool next_shown(const hf_ibm_view *view, const void *facts, bool rest,
     for (size_t i = *row ? (size_t)(*row - table->rows) + 1 : 0; i < table->count; i++) {
         *row = &table->rows[i];
         if (view->shown[i] && name_of(*row, rest) &&
-            (*value = hf_ibm_get(*row, facts)).type != HF_NULL)
+            (*value = value_of(*row, facts)).type != HF_NULL)
             return true;
     }
     return false;

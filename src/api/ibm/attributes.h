@@ -59,7 +59,6 @@ const hf_ibm_attribute *hf_ibm_by_rest_name(const hf_ibm_table *table, hf_bytes 
 /* Whether row has that REST name, or is in the group of that name. */
 bool hf_ibm_is_within(const hf_ibm_attribute *row, hf_bytes name);
 
-hf_value hf_ibm_get(const hf_ibm_attribute *row, const void *facts);
 /* text is in REST's terms if rest, else in MQSC's. If it is accepted but has no effect, the
  * attribute's name is added to the list ignored. */
 bool hf_ibm_set(const hf_ibm_attribute *row, void *facts, hf_bytes text, bool rest,

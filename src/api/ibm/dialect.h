@@ -44,8 +44,6 @@ json_object *hf_ibm_json_body(const hf_call *call, hf_err *err);
 
 /* reply.c */
 
-/* hf_reply_header for a number. */
-void hf_ibm_reply_number(hf_call *call, const char *name, int64_t value);
 /* hf_reply with the language that all answers name. */
 void hf_ibm_reply(hf_call *call, int status, const char *content_type, hf_bytes body);
 /* The same for a messaging call, whose answer also names the queue manager. */

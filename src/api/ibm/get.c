@@ -2,6 +2,7 @@
  *
  * A take is a lease with no deadline, settled when the call ends by what became of the reply. So a
  * client that hangs up, a failed sync or a crash leaves the message on the queue. */
+#include "api/handler.h"
 #include "api/ibm/dialect.h"
 #include "api/ibm/ids.h"
 #include "api/ibm/properties.h"
@@ -38,8 +39,8 @@ static void add_expiry(hf_call *call, int64_t expires_ms)
         hf_reply_header(call, HF_IBM_EXPIRY, HF_LITERAL("unlimited"));
         return;
     }
-    int64_t left_ms = expires_ms - hf_now_ms(hf_broker_runtime(hf_call_broker(call)));
-    hf_ibm_reply_number(call, HF_IBM_EXPIRY, MAX(left_ms, 1)); /* On a put, 0 means unlimited. */
+    int64_t left_ms = expires_ms - hf_call_now_ms(call);
+    hf_reply_number(call, HF_IBM_EXPIRY, MAX(left_ms, 1)); /* On a put, 0 means unlimited. */
 }
 
 static void add_reply_to(hf_call *call, const hf_queued *queued)
@@ -62,7 +63,7 @@ static void add_properties(hf_call *call, hf_bytes properties)
     if (header->len > 0)
         hf_reply_header(call, HF_IBM_PROPERTIES, hf_bytes_of(header));
     if (left_out > 0)
-        hf_ibm_reply_number(call, "Holdfast-Omitted-Properties", (int64_t)left_out);
+        hf_reply_number(call, "Holdfast-Omitted-Properties", (int64_t)left_out);
 }
 
 static void gather(answer *reply, const hf_queued *queued)

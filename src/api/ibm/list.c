@@ -1,4 +1,5 @@
 /* list.c: the ids of a queue's ready messages, in delivery order, and how many there are. */
+#include "api/handler.h"
 #include "api/ibm/dialect.h"
 #include "api/ibm/ids.h"
 #include "core/browse.h"
@@ -61,7 +62,7 @@ static bool visit(hf_browser *browser, const hf_queued *queued)
 static void send_list(listing *list)
 {
     size_t total = list->cut_short ? MAX(list->ready, list->matches) : list->matches;
-    hf_ibm_reply_number(list->call, "ibm-mq-total-browse-size", (int64_t)total);
+    hf_reply_number(list->call, "ibm-mq-total-browse-size", (int64_t)total);
     g_string_append(list->text, "]}");
     hf_ibm_reply_resolved(list->call, 200, HF_IBM_JSON, hf_bytes_of(list->text));
 }

@@ -1,5 +1,7 @@
 #include "api/ibm/listing.h"
 
+#include "api/handler.h"
+
 enum { OBJECTS_PER_SLICE = 64, MAX_ANSWER_MIB = 128 };
 
 void hf_ibm_offer(hf_ibm_listing *listing, hf_bytes name, const void *facts)
@@ -33,7 +35,7 @@ static bool advance(hf_ibm_listing *listing, hf_err *err)
     if (!hf_spool_add(&listing->answer, listing->text, err))
         return false;
     if (more)
-        hf_task_yield(hf_broker_runtime(hf_call_broker(listing->call)), &listing->task);
+        hf_task_yield(hf_call_runtime(listing->call), &listing->task);
     else
         hf_ibm_reply_spooled(&listing->answer);
     return true;

@@ -1,6 +1,8 @@
 /* login.c: logging in for a cookie, asking who it stands for, and logging out. */
 #include "api/ibm/dialect.h"
 
+#include "api/handler.h"
+
 enum { LOGIN_LIFETIME_MS = 120 * 60 * 1000 };
 
 typedef struct {
@@ -23,7 +25,7 @@ static void on_checked(hf_access_op *op, hf_user *user, const hf_err *failure)
     hf_call *call = HF_OWNER(op, login, op)->call;
     if (failure) {
         if (failure->code == HF_E_THROTTLED)
-            hf_ibm_reply_number(call, "Retry-After", op->retry_after_s);
+            hf_reply_number(call, "Retry-After", op->retry_after_s);
         hf_ibm_refuse(call, failure);
         return;
     }

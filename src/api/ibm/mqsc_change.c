@@ -5,8 +5,6 @@
 
 #include <inttypes.h>
 
-#define OPTIONS(...) ((const char *const[]){__VA_ARGS__, NULL})
-
 static hf_bytes value_of(const hf_mqsc_command *command, const char *keyword)
 {
     const hf_mqsc_parameter *parameter = hf_mqsc_find(command, keyword);
@@ -72,7 +70,7 @@ static bool done(hf_mqsc_request request, const GString *ignored)
 
 bool hf_mqsc_ping(hf_mqsc_request request, const hf_mqsc_command *command, hf_err *err)
 {
-    return allow_only(request, command, OPTIONS(NULL), err) && done(request, NULL);
+    return allow_only(request, command, HF_NAMES(NULL), err) && done(request, NULL);
 }
 
 /* Queues. */
@@ -93,7 +91,7 @@ bool hf_mqsc_define_queue(hf_mqsc_request request, const hf_mqsc_command *comman
     return read_name(command, &name, err) &&
            hf_ibm_begin_define(request.call, name, value_of(command, "LIKE"),
                                is_on(command, "REPLACE"), &queue, err) &&
-           save_queue(request, command, OPTIONS("LIKE", "REPLACE"), &queue, err);
+           save_queue(request, command, HF_NAMES("LIKE", "REPLACE"), &queue, err);
 }
 
 bool hf_mqsc_alter_queue(hf_mqsc_request request, const hf_mqsc_command *command, hf_err *err)
@@ -101,7 +99,7 @@ bool hf_mqsc_alter_queue(hf_mqsc_request request, const hf_mqsc_command *command
     hf_bytes name;
     hf_ibm_queue_facts queue;
     return read_name(command, &name, err) && hf_ibm_begin_alter(request.call, name, &queue, err) &&
-           save_queue(request, command, OPTIONS("FORCE"), &queue, err);
+           save_queue(request, command, HF_NAMES("FORCE"), &queue, err);
 }
 
 static hf_queue *named_queue(hf_mqsc_request request, const hf_mqsc_command *command,
@@ -116,7 +114,7 @@ static hf_queue *named_queue(hf_mqsc_request request, const hf_mqsc_command *com
 bool hf_mqsc_delete_queue(hf_mqsc_request request, const hf_mqsc_command *command, hf_err *err)
 {
     /* There are no authority records for AUTHREC to keep or delete. */
-    hf_queue *queue = named_queue(request, command, OPTIONS("PURGE", "AUTHREC"), err);
+    hf_queue *queue = named_queue(request, command, HF_NAMES("PURGE", "AUTHREC"), err);
     return queue &&
            hf_queue_delete(queue, is_on(command, "PURGE"), hf_call_actor(request.call), err) &&
            done(request, NULL);
@@ -152,7 +150,7 @@ static void end_clearing(void *state, hf_reply_fate fate G_GNUC_UNUSED)
 
 bool hf_mqsc_clear_queue(hf_mqsc_request request, const hf_mqsc_command *command, hf_err *err)
 {
-    hf_queue *queue = named_queue(request, command, OPTIONS(NULL), err);
+    hf_queue *queue = named_queue(request, command, HF_NAMES(NULL), err);
     if (!queue)
         return false;
     static const hf_call_hooks hooks = {.ended = end_clearing};
@@ -184,20 +182,20 @@ bool hf_mqsc_define_subscription(hf_mqsc_request request, const hf_mqsc_command 
                                  hf_err *err)
 {
     hf_ibm_intent intent = is_on(command, "REPLACE") ? HF_IBM_REPLACE : HF_IBM_CREATE;
-    return save_subscription(request, command, intent, OPTIONS("REPLACE"), err);
+    return save_subscription(request, command, intent, HF_NAMES("REPLACE"), err);
 }
 
 bool hf_mqsc_alter_subscription(hf_mqsc_request request, const hf_mqsc_command *command,
                                 hf_err *err)
 {
-    return save_subscription(request, command, HF_IBM_ALTER, OPTIONS(NULL), err);
+    return save_subscription(request, command, HF_IBM_ALTER, HF_NAMES(NULL), err);
 }
 
 bool hf_mqsc_delete_subscription(hf_mqsc_request request, const hf_mqsc_command *command,
                                  hf_err *err)
 {
     hf_bytes name;
-    return read_name(command, &name, err) && allow_only(request, command, OPTIONS("PURGE"), err) &&
+    return read_name(command, &name, err) && allow_only(request, command, HF_NAMES("PURGE"), err) &&
            hf_unsubscribe(hf_call_tenant(request.call),
                           hf_ibm_subscription_name(request.call, name, command->strings),
                           is_on(command, "PURGE"), hf_call_actor(request.call), err) &&

@@ -1,6 +1,8 @@
 /* mqsc_reply.c: the answer to a command, in the form of its request. */
 #include "api/ibm/mqsc.h"
 
+#include "base/json_writer.h"
+
 enum { COMPLETION_FAILED = 2, REASON_COMMAND_FAILED = 3008 };
 
 typedef struct {

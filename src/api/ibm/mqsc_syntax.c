@@ -278,11 +278,9 @@ static bool check_text(hf_bytes text, const char *what, hf_err *err)
 
 hf_mqsc_command *hf_mqsc_parse(hf_bytes text, hf_err *err)
 {
-    hf_bytes byte_order_mark = HF_LITERAL("\xef\xbb\xbf");
     if (!check_text(text, "a command", err))
         return NULL;
-    if (hf_has_prefix(text, byte_order_mark))
-        text = hf_after(text, byte_order_mark.size);
+    text = hf_without_byte_order_mark(text);
     g_autoptr(hf_mqsc_command) command = command_new();
     reader in = {command, text.size > 0 ? keep(command, text) : "", {1, 1}};
     return read_command(&in, err) ? g_steal_pointer(&command) : NULL;

@@ -81,8 +81,7 @@ static bool parse_type(hf_bytes text, hf_type *type, hf_err *err)
 
 static bool parse_boolean(hf_bytes text, bool *value, hf_err *err)
 {
-    *value = hf_equal_ignoring_case(text, HF_LITERAL("true"));
-    return *value || hf_equal_ignoring_case(text, HF_LITERAL("false")) ||
+    return hf_parse_flag(text, value) ||
            hf_fail(err, HF_E_INVALID, "the value must be true or false, not '%.*s'", HF_SHOW(text));
 }
 

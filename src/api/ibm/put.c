@@ -22,8 +22,7 @@ typedef struct {
 
 static void clear_draft(draft *put)
 {
-    if (put->properties)
-        g_string_free(put->properties, true);
+    hf_string_free(put->properties);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(draft, clear_draft)
 

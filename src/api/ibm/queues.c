@@ -1,4 +1,5 @@
 /* queues.c: finding, describing and defining queues, for the admin resources and MQSC alike. */
+#include "api/handler.h"
 #include "api/ibm/objects.h"
 #include "api/reach.h"
 #include "base/text.h"
@@ -8,10 +9,8 @@
 
 hf_queue *hf_ibm_find_queue(const hf_call *call, hf_bytes name, hf_err *err)
 {
-    return hf_check_name(name, "the queue's name", err) &&
-                   hf_user_may(hf_call_user(call), 0, name, err)
-               ? hf_tenant_find(hf_call_tenant(call), HF_QUEUE, name, err)
-               : NULL;
+    return hf_check_name(name, "the queue's name", err) ? hf_call_find(call, HF_QUEUE, name, err)
+                                                        : NULL;
 }
 
 static void offer(hf_ibm_listing *listing, const hf_queue *queue)
@@ -21,7 +20,7 @@ static void offer(hf_ibm_listing *listing, const hf_queue *queue)
     if (!hf_user_reaches(user, name))
         return;
     hf_queue_stats stats = hf_queue_get_stats(queue);
-    int64_t now_ms = hf_now_ms(hf_broker_runtime(hf_call_broker(listing->call)));
+    int64_t now_ms = hf_call_now_ms(listing->call);
     hf_ibm_queue_facts facts = {
         .name = name,
         .policy = hf_shown_policy(user, hf_queue_policy(queue)),

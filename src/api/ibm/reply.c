@@ -3,13 +3,6 @@
 
 #include <inttypes.h>
 
-void hf_ibm_reply_number(hf_call *call, const char *name, int64_t value)
-{
-    char text[sizeof "-9223372036854775808"];
-    g_snprintf(text, sizeof text, "%" PRId64, value);
-    hf_reply_header(call, name, hf_text(text));
-}
-
 static void name_language(hf_call *call)
 {
     hf_reply_header(call, "Content-Language", HF_LITERAL("en-GB"));

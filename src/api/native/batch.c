@@ -4,6 +4,7 @@
  * thread. If the call ends meanwhile, nothing is stored. */
 #include "api/native/handlers.h"
 
+#include "api/handler.h"
 #include "api/native/decoding.h"
 #include "api/native/outlet.h"
 #include "api/native/request.h"
@@ -36,7 +37,7 @@ static bool decode(hf_bytes text, hf_draft *draft, hf_err *err)
 static bool store(hf_call *call, hf_draft *draft, G_GNUC_UNUSED void *context, hf_err *err)
 {
     hf_outlet outlet;
-    hf_draft_count_from(draft, hf_now_ms(hf_broker_runtime(hf_call_broker(call))));
+    hf_draft_count_from(draft, hf_call_now_ms(call));
     if (!hf_outlet_find(call, &outlet, err) ||
         !hf_outlet_send(call, outlet, draft->messages, draft->count, err))
         return false;

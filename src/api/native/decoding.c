@@ -1,6 +1,6 @@
 #include "api/native/decoding.h"
 
-#include "api/native/request.h"
+#include "api/handler.h"
 
 #include <stdatomic.h>
 
@@ -45,7 +45,7 @@ hf_decoding *hf_decoding_start(const hf_call *call, hf_draft_decoder *decode, hf
     hf_decoding *self = g_rc_box_new0(hf_decoding);
     self->work = (hf_work){.run = run_decoder, .done = decoded};
     self->decode = decode;
-    self->runtime = hf_broker_runtime(hf_call_broker(call));
+    self->runtime = hf_call_runtime(call);
     self->next = next;
     self->text = g_string_new_len(text.data, (gssize)text.size);
     hf_offload(self->runtime, HF_LANE_DECODE, &self->work);
@@ -81,7 +81,7 @@ static void run_sequel(hf_task *task)
     hf_err err;
     hf_draft *draft = hf_decoding_result(self->decoding, &err);
     if (!draft || !self->use(self->call, draft, self->context, &err))
-        hf_native_retry_or_refuse(self->call, task, &err);
+        hf_retry_or_refuse(self->call, task, &err);
 }
 
 static void end_sequel(void *state, G_GNUC_UNUSED hf_reply_fate fate)

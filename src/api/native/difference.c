@@ -1,11 +1,11 @@
 #include "api/native/difference.h"
 
 #include "base/json_writer.h"
+#include "base/text.h"
 
 void hf_difference_clear(hf_difference *difference)
 {
-    if (difference->list)
-        g_string_free(difference->list, true);
+    hf_string_free(difference->list);
 }
 
 /* Returns the list, with the change left open for its values. */

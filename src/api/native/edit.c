@@ -5,6 +5,7 @@
 #include "api/native/handlers.h"
 
 #include "api/body_kind.h"
+#include "api/handler.h"
 #include "api/native/decoding.h"
 #include "api/native/filter.h"
 #include "api/native/request.h"
@@ -123,7 +124,7 @@ static void replace(hf_task *task)
     if (!queue || !check_original(self, &err) ||
         !hf_edit(queue, self->id, &self->draft->messages[0].message, hf_call_actor(self->call),
                  &edited, &err)) {
-        hf_native_retry_or_refuse(self->call, task, &err);
+        hf_retry_or_refuse(self->call, task, &err);
         return;
     }
     g_autoptr(GString) out = g_string_new("{");

@@ -47,5 +47,3 @@ hf_handler hf_native_get_cluster;
 hf_handler hf_native_get_backup, hf_native_get_tenant_backup;
 /* openapi.c */
 hf_handler hf_native_get_openapi;
-
-#define HF_NATIVE_TENANT_HEADER "Holdfast-Tenant"

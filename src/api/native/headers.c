@@ -1,6 +1,7 @@
 #include "api/native/headers.h"
 
 #include "api/body_kind.h"
+#include "api/handler.h"
 #include "api/native/handlers.h"
 #include "api/native/message.h"
 #include "api/native/request.h"
@@ -51,7 +52,7 @@ static const hf_bytes header_names[HEADER_COUNT] = {
     NAMED(DELAY_MS, OWN_PREFIX "Delay-Ms"),
     NAMED(TTL_MS, OWN_PREFIX "Ttl-Ms"),
     NAMED(PROPERTIES, OWN_PREFIX "Properties"),
-    NAMED(TENANT, HF_NATIVE_TENANT_HEADER),
+    NAMED(TENANT, HF_TENANT_HEADER),
     NAMED(PROPERTY_TYPES, OWN_PREFIX "Property-Types"),
     NAMED(KIND, OWN_PREFIX "Kind"),
     NAMED(ITEM_TYPES, OWN_PREFIX "Item-Types"),
@@ -231,46 +232,27 @@ static void write_text(hf_call *call, const char *name, hf_bytes text)
         hf_reply_header(call, name, text);
 }
 
-static void write_number(hf_call *call, const char *name, uint64_t number)
-{
-    char digits[HF_MAX_DIGITS];
-    write_text(call, name, (hf_bytes){digits, (size_t)(hf_put_digits(digits, number) - digits)});
-}
-
-/* In ASCII, since clients disagree on what any other byte in a header means. */
-static void escape_to_ascii(GString *json)
-{
-    g_autofree gunichar2 *units = g_utf8_to_utf16(json->str, -1, NULL, NULL, NULL);
-    g_string_truncate(json, 0);
-    for (const gunichar2 *unit = units; *unit && json->len <= MAX_PROPERTIES_HEADER_BYTES; unit++) {
-        if (*unit <= '~')
-            g_string_append_c(json, (char)*unit);
-        else
-            g_string_append_printf(json, "\\u%04x", *unit);
-    }
-}
-
 static void write_properties(hf_call *call, hf_bytes properties)
 {
     g_autoptr(GString) values = g_string_new(NULL);
     g_autoptr(GString) types = hf_properties_to_json(values, NULL, properties);
-    escape_to_ascii(values);
-    if (types)
-        escape_to_ascii(types);
-    if (values->len + (types ? types->len : 0) > MAX_PROPERTIES_HEADER_BYTES) {
+    g_autoptr(GString) ascii = g_string_new(NULL);
+    hf_json_append_ascii(ascii, values->str);
+    size_t values_size = ascii->len;
+    hf_json_append_ascii(ascii, types ? types->str : "");
+    if (ascii->len > MAX_PROPERTIES_HEADER_BYTES) {
         write_text(call, OWN_PREFIX "Properties-Omitted", HF_LITERAL("true"));
         return;
     }
-    write_text(call, header_names[PROPERTIES].data, hf_bytes_of(values));
-    if (types)
-        write_text(call, header_names[PROPERTY_TYPES].data, hf_bytes_of(types));
+    write_text(call, header_names[PROPERTIES].data, (hf_bytes){ascii->str, values_size});
+    write_text(call, header_names[PROPERTY_TYPES].data, hf_after(hf_bytes_of(ascii), values_size));
 }
 
 void hf_native_write_headers(hf_call *call, const hf_queued *queued)
 {
     const hf_message *message = &queued->message;
     hf_binary_id made_id;
-    write_number(call, OWN_PREFIX "Id", queued->id);
+    hf_reply_number(call, OWN_PREFIX "Id", (int64_t)queued->id);
     write_text(call, header_names[MESSAGE_ID].data, hf_message_id(queued, &made_id));
     write_text(call, header_names[KIND].data, hf_text(hf_body_kind_name(message->kind)));
     write_text(call, header_names[CORRELATION_ID].data, message->correlation_id);
@@ -283,14 +265,14 @@ void hf_native_write_headers(hf_call *call, const hf_queued *queued)
         write_text(call, header_names[PERSISTENT].data, HF_LITERAL("false"));
     if (message->topic.size > 0)
         write_text(call, OWN_PREFIX "Topic", hf_shown_bytes(hf_call_user(call), message->topic));
-    write_number(call, header_names[PRIORITY].data, message->priority);
+    hf_reply_number(call, header_names[PRIORITY].data, message->priority);
     write_text(call, OWN_PREFIX "Origin",
                hf_text(hf_shown_name(hf_call_user(call), queued->origin)));
 
-    write_number(call, header_names[TIMESTAMP].data, (uint64_t)message->timestamp_ms);
-    write_number(call, OWN_PREFIX "Arrived-At", (uint64_t)queued->arrived_ms);
+    hf_reply_number(call, header_names[TIMESTAMP].data, message->timestamp_ms);
+    hf_reply_number(call, OWN_PREFIX "Arrived-At", queued->arrived_ms);
     if (queued->expires_ms != 0)
-        write_number(call, OWN_PREFIX "Expires-At", (uint64_t)queued->expires_ms);
+        hf_reply_number(call, OWN_PREFIX "Expires-At", queued->expires_ms);
     if (queued->overdue)
         write_text(call, OWN_PREFIX "Overdue", HF_LITERAL("true"));
     if (message->properties.size > 0)

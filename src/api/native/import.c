@@ -1,6 +1,7 @@
 /* import.c: one part of an import, as JSON Lines. It is decoded on another thread. */
 #include "api/native/handlers.h"
 
+#include "api/handler.h"
 #include "api/native/decoding.h"
 #include "api/native/request.h"
 #include "api/native/writer.h"
@@ -58,7 +59,7 @@ static bool store(hf_call *call, hf_draft *draft, void *context, hf_err *err)
     part->messages = draft->messages;
     part->entry_keys = (const hf_bytes *)(void *)keys->data;
     part->count = draft->count;
-    hf_draft_count_from(draft, hf_now_ms(hf_broker_runtime(hf_call_broker(call))));
+    hf_draft_count_from(draft, hf_call_now_ms(call));
     if (!hf_import(hf_call_tenant(call), part, err))
         return part->faulty < part->count && fail_at_line(draft->notes[part->faulty].line, err);
 

@@ -1,5 +1,6 @@
 #include "api/native/listing.h"
 
+#include "api/handler.h"
 #include "api/native/request.h"
 #include "api/native/writer.h"
 
@@ -45,7 +46,7 @@ static void continue_listing(hf_task *task)
         hf_write_page_end(self->reply, has_more ? self->listed->str : NULL);
         hf_write_reply(self->call, 200, self->reply);
     } else {
-        hf_task_yield(hf_broker_runtime(hf_call_broker(self->call)), task);
+        hf_task_yield(hf_call_runtime(self->call), task);
     }
 }
 

@@ -33,9 +33,9 @@ static bool value_holds(hf_value value, hf_bytes word)
 {
     if (!hf_is_integer(value))
         return value.type == HF_STRING && holds(value.string, word);
-    char digits[HF_MAX_DIGITS];
-    uint64_t magnitude = value.integer < 0 ? -(uint64_t)value.integer : (uint64_t)value.integer;
-    return holds((hf_bytes){digits, (size_t)(hf_put_digits(digits, magnitude) - digits)}, word);
+    char digits[HF_NUMBER_TEXT_SIZE];
+    hf_bytes text = hf_decimal(value.integer, digits);
+    return holds(hf_after(text, value.integer < 0), word);
 }
 
 static bool has_word(const hf_queued *queued, hf_bytes word)

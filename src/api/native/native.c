@@ -1,6 +1,7 @@
 /* native.c: the routes, and the form that every failure takes. */
 #include "api/native/native.h"
 
+#include "api/handler.h"
 #include "api/native/handlers.h"
 #include "api/native/request.h"
 #include "api/reach.h"
@@ -198,7 +199,7 @@ const hf_api hf_native_api = {
     .name = "native",
     .routes = routes,
     .route_count = G_N_ELEMENTS(routes),
-    .tenant_header = HF_NATIVE_TENANT_HEADER,
+    .tenant_header = HF_TENANT_HEADER,
     .admit = check_queries,
     .refuse = reply_problem,
 };

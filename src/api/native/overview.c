@@ -2,6 +2,7 @@
  * pass, in slices, adds them up and keeps only the best so far. */
 #include "api/native/handlers.h"
 
+#include "api/handler.h"
 #include "api/native/request.h"
 #include "api/native/writer.h"
 #include "core/queue.h"
@@ -120,7 +121,7 @@ static void write_counts(GString *out, const hf_queue_stats *stats)
 static void answer(const survey *self)
 {
     g_autoptr(GString) out = g_string_new("{");
-    hf_write_integer(out, "at", hf_now_ms(hf_broker_runtime(hf_call_broker(self->call))));
+    hf_write_integer(out, "at", hf_call_now_ms(self->call));
     hf_write_integer(out, "count", (int64_t)self->count);
     hf_write_open(out, "totals", '{');
     write_counts(out, &self->totals);
@@ -162,7 +163,7 @@ static void run_slice(hf_task *task)
             hf_user_reaches(hf_call_user(self->call), hf_text(self->examined)))
             consider(self, queue);
     }
-    hf_task_yield(hf_broker_runtime(hf_call_broker(self->call)), task);
+    hf_task_yield(hf_call_runtime(self->call), task);
 }
 
 static void ended(void *state, G_GNUC_UNUSED hf_reply_fate fate)
@@ -180,9 +181,9 @@ static bool read_choice(const hf_call *call, const char *parameter, const char *
                         int *index, hf_err *err)
 {
     hf_bytes given = hf_native_query(call, parameter);
-    for (*index = 0; choices[*index]; ++*index)
-        if (!given.data || hf_equal_ignoring_case(given, hf_text(choices[*index])))
-            return true;
+    *index = given.data ? hf_choice_of(given, choices) : 0;
+    if (*index >= 0)
+        return true;
     g_autofree char *names = g_strjoinv(", ", (char **)choices);
     return hf_fail(err, HF_E_INVALID, "'%s' takes one of %s, not '%.*s'", parameter, names,
                    HF_SHOW(given));

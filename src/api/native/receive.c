@@ -10,6 +10,7 @@
 #include "api/native/request.h"
 #include "api/native/settle.h"
 #include "api/native/writer.h"
+#include "base/text.h"
 #include "core/ids.h"
 #include "core/receive.h"
 
@@ -85,8 +86,7 @@ static void ended(void *state, hf_reply_fate fate)
     hf_receipt_list_clear(&self->acks);
     g_array_unref(self->leases);
     hf_long_bodies_free(self->long_bodies);
-    if (self->reply)
-        g_string_free(self->reply, TRUE);
+    hf_string_free(self->reply);
     g_free(self);
 }
 

@@ -9,14 +9,6 @@ bool hf_native_needs(const hf_call *call, hf_roles any_of, const char *what, hf_
     return hf_user_may(hf_call_user(call), any_of, (hf_bytes){0}, err) || hf_wrap(err, "%s", what);
 }
 
-void hf_native_retry_or_refuse(hf_call *call, hf_task *task, const hf_err *failure)
-{
-    if (failure->code == HF_E_AGAIN)
-        hf_tenant_retry_later(hf_call_tenant(call), task);
-    else
-        hf_refuse(call, failure);
-}
-
 bool hf_native_has_body(const hf_call *call)
 {
     return hf_trim(hf_call_body(call)).size > 0;
@@ -54,8 +46,7 @@ bool hf_native_query_flag(const hf_call *call, const char *name, bool *value, hf
     hf_bytes text = hf_call_query(call, name);
     if (!text.data)
         return true;
-    *value = hf_equal_ignoring_case(text, HF_LITERAL("true"));
-    return *value || hf_equal_ignoring_case(text, HF_LITERAL("false")) ||
+    return hf_parse_flag(text, value) ||
            hf_fail(err, HF_E_INVALID, "'%s' must be true or false, not '%.*s'", name,
                    HF_SHOW(text));
 }

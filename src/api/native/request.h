@@ -5,29 +5,11 @@
 #include "core/selector.h"
 #include "http/call.h"
 
-/* A list of names that ends with NULL. */
-#define HF_NAMES(...) ((const char *const[]){__VA_ARGS__, NULL})
-
-static inline bool hf_is_among(hf_bytes name, const char *const *names)
-{
-    while (*names && !hf_bytes_equal(name, hf_text(*names)))
-        names++;
-    return *names != NULL;
-}
-
-static inline bool hf_begins_ignoring_case(hf_bytes text, hf_bytes prefix)
-{
-    return hf_equal_ignoring_case((hf_bytes){text.data, MIN(text.size, prefix.size)}, prefix);
-}
-
 /* Either role shows a user the bodies of messages. */
 enum { HF_NATIVE_BODY_ROLES = HF_ROLE_PAYLOAD | HF_ROLE_RECEIVE };
 
 /* For what needs a role beyond the route's. The error begins with what. */
 bool hf_native_needs(const hf_call *call, hf_roles any_of, const char *what, hf_err *err);
-
-/* For a failure after the handler has returned: runs task again if that may help. */
-void hf_native_retry_or_refuse(hf_call *call, hf_task *task, const hf_err *failure);
 
 bool hf_native_has_body(const hf_call *call);
 /* The body as a JSON object, whatever its Content-Type; no body reads as {}. Unless fields is NULL,

@@ -1,6 +1,7 @@
 /* tokens.c: bearer tokens. */
 #include "api/native/handlers.h"
 
+#include "api/handler.h"
 #include "api/native/request.h"
 #include "api/native/writer.h"
 
@@ -16,7 +17,7 @@ bool hf_native_create_token(hf_call *call, hf_err *err)
     if (!request || !hf_json_get_integer(request, "ttlMs", 1, MAX_TOKEN_TTL_MS, &ttl_ms, err))
         return false;
 
-    int64_t now_ms = hf_now_ms(hf_broker_runtime(hf_call_broker(call)));
+    int64_t now_ms = hf_call_now_ms(call);
     g_autofree char *token =
         hf_access_issue_token(hf_call_access(call), hf_call_user(call), ttl_ms);
     g_autoptr(GString) out = g_string_new("{");

@@ -1,6 +1,7 @@
 /* users.c: the users of a tenant. */
 #include "api/native/handlers.h"
 
+#include "api/handler.h"
 #include "api/native/request.h"
 #include "api/native/writer.h"
 
@@ -92,9 +93,9 @@ static hf_tenant *choose_tenant(const hf_call *call, json_object *fields, hf_err
         return NULL;
     if (!name.data || hf_bytes_equal(name, hf_text(tenant_of(call))))
         return hf_call_tenant(call);
-    if (hf_call_header(call, HF_NATIVE_TENANT_HEADER).size == 0)
+    if (hf_call_header(call, HF_TENANT_HEADER).size == 0)
         return hf_call_find_tenant(call, name, err);
-    hf_err_set(err, HF_E_INVALID, "'tenant' and " HF_NATIVE_TENANT_HEADER " differ");
+    hf_err_set(err, HF_E_INVALID, "'tenant' and " HF_TENANT_HEADER " differ");
     return NULL;
 }
 

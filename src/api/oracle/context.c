@@ -255,13 +255,6 @@ hf_oracle_context *hf_oracle_next_context(const hf_call *call, uint64_t after)
 
 /* All of them. */
 
-static int compare_numbers(const void *a, const void *b)
-{
-    uint64_t first = *(const uint64_t *)a;
-    uint64_t second = *(const uint64_t *)b;
-    return (first > second) - (first < second);
-}
-
 hf_oracle_contexts *hf_oracle_contexts_new(hf_broker *broker, hf_access *access)
 {
     hf_xml_start();
@@ -271,7 +264,7 @@ hf_oracle_contexts *hf_oracle_contexts_new(hf_broker *broker, hf_access *access)
         .broker = broker,
         .access = access,
         .runtime = runtime,
-        .by_number = g_tree_new(compare_numbers),
+        .by_number = hf_id_tree_new(),
         .last_number = (uint64_t)hf_now_ms(runtime) << 20, /* Above those before a restart. */
         .empty_by_user = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free),
         .review.run = review,

@@ -11,21 +11,18 @@
 
 void hf_oracle_draft_clear(hf_oracle_draft *draft)
 {
-    if (draft->properties)
-        g_string_free(draft->properties, true);
-    if (draft->wire)
-        g_string_free(draft->wire, true);
+    hf_string_free(draft->properties);
+    hf_string_free(draft->wire);
 }
 
 /* Properties. */
 
 static bool skip(hf_bytes *text, const char *word)
 {
-    size_t size = strlen(word);
-    if (text->size < size || g_ascii_strncasecmp(text->data, word, size) != 0)
-        return false;
-    *text = hf_after(*text, size);
-    return true;
+    bool found = hf_begins_ignoring_case(*text, hf_text(word));
+    if (found)
+        *text = hf_after(*text, strlen(word));
+    return found;
 }
 
 static bool is_identifier(const GString *name)

@@ -105,7 +105,6 @@ void hf_oracle_refuse(hf_call *call, const hf_err *failure);
 /* Parameters. A getter leaves *value as it is if the parameter is absent. */
 
 void hf_oracle_collect_parameters(hf_oracle_request *request);
-const char *hf_oracle_parameter_name(hf_oracle_parameter parameter);
 /* Fails if it is absent or empty. */
 bool hf_oracle_require(hf_oracle_request *request, hf_oracle_parameter parameter);
 bool hf_oracle_get_flag(hf_oracle_request *request, hf_oracle_parameter parameter, bool *value);

@@ -1,5 +1,7 @@
 #include "api/oracle/document.h"
 
+#include "api/handler.h"
+#include "base/json_writer.h"
 #include "base/text.h"
 
 static void put_tag(GString *out, const char *opening, const char *name)
@@ -135,12 +137,6 @@ bool hf_document_reply(hf_oracle_document *document, int status)
     return true;
 }
 
-void hf_document_clear(hf_oracle_document *document)
-{
-    if (document->out)
-        g_string_free(g_steal_pointer(&document->out), true);
-}
-
 /* Listings. */
 
 enum { SLICE_ENTRIES = 1000, SLICE_BYTES = 128 * 1024 };
@@ -174,7 +170,7 @@ static void write_slice(hf_task *task)
     if (!spool_text(listing))
         hf_oracle_reply_error(request);
     else if (more)
-        hf_task_yield(hf_broker_runtime(hf_call_broker(request->call)), task);
+        hf_task_yield(hf_call_runtime(request->call), task);
     else
         hf_spool_reply(&listing->reply, 200, content_type(&listing->document));
 }
@@ -183,7 +179,7 @@ static void end_listing(void *state, hf_reply_fate fate G_GNUC_UNUSED)
 {
     hf_oracle_listing *listing = state;
     hf_task_cancel(&listing->task);
-    hf_document_clear(&listing->document);
+    hf_string_free(listing->document.out);
     hf_spool_clear(&listing->reply);
     g_free(listing);
 }

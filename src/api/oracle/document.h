@@ -44,8 +44,6 @@ GString *hf_oracle_link(const hf_call *call, const char *collection, hf_bytes me
 
 /* Closes all that is open, replies, and frees the text. Returns true. */
 bool hf_document_reply(hf_oracle_document *document, int status);
-/* Frees the text, if that has not happened yet. */
-void hf_document_clear(hf_oracle_document *document);
 
 /* A document that grows with the tenant is written in slices, with the loop turning between. */
 typedef struct hf_oracle_listing hf_oracle_listing;

@@ -1,4 +1,5 @@
 /* frame.c: what happens around every handler. */
+#include "api/handler.h"
 #include "api/oracle/context.h"
 #include "api/oracle/handlers.h"
 
@@ -112,9 +113,8 @@ bool hf_oracle_reply_empty(hf_oracle_request *request, int status)
 
 static bool reply_mii(hf_oracle_request *request, int64_t mii_s)
 {
-    char digits[HF_NUMBER_TEXT_SIZE];
-    hf_reply_header(request->call, "X-OC-MII", hf_decimal(mii_s, digits));
-    hf_reply_header(request->call, "X-OC-MAX-MII", hf_decimal(HF_ORACLE_MAX_MII_S, digits));
+    hf_reply_number(request->call, "X-OC-MII", mii_s);
+    hf_reply_number(request->call, "X-OC-MAX-MII", HF_ORACLE_MAX_MII_S);
     return hf_oracle_reply_empty(request, 200);
 }
 

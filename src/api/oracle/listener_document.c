@@ -5,17 +5,10 @@
 #define VERSION "1.0"
 #define URN "urn:oracle:cloud:messaging:"
 #define STATUS_CONDITION "responseCode:"
-#define NAMES(...) ((const char *const[]){__VA_ARGS__, NULL})
 
 static const hf_kind kinds[] = {HF_QUEUE, HF_TOPIC};
 
 /* Reading. */
-
-static bool begins_with(hf_bytes text, hf_bytes prefix)
-{
-    return text.size >= prefix.size &&
-           hf_equal_ignoring_case((hf_bytes){text.data, prefix.size}, prefix);
-}
 
 static bool require(const hf_xml *parent, const hf_xml *child, const char *name, hf_err *err)
 {
@@ -49,7 +42,7 @@ static bool read_source(const hf_xml *source, json_object *fields, hf_err *err)
     const hf_xml *found[2];
     hf_bytes type;
     hf_bytes name;
-    if (!hf_xml_children(source, NAMES("type", "name"), NULL, found, err) ||
+    if (!hf_xml_children(source, HF_NAMES("type", "name"), NULL, found, err) ||
         !read_word(source, found[0], "type", &type, err) ||
         !read_word(source, found[1], "name", &name, err))
         return false;
@@ -67,7 +60,7 @@ static bool read_subscription(const hf_xml *subscription, json_object *fields, h
     const hf_xml *found[2];
     hf_bytes client_id;
     hf_bytes name;
-    if (!hf_xml_children(subscription, NAMES("clientId", "name"), NULL, found, err) ||
+    if (!hf_xml_children(subscription, HF_NAMES("clientId", "name"), NULL, found, err) ||
         !read_word(subscription, found[0], "clientId", &client_id, err) ||
         !read_word(subscription, found[1], "name", &name, err))
         return false;
@@ -97,11 +90,11 @@ static bool read_header(const hf_xml *header, json_object *fields, hf_err *err)
     const hf_xml *found[2];
     hf_bytes name;
     hf_bytes value;
-    if (!hf_xml_children(header, NAMES("name", "value"), NULL, found, err) ||
+    if (!hf_xml_children(header, HF_NAMES("name", "value"), NULL, found, err) ||
         !read_word(header, found[0], "name", &name, err) ||
         !read_word(header, found[1], "value", &value, err))
         return false;
-    if (begins_with(name, HF_LITERAL("X-OC-")))
+    if (hf_begins_ignoring_case(name, HF_LITERAL("X-OC-")))
         return hf_xml_fail(found[0], err, "a header's name cannot begin with X-OC-");
     json_object *headers = json_object_object_get(fields, "headers");
     g_autofree char *key = g_strndup(name.data, name.size);
@@ -117,7 +110,7 @@ static bool read_internal_target(const hf_xml *target, hf_bytes uri, json_object
     for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++) {
         g_autofree char *prefix =
             g_strconcat(URN, hf_oracle_collection(kinds[i], false), ":", NULL);
-        if (begins_with(uri, hf_text(prefix))) {
+        if (hf_begins_ignoring_case(uri, hf_text(prefix))) {
             add_text(add_object(fields, "to"), hf_kind_name(kinds[i]),
                      hf_after(uri, strlen(prefix)));
             return true;
@@ -158,11 +151,11 @@ static bool read_target(const hf_xml *target, json_object *fields, hf_err *err)
     enum { URI, METHOD, USER, PASSWORD, COUNT };
     const hf_xml *found[COUNT];
     hf_bytes uri;
-    if (!hf_xml_children(target, NAMES("uri", "method", "user", "password"), "header", found,
+    if (!hf_xml_children(target, HF_NAMES("uri", "method", "user", "password"), "header", found,
                          err) ||
         !read_word(target, found[URI], "uri", &uri, err))
         return false;
-    if (begins_with(uri, HF_LITERAL("urn:")))
+    if (hf_begins_ignoring_case(uri, HF_LITERAL("urn:")))
         return read_internal_target(target, uri, fields, err);
     add_text(fields, "url", uri);
     for (const hf_xml *child = target->children; child; child = child->next)
@@ -179,7 +172,7 @@ static bool read_condition(const hf_xml *failure, const hf_xml *element, json_ob
     hf_bytes text;
     if (!read_word(failure, element, "cond", &text, err))
         return false;
-    bool of_status = begins_with(text, HF_LITERAL(STATUS_CONDITION));
+    bool of_status = hf_begins_ignoring_case(text, HF_LITERAL(STATUS_CONDITION));
     text = hf_after(text, of_status ? strlen(STATUS_CONDITION) : 0);
     hf_rule parsed;
     add_text(rule, "when", text);
@@ -216,15 +209,15 @@ static bool read_policy(const hf_xml *policy, json_object *fields, hf_err *err)
     for (const hf_xml *failure = policy->children; failure; failure = failure->next) {
         json_object *rule = json_object_new_object();
         json_object_array_add(rules, rule);
-        if (!hf_xml_children(failure, NAMES("cond", "wait"), NULL, found, err) ||
+        if (!hf_xml_children(failure, HF_NAMES("cond", "wait"), NULL, found, err) ||
             !read_condition(failure, found[COND], rule, err))
             return false;
         const hf_xml *wait = found[WAIT];
-        if (wait &&
-            (!hf_xml_children(wait, NAMES("time", "target", "failurePolicy"), NULL, found, err) ||
-             !read_time(wait, found[TIME], rule, err) ||
-             (found[TARGET] && !read_target(found[TARGET], rule, err)) ||
-             (found[POLICY] && !read_policy(found[POLICY], rule, err))))
+        if (wait && (!hf_xml_children(wait, HF_NAMES("time", "target", "failurePolicy"), NULL,
+                                      found, err) ||
+                     !read_time(wait, found[TIME], rule, err) ||
+                     (found[TARGET] && !read_target(found[TARGET], rule, err)) ||
+                     (found[POLICY] && !read_policy(found[POLICY], rule, err))))
             return false;
     }
     return true;
@@ -247,8 +240,8 @@ bool hf_oracle_read_listener(const hf_xml *root, hf_bytes name, json_object *fie
     if (!g_str_equal(root->name, "listener"))
         return hf_xml_fail(root, err, "the document must be a <listener>");
     if (!hf_xml_children(root,
-                         NAMES("version", "name", "source", "subscription", "selector", "target",
-                               "failurePolicy"),
+                         HF_NAMES("version", "name", "source", "subscription", "selector", "target",
+                                  "failurePolicy"),
                          NULL, found, err) ||
         !check_word(found[VERSION_AT], HF_LITERAL(VERSION), err) ||
         !check_word(found[NAME], name, err) || !require(root, found[TARGET], "target", err) ||
@@ -298,7 +291,7 @@ static void write_endpoint(hf_oracle_document *document, json_object *shown)
         return;
     json_object_iter member;
     json_object_object_foreachC (headers, member) {
-        write_pair(document, "header", NAMES("name", "value"), hf_text(member.key),
+        write_pair(document, "header", HF_NAMES("name", "value"), hf_text(member.key),
                    hf_json_bytes(member.val));
     }
 }
@@ -348,10 +341,10 @@ void hf_oracle_write_listener(hf_oracle_document *document,
     hf_document_text(document, "version", HF_LITERAL(VERSION));
     hf_document_text(document, "name", hf_text(definition->name));
     if (hf_source_is_subscription(source))
-        write_pair(document, "subscription", NAMES("clientId", "name"),
+        write_pair(document, "subscription", HF_NAMES("clientId", "name"),
                    source->subscription.client_id, source->subscription.name);
     else
-        write_pair(document, "source", NAMES("type", "name"),
+        write_pair(document, "source", HF_NAMES("type", "name"),
                    hf_text(hf_kind_name(source->address.kind)), hf_text(source->address.name));
     hf_document_text(document, "selector", hf_text(definition->selector));
     write_target(document, definition->target);

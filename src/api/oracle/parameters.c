@@ -11,7 +11,7 @@ static const struct {
 static void collect_header(hf_oracle_request *request, hf_field header)
 {
     if (header.name.size <= strlen(PREFIX) ||
-        !hf_equal_ignoring_case((hf_bytes){header.name.data, strlen(PREFIX)}, HF_LITERAL(PREFIX)))
+        !hf_begins_ignoring_case(header.name, HF_LITERAL(PREFIX)))
         return;
     hf_bytes name = hf_after(header.name, strlen(PREFIX));
     for (size_t i = 0; i < HF_OP_COUNT; i++) {
@@ -42,7 +42,7 @@ void hf_oracle_collect_parameters(hf_oracle_request *request)
         collect_query(request, queries[--count]);
 }
 
-const char *hf_oracle_parameter_name(hf_oracle_parameter parameter)
+static const char *name_of(hf_oracle_parameter parameter)
 {
     return names[parameter].query.size > 0 ? names[parameter].query.data
                                            : names[parameter].header.data;
@@ -62,15 +62,14 @@ bool hf_oracle_get_choice(hf_oracle_request *request, hf_oracle_parameter parame
     hf_bytes given = request->given[parameter];
     if (!given.data)
         return true;
-    for (int i = 0; choices[i]; i++) {
-        if (hf_equal_ignoring_case(given, hf_text(choices[i]))) {
-            *value = i;
-            return true;
-        }
+    int choice = hf_choice_of(given, choices);
+    if (choice >= 0) {
+        *value = choice;
+        return true;
     }
     g_autofree char *all = g_strjoinv(", ", (char **)choices);
     return hf_oracle_fail(request, HF_OC_BAD_PARAMETER, "%s must be one of %s, not '%.*s'",
-                          hf_oracle_parameter_name(parameter), all, HF_SHOW(given));
+                          name_of(parameter), all, HF_SHOW(given));
 }
 
 bool hf_oracle_get_flag(hf_oracle_request *request, hf_oracle_parameter parameter, bool *value)
@@ -87,8 +86,8 @@ bool hf_oracle_get_integer(hf_oracle_request *request, hf_oracle_parameter param
                            int64_t max, int64_t *value)
 {
     return !request->given[parameter].data ||
-           hf_parse_integer(request->given[parameter], hf_oracle_parameter_name(parameter), min,
-                            max, value, &request->err);
+           hf_parse_integer(request->given[parameter], name_of(parameter), min, max, value,
+                            &request->err);
 }
 
 bool hf_oracle_get_duration(hf_oracle_request *request, hf_oracle_parameter parameter, int64_t min,
@@ -131,7 +130,7 @@ bool hf_oracle_get_destination(hf_oracle_request *request, hf_oracle_parameter p
         if (!name.data)
             continue;
         if (!hf_check_destination_name(kind, name, &request->err))
-            return hf_wrap(&request->err, "%s", hf_oracle_parameter_name(parameter));
+            return hf_wrap(&request->err, "%s", name_of(parameter));
         if (hf_is_temporary(name) != temporary)
             return hf_oracle_fail(request, HF_OC_NO_DESTINATION_PARAMETER, "there is no %.*s",
                                   HF_SHOW(given));
@@ -141,7 +140,7 @@ bool hf_oracle_get_destination(hf_oracle_request *request, hf_oracle_parameter p
     return hf_oracle_fail(request, HF_OC_BAD_PARAMETER,
                           "%s must be /queues/NAME, /topics/NAME, /temporaryQueues/NAME or "
                           "/temporaryTopics/NAME, not '%.*s'",
-                          hf_oracle_parameter_name(parameter), HF_SHOW(given));
+                          name_of(parameter), HF_SHOW(given));
 }
 
 hf_bytes hf_oracle_show_destination(hf_destination destination, hf_oracle_destination_text *space)

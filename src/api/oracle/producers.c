@@ -1,10 +1,12 @@
 /* producers.c: producers and their sends. A plain send allocates nothing here. A large body that
  * has to be decoded goes to a thread, after which the send begins again with the result. */
+#include "api/handler.h"
 #include "api/oracle/decode.h"
 #include "api/oracle/encode.h"
 #include "api/oracle/handlers.h"
 #include "api/oracle/objects.h"
 #include "api/oracle/xml.h"
+#include "base/text.h"
 #include "core/ids.h"
 
 static bool read_defaults(hf_oracle_request *request, struct hf_oracle_defaults *defaults)
@@ -143,8 +145,7 @@ static void free_decoding(decoding *job)
     hf_task_cancel(&job->resume);
     g_free((char *)job->body.data);
     g_free((char *)job->charset.data);
-    if (job->decoded)
-        g_string_free(job->decoded, true);
+    hf_string_free(job->decoded);
     g_free(job);
 }
 
@@ -217,7 +218,7 @@ static bool decode_on_thread(hf_oracle_request *request, const hf_oracle_draft *
                       .resume.run = resume_send};
     memcpy(job->context_id, hf_oracle_context_id(request->context).data, HF_HEX64_LENGTH);
     hf_call_attach(request->call, &hooks, job);
-    hf_offload(hf_broker_runtime(hf_call_broker(request->call)), HF_LANE_DECODE, &job->work);
+    hf_offload(hf_call_runtime(request->call), HF_LANE_DECODE, &job->work);
     return true;
 }
 

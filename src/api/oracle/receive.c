@@ -3,6 +3,7 @@
  * The receives of one consumer stand in line, and the first has the core's request. One that gets a
  * message moves to its session, and tells that what became of the reply when the call ends. So a
  * client that hangs up, a failed sync or a crash leaves the message on its queue. */
+#include "api/handler.h"
 #include "api/oracle/encode.h"
 #include "api/oracle/handlers.h"
 #include "api/oracle/objects.h"
@@ -247,7 +248,7 @@ static bool join_line(hf_oracle_request *request, hf_oracle_object *consumer, in
 {
     static const hf_call_hooks hooks = {
         .hurry = cut_short, .ended = end_receive, .needs_listener = true};
-    hf_runtime *runtime = hf_broker_runtime(hf_call_broker(request->call));
+    hf_runtime *runtime = hf_call_runtime(request->call);
     hf_oracle_context *context = request->context;
     receive *it = g_new(receive, 1);
     *it = (receive){.call = request->call,

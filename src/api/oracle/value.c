@@ -58,9 +58,7 @@ bool hf_oracle_parse_value(hf_type type, hf_bytes text, GString *space, hf_value
     g_string_truncate(space, 0);
     switch (type) {
     case HF_BOOLEAN:
-        value->boolean = hf_equal_ignoring_case(word, HF_LITERAL("true"));
-        return expect(value->boolean || hf_equal_ignoring_case(word, HF_LITERAL("false")), type,
-                      "true or false", text, err);
+        return expect(hf_parse_flag(word, &value->boolean), type, "true or false", text, err);
     case HF_BYTE:
         if (!expect(word.size == 2 && hf_oracle_parse_hex(word, space), type,
                     "two hex digits in upper case", text, err))

@@ -1,5 +1,6 @@
 #include "api/oracle/verify.h"
 
+#include "api/handler.h"
 #include "api/services.h"
 #include "base/text.h"
 #include "push/inquiry.h"
@@ -157,7 +158,7 @@ bool hf_oracle_verify(hf_oracle_request *request, hf_listener_definition *defini
 
     verification *self = g_new(verification, 1);
     *self = (verification){.request = *request,
-                           .runtime = hf_broker_runtime(hf_call_broker(request->call)),
+                           .runtime = hf_call_runtime(request->call),
                            .definition = g_steal_pointer(&owned),
                            .then = then,
                            .conclude.run = conclude};

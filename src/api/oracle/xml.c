@@ -71,7 +71,7 @@ static hf_bytes declared_encoding(hf_bytes text)
 /* A byte order mark wins over the header, and that over the declaration. */
 static hf_bytes encoding_of(hf_bytes text, hf_bytes charset)
 {
-    if (hf_has_prefix(text, HF_LITERAL("\xef\xbb\xbf")))
+    if (hf_has_prefix(text, HF_LITERAL(HF_BYTE_ORDER_MARK)))
         return (hf_bytes){0};
     if (hf_has_prefix(text, HF_LITERAL("\xff\xfe")) || hf_has_prefix(text, HF_LITERAL("\xfe\xff")))
         return HF_LITERAL("UTF-16");
@@ -285,8 +285,7 @@ hf_xml *hf_xml_parse(hf_bytes text, hf_bytes charset, hf_err *err)
             return NULL;
         text = hf_bytes_of(converted);
     }
-    if (hf_has_prefix(text, HF_LITERAL("\xef\xbb\xbf")))
-        text = hf_after(text, 3);
+    text = hf_without_byte_order_mark(text);
     if (!check_start(hf_trim(text), err) || !check_attributes(text, err))
         return NULL;
     if (hf_has_prefix(hf_trim(text), HF_LITERAL("<?xml"))) /* As pasted, after a blank line. */

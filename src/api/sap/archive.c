@@ -171,8 +171,7 @@ static void release(void *state)
 {
     archive *self = state;
     hf_body_reply_end(&self->reply);
-    if (self->headers)
-        g_string_free(self->headers, true);
+    hf_string_free(self->headers);
     g_string_free(self->before, true);
     g_string_free(self->after, true);
     g_free(self);

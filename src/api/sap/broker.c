@@ -1,5 +1,6 @@
 /* broker.c: the older entities that tell how full the broker and its queues are. The broker is the
  * tenant, as far as the caller reaches, and an artifact is a listener. */
+#include "api/handler.h"
 #include "api/sap/destinations.h"
 #include "api/sap/entities.h"
 #include "api/sap/writer.h"
@@ -97,7 +98,7 @@ static void write_artifacts(hf_sap_request *request, const hf_queue *queue)
 static void expand_artifacts(hf_sap_request *request, const hf_value *keys)
 {
     hf_err err;
-    const hf_queue *queue = hf_sap_find(request, HF_QUEUE, keys[0].string, &err);
+    const hf_queue *queue = hf_call_find(request->call, HF_QUEUE, keys[0].string, &err);
     if (queue)
         write_artifacts(request, queue);
 }

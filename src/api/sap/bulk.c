@@ -1,5 +1,6 @@
 #include "api/sap/bulk.h"
 
+#include "api/handler.h"
 #include "api/sap/destinations.h"
 #include "api/sap/entities.h"
 #include "api/sap/errors.h"
@@ -64,7 +65,7 @@ static void report_purge(hf_bulk *bulk, const hf_err *failure)
 bool hf_sap_purge(hf_sap_request *request, hf_kind kind, hf_bytes name, const uint64_t *id,
                   hf_err *err)
 {
-    hf_queue *queue = hf_sap_find(request, kind, name, err);
+    hf_queue *queue = hf_call_find(request->call, kind, name, err);
     if (!queue)
         return false;
     operation *self = attach(
@@ -95,11 +96,11 @@ static bool start(hf_sap_request *request, uint64_t id, hf_err *err)
 {
     operation *self = hf_sap_state_of(request, release);
     const hf_sap_order *order = &self->order;
-    hf_queue *source = hf_sap_find(request, HF_QUEUE, order->source, err);
+    hf_queue *source = hf_call_find(request->call, HF_QUEUE, order->source, err);
     if (!source)
         return false;
     const hf_queue *consumed_from =
-        order->target.data ? hf_sap_find(request, HF_QUEUE, order->target, err) : source;
+        order->target.data ? hf_call_find(request->call, HF_QUEUE, order->target, err) : source;
     if (!consumed_from)
         return false;
     if (!hf_sap_is_active(consumed_from))

@@ -1,13 +1,8 @@
 #include "api/sap/destinations.h"
 
-enum { DESTINATIONS_PER_SLICE = 128 };
+#include "api/handler.h"
 
-hf_queue *hf_sap_find(const hf_sap_request *request, hf_kind kind, hf_bytes name, hf_err *err)
-{
-    return hf_user_may(hf_call_user(request->call), 0, name, err)
-               ? hf_tenant_find(hf_call_tenant(request->call), kind, name, err)
-               : NULL;
-}
+enum { DESTINATIONS_PER_SLICE = 128 };
 
 bool hf_sap_is_active(const hf_queue *queue)
 {
@@ -43,7 +38,7 @@ static void run_slice(hf_task *task)
 void hf_sap_tour_resume(hf_sap_tour *tour)
 {
     tour->task.run = run_slice;
-    hf_task_yield(hf_broker_runtime(hf_call_broker(tour->request->call)), &tour->task);
+    hf_task_yield(hf_call_runtime(tour->request->call), &tour->task);
 }
 
 void hf_sap_tour_free(void *tour)
@@ -67,7 +62,7 @@ bool hf_sap_read_queues(hf_sap_request *request, hf_bytes name,
                         void (*write)(hf_sap_request *request, const hf_queue *queue), hf_err *err)
 {
     if (name.data) {
-        const hf_queue *queue = hf_sap_find(request, HF_QUEUE, name, err);
+        const hf_queue *queue = hf_call_find(request->call, HF_QUEUE, name, err);
         if (!queue)
             return false;
         write(request, queue);

@@ -1,10 +1,8 @@
-/* destinations.h: finding queues and stores, within the caller's reach. */
+/* destinations.h: going through the queues or the stores within the caller's reach. */
 #pragma once
 
 #include "api/sap/request.h"
 #include "core/queue.h"
-
-hf_queue *hf_sap_find(const hf_sap_request *request, hf_kind kind, hf_bytes name, hf_err *err);
 
 /* Whether it both takes and delivers messages. */
 bool hf_sap_is_active(const hf_queue *queue);

@@ -3,6 +3,7 @@
 #include "api/sap/csrf.h"
 #include "api/sap/options.h"
 #include "api/sap/writer.h"
+#include "base/json_writer.h"
 #include "base/text.h"
 
 typedef struct {

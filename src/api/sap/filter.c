@@ -107,7 +107,7 @@ static hf_bytes unquote(hf_bytes token, hf_bytes prefix)
     for (size_t i = 0; i < token.size; i++)
         quotes += token.data[i] == '\'';
     if (token.size < prefix.size + 2 || quotes % 2 != 0 || token.data[prefix.size] != '\'' ||
-        !hf_equal_ignoring_case((hf_bytes){token.data, prefix.size}, prefix))
+        !hf_begins_ignoring_case(token, prefix))
         return (hf_bytes){0};
     return (hf_bytes){token.data + prefix.size + 1, token.size - prefix.size - 2};
 }

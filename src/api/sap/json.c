@@ -1,6 +1,8 @@
 /* json.c: rows in OData 2's JSON. URLs are already encoded, and need no escapes. */
 #include "api/sap/writer.h"
 
+#include "base/json_writer.h"
+
 static void head(const hf_sap_request *request, GString *out)
 {
     HF_SAP_PUT(out, "{\"d\":", request->single ? "" : "{");

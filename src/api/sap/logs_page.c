@@ -31,11 +31,6 @@ static int compare_keys(const void *a, const void *b, void *unused G_GNUC_UNUSED
     return hf_bytes_compare(hf_bytes_of(a), hf_bytes_of(b));
 }
 
-static void free_text(void *text)
-{
-    g_string_free(text, true);
-}
-
 static GString *pack(const hf_value *row)
 {
     GString *packed = g_string_new(NULL);
@@ -165,8 +160,8 @@ static void release(void *state)
     hf_sap_log_scan_cancel(&self->scan);
     hf_selector_unref(self->scan.filter);
     g_tree_unref(self->kept);
-    free_text(self->after);
-    free_text(self->key);
+    hf_string_free(self->after);
+    hf_string_free(self->key);
     g_free(self);
 }
 
@@ -208,7 +203,7 @@ bool hf_sap_read_log_page(hf_sap_request *request, hf_sap_log_form form, hf_err 
                    .order = {1, {{HF_SAP_LOG_END, .descending = true}}},
                    .after = g_string_new(NULL),
                    .key = g_string_new(NULL),
-                   .kept = g_tree_new_full(compare_keys, NULL, free_text, free_text)};
+                   .kept = g_tree_new_full(compare_keys, NULL, hf_string_free, hf_string_free)};
     hf_sap_attach(request, self, release);
     if (!read_options(self, err))
         return false;

@@ -1,6 +1,6 @@
 #include "api/sap/lookup.h"
 
-#include "api/sap/destinations.h"
+#include "api/handler.h"
 #include "api/sap/sap.h"
 #include "api/sap/selection.h"
 #include "api/services.h"
@@ -34,12 +34,8 @@ static void go_on(hf_task *task)
     lookup *self = HF_OWNER(task, lookup, go_on);
     hf_call *call = self->request->call;
     hf_err err;
-    if (self->plan.then(self->request, self->id, &err))
-        return;
-    if (err.code == HF_E_AGAIN)
-        hf_tenant_retry_later(hf_call_tenant(call), task);
-    else
-        hf_refuse(call, &err);
+    if (!self->plan.then(self->request, self->id, &err))
+        hf_retry_or_refuse(call, task, &err);
 }
 
 static void finished(hf_browser *browser, const hf_err *failure)
@@ -89,7 +85,7 @@ bool hf_sap_look_up(hf_sap_request *request, hf_sap_lookup plan, hf_err *err)
                      .plan = plan,
                      .go_on.run = go_on};
     hf_sap_attach(request, self, release);
-    hf_queue *queue = hf_sap_find(request, plan.kind, plan.destination, err);
+    hf_queue *queue = hf_call_find(request->call, plan.kind, plan.destination, err);
     if (!queue || !select_key(self, queue, err))
         return false;
     hf_browse(queue, &self->browser);

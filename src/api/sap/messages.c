@@ -1,4 +1,5 @@
 /* messages.c: MessagingMessages, and JmsMessages, which are the same under older names. */
+#include "api/handler.h"
 #include "api/sap/bulk.h"
 #include "api/sap/destinations.h"
 #include "api/sap/entities.h"
@@ -106,7 +107,7 @@ static bool list(hf_sap_request *request, hf_err *err)
         err->code = HF_E_BAD_SELECTOR;
         return false;
     }
-    hf_queue *queue = hf_sap_find(request, HF_QUEUE, request->parent.keys[0], err);
+    hf_queue *queue = hf_call_find(request->call, HF_QUEUE, request->parent.keys[0], err);
     if (!queue)
         return false;
     if (request->counting && !self->browser.filter.selector) {

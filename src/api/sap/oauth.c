@@ -2,6 +2,7 @@
  * form, or in the query, where SAP's clients put them. No error repeats what was sent as either. */
 #include "api/sap/oauth.h"
 
+#include "api/handler.h"
 #include "api/sap/scopes.h"
 #include "base/text.h"
 #include "http/credentials.h"
@@ -85,10 +86,8 @@ static void on_checked(hf_access_op *login, hf_user *user, const hf_err *failure
         self->tried_other = true;
         log_in_basic(self, self->other_basic);
     } else {
-        if (failure->code == HF_E_THROTTLED) {
-            g_autofree char *seconds = g_strdup_printf("%d", login->retry_after_s);
-            hf_reply_header(self->call, "Retry-After", hf_text(seconds));
-        }
+        if (failure->code == HF_E_THROTTLED)
+            hf_reply_number(self->call, "Retry-After", login->retry_after_s);
         refuse(self->call, failure);
     }
 }

@@ -49,8 +49,7 @@ bool hf_sap_query_flag(const hf_call *call, const char *name, bool *flag, hf_err
     hf_bytes text = hf_sap_query(call, name);
     if (!text.data)
         return true;
-    *flag = hf_equal_ignoring_case(text, HF_LITERAL("true"));
-    return *flag || hf_equal_ignoring_case(text, HF_LITERAL("false")) ||
+    return hf_parse_flag(text, flag) ||
            hf_fail(err, HF_E_INVALID, "%s must be true or false, not '%.*s'", name, HF_SHOW(text));
 }
 

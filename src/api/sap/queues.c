@@ -1,4 +1,5 @@
 /* queues.c: MessagingQueues, and starting and stopping one. */
+#include "api/handler.h"
 #include "api/sap/bulk.h"
 #include "api/sap/destinations.h"
 #include "api/sap/entities.h"
@@ -38,7 +39,7 @@ static bool delete_queue(hf_sap_request *request, hf_err *err)
     bool force = false;
     if (!hf_sap_query_flag(call, "forceDelete", &force, err))
         return hf_sap_reject(call, HF_SAP_INVALID_INPUT, "%s", err->message);
-    hf_queue *queue = hf_sap_find(request, HF_QUEUE, request->target.keys[0], err);
+    hf_queue *queue = hf_call_find(request->call, HF_QUEUE, request->target.keys[0], err);
     if (!queue)
         return false;
 
@@ -72,7 +73,7 @@ static bool set_active(hf_sap_request *request, bool active, hf_err *err)
                              "Name is required, in single quotes, as in ?Name='orders'");
     if (!hf_check_name(hf_bytes_of(name), "Name", err))
         return hf_sap_reject(call, HF_SAP_INVALID_INPUT, "%s", err->message);
-    const hf_queue *queue = hf_sap_find(request, HF_QUEUE, hf_bytes_of(name), err);
+    const hf_queue *queue = hf_call_find(request->call, HF_QUEUE, hf_bytes_of(name), err);
     if (!queue)
         return false;
 

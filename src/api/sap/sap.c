@@ -2,6 +2,7 @@
  * segment, so the router only counts segments, and roles are checked here. */
 #include "api/sap/sap.h"
 
+#include "api/handler.h"
 #include "api/sap/csrf.h"
 #include "api/sap/errors.h"
 #include "api/sap/metadata.h"
@@ -180,7 +181,7 @@ static bool admit(hf_call *call, hf_err *err)
      ROUTES_OF(HF_PATCH, before), ROUTES_OF(HF_DELETE, before)}
 #define API(root, table)                                                                     \
     {.prefix = (root), .name = "sap", .routes = (table), .route_count = G_N_ELEMENTS(table), \
-     .tenant_header = "Holdfast-Tenant", .admit = admit, .refuse = hf_sap_refuse}
+     .tenant_header = HF_TENANT_HEADER, .admit = admit, .refuse = hf_sap_refuse}
 /* clang-format on */
 
 static const hf_route cloud_routes[] = ROUTES("");

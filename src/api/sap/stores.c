@@ -1,5 +1,6 @@
 /* stores.c: DataStores and DataStoreEntries. The store NAME@FLOW is SAP's NAME, private to FLOW. No
  * store has a Type, and one that is empty does not exist. */
+#include "api/handler.h"
 #include "api/sap/archive.h"
 #include "api/sap/bulk.h"
 #include "api/sap/destinations.h"
@@ -28,7 +29,7 @@ static hf_queue *find_store(hf_sap_request *request, const hf_bytes *keys, hf_by
 {
     g_autofree char *full = g_strjoin("@", keys[0].data, keys[1].size ? keys[1].data : NULL, NULL);
     *name = hf_text(g_string_chunk_insert(request->texts, full));
-    hf_queue *store = hf_sap_find(request, HF_STORE, *name, err);
+    hf_queue *store = hf_call_find(request->call, HF_STORE, *name, err);
     if (!store ||
         (keys[2].size == 0 && !strchr(keys[0].data, '@') && hf_queue_get_stats(store).depth > 0))
         return store;
@@ -190,7 +191,7 @@ static bool list_entries(hf_sap_request *request, hf_err *err)
     hf_bytes name = hf_text(self->tour.after);
     self->ended = request->parent.entity != NULL;
     hf_queue *store = self->ended ? find_store(request, request->parent.keys, &name, err)
-                                  : hf_sap_find(request, HF_STORE, name, err);
+                                  : hf_call_find(request->call, HF_STORE, name, err);
     if (store)
         browse_store(self, store, cursor);
     else if (!self->ended) /* This is the first page, or the store of the last one has gone. */

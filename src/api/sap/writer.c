@@ -1,7 +1,9 @@
 #include "api/sap/writer.h"
 
+#include "api/handler.h"
 #include "api/sap/options.h"
 #include "api/sap/path.h"
+#include "base/json_writer.h"
 #include "base/text.h"
 #include "http/list.h"
 
@@ -50,7 +52,7 @@ void hf_sap_begin_rows(hf_sap_request *request)
     bool json =
         format == HF_SAP_ANY_FORMAT ? request->target.entity->prefers_json : format == HF_SAP_JSON;
     request->writer->notation = json ? &hf_sap_json : &hf_sap_atom;
-    int64_t now_ms = hf_now_ms(hf_broker_runtime(hf_call_broker(request->call)));
+    int64_t now_ms = hf_call_now_ms(request->call);
     g_autoptr(GDateTime) now = g_date_time_new_from_unix_utc(now_ms / 1000);
     request->writer->now = g_date_time_format_iso8601(now);
 }
@@ -108,8 +110,8 @@ bool hf_sap_expand(hf_sap_request *request, hf_bytes names, hf_err *err)
 
 void hf_sap_put_number(GString *out, int64_t number)
 {
-    char text[HF_NUMBER_TEXT_SIZE];
-    hf_append(out, (hf_bytes){text, (size_t)snprintf(text, sizeof text, "%" PRId64, number)});
+    char digits[HF_NUMBER_TEXT_SIZE];
+    hf_append(out, hf_decimal(number, digits));
 }
 
 static void write_properties(hf_sap_writer *writer, const hf_sap_entity *entity, uint64_t selected,
