@@ -43,6 +43,13 @@ void hf_random(hf_runtime *runtime, void *out, size_t size)
     runtime->host->random(runtime->host, out, size);
 }
 
+double hf_chance(hf_runtime *runtime)
+{
+    uint32_t bits = 0;
+    hf_random(runtime, &bits, sizeof bits);
+    return bits / 0x1p32;
+}
+
 void hf_offload(hf_runtime *runtime, hf_lane lane, hf_work *work)
 {
     runtime->working++;

@@ -69,6 +69,9 @@ int64_t hf_now_ms(hf_runtime *runtime);
 int64_t hf_monotonic_us(hf_runtime *runtime);
 void hf_random(hf_runtime *runtime, void *out, size_t size);
 
+/* Uniform in [0, 1). */
+double hf_chance(hf_runtime *runtime);
+
 void hf_offload(hf_runtime *runtime, hf_lane lane, hf_work *work);
 
 /* In this turn. */

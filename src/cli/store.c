@@ -94,8 +94,7 @@ static bool list_entries(const hf_invocation *call, hf_err *err)
 static bool remove_entry(hf_client *client, const char *store, const char *key, hf_err *err)
 {
     g_autoptr(GString) selector = g_string_new(NULL);
-    hf_selector_require(selector, HF_FIELD_ENTRY_KEY,
-                        (hf_value){.type = HF_STRING, .string = hf_text(key)});
+    hf_selector_require_text(selector, HF_FIELD_ENTRY_KEY, hf_text(key));
     g_autoptr(json_object) body = json_object_new_object();
     hf_json_add(body, "selector", json_object_new_string(selector->str));
 

@@ -2,6 +2,7 @@
  * of 8 bytes: the lowest, the highest, and then each one if they were few enough. */
 #include "core/audit.h"
 
+#include "base/codec.h"
 #include "journal/journal.h"
 
 #include <inttypes.h>
@@ -19,15 +20,14 @@ void hf_touched_add(hf_touched *touched, uint64_t id)
 
 static void put_id(GString *out, uint64_t id)
 {
-    uint64_t stored = GUINT64_TO_LE(id);
-    g_string_append_len(out, (const char *)&stored, ID_BYTES);
+    char stored[ID_BYTES];
+    hf_store_u64(stored, id);
+    hf_append(out, (hf_bytes){stored, sizeof stored});
 }
 
 static uint64_t id_at(hf_bytes body, size_t index)
 {
-    uint64_t stored = 0;
-    memcpy(&stored, body.data + index * ID_BYTES, ID_BYTES);
-    return GUINT64_FROM_LE(stored);
+    return hf_load_u64(body.data + index * ID_BYTES);
 }
 
 void hf_touched_encode(const hf_touched *touched, GString *out)

@@ -64,6 +64,24 @@ static hf_queue *create(hf_tenant *tenant, hf_kind kind, const char *name, const
     return queue;
 }
 
+/* old is NULL for a new queue. Without the actor's reach, dead letters would be a way to write to
+ * any queue. The error leaves out the name, which may have been copied from another policy. */
+static bool check_dead_letter(const char *name, const hf_queue *old, const hf_address *place,
+                              const hf_actor *actor, hf_err *err)
+{
+    if (place->kind == HF_QUEUE && g_str_equal(place->name, name))
+        return hf_fail(err, HF_E_INVALID, "queue '%s' cannot be its own dead-letter queue", name);
+    if (hf_actor_reaches(actor, hf_text(place->name)) ||
+        (old && hf_same_address(place, &old->policy.dead_letter)))
+        return true;
+    hf_address usual = hf_policy_default(HF_QUEUE, name).dead_letter;
+    return hf_same_address(place, &usual) ||
+           hf_fail(
+               err, HF_E_FORBIDDEN,
+               "the dead-letter %s of queue '%s' is not among the destinations of user '%.100s'",
+               hf_kind_name(place->kind), name, actor->user);
+}
+
 hf_queue *hf_queue_define(hf_tenant *tenant, hf_kind kind, hf_bytes name, const hf_policy *policy,
                           const hf_actor *actor, bool *created, hf_err *err)
 {
@@ -72,11 +90,10 @@ hf_queue *hf_queue_define(hf_tenant *tenant, hf_kind kind, hf_bytes name, const 
         (policy && !hf_policy_check(policy, err)))
         return NULL;
     g_autofree char *text = g_strndup(name.data, name.size);
-    if (policy && policy->dead_letter.kind == kind && g_str_equal(policy->dead_letter.name, text)) {
-        hf_err_set(err, HF_E_INVALID, "queue '%s' cannot be its own dead-letter queue", text);
-        return NULL;
-    }
     hf_queue *queue = g_tree_lookup(tenant->named[kind], text);
+    if (policy && kind == HF_QUEUE &&
+        !check_dead_letter(text, queue, &policy->dead_letter, actor, err))
+        return NULL;
     *created = !queue;
     if (!queue)
         return create(tenant, kind, text, policy, actor, err);

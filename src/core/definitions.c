@@ -19,7 +19,7 @@ static hf_record record_of(const char *key, json_object *value)
                        .definition = {hf_text(key), value ? hf_json_text(value) : (hf_bytes){0}}};
 }
 
-size_t hf_definition_bytes(const char *key, json_object *value)
+static size_t bytes_of(const char *key, json_object *value)
 {
     return strlen(key) + record_of(key, value).definition.text.size;
 }
@@ -34,7 +34,7 @@ void hf_definition_write(hf_tenant *tenant, const char *key, json_object *value)
 bool hf_definition_put(hf_tenant *tenant, const char *key, json_object *value,
                        const hf_actor *actor, const hf_event *event, hf_err *err)
 {
-    size_t bytes = hf_definition_bytes(key, value);
+    size_t bytes = bytes_of(key, value);
     if (bytes > HF_MAX_DEFINITION_BYTES)
         return hf_fail(err, HF_E_TOO_LARGE, "a definition can take at most %d bytes",
                        HF_MAX_DEFINITION_BYTES);
@@ -49,7 +49,7 @@ bool hf_definition_put(hf_tenant *tenant, const char *key, json_object *value,
 bool hf_definition_copy(void *tenant, const char *key, json_object *value, hf_err *err)
 {
     if (!hf_journal_reserve(((hf_tenant *)tenant)->journal, HF_CLAIM_COMPACT,
-                            hf_definition_bytes(key, value) + HF_RECORD_NUMBER_BYTES, err))
+                            bytes_of(key, value) + HF_RECORD_NUMBER_BYTES, err))
         return false;
     hf_definition_write(tenant, key, value);
     return true;

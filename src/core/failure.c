@@ -104,13 +104,6 @@ static bool can_dead_letter_now(const hf_tenant *tenant, const hf_entry *entry)
     return hf_can_dead_letter(tenant, entry) && !hf_journal_is_tight(tenant->journal);
 }
 
-static double chance(hf_runtime *runtime)
-{
-    uint32_t bits = 0;
-    hf_random(runtime, &bits, sizeof bits);
-    return bits / 0x1p32;
-}
-
 void hf_fail_attempt(hf_tenant *tenant, const hf_entry *entry, const hf_verdict *verdict)
 {
     failed_message failed;
@@ -128,7 +121,7 @@ void hf_fail_attempt(hf_tenant *tenant, const hf_entry *entry, const hf_verdict 
     }
     int64_t delay_ms = verdict->has_delay ? verdict->delay_ms
                                           : hf_policy_retry_delay_ms(policy, message->retries,
-                                                                     chance(tenant->runtime));
+                                                                     hf_chance(tenant->runtime));
     if (!(verdict->first_at_once && message->retries <= 1))
         message->due_ms = hf_never_early_ms(failed.at_ms, delay_ms);
     put_back(&failed);

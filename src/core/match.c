@@ -86,14 +86,6 @@ static hf_value number(hf_type type, int64_t integer)
     return (hf_value){.type = type, .integer = integer};
 }
 
-static hf_value latest_error(hf_bytes attempts)
-{
-    hf_bytes error = {0};
-    for (hf_attempt attempt; hf_attempts_next(&attempts, &attempt);)
-        error = attempt.error;
-    return text(error);
-}
-
 static bool look_up_header(const subject *of, hf_bytes name, hf_value *value)
 {
 #define NAMED(literal) hf_bytes_equal(name, HF_LITERAL(literal))
@@ -128,7 +120,7 @@ static bool look_up_header(const subject *of, hf_bytes name, hf_value *value)
     else if (NAMED(HF_FIELD_ATTEMPTS))
         *value = number(HF_LONG, (int64_t)queued->attempt_count);
     else if (NAMED(HF_FIELD_ERROR))
-        *value = latest_error(queued->attempts);
+        *value = text(hf_attempts_latest(queued->attempts).error);
     else if (NAMED(HF_FIELD_ORIGIN))
         *value = text(hf_text(queued->origin));
     else if (NAMED(HF_FIELD_ENTRY_KEY))

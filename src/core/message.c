@@ -78,6 +78,14 @@ bool hf_attempts_next(hf_bytes *attempts, hf_attempt *attempt)
     return !in.failed;
 }
 
+hf_attempt hf_attempts_latest(hf_bytes attempts)
+{
+    hf_attempt latest = {0};
+    for (hf_attempt attempt; hf_attempts_next(&attempts, &attempt);)
+        latest = attempt;
+    return latest;
+}
+
 void hf_attempts_add(GString *attempts, hf_attempt attempt)
 {
     hf_put_varint(attempts, (uint64_t)attempt.at_ms);

@@ -59,6 +59,11 @@ typedef struct {
 /* "none", "text", "bytes" and so on. */
 const char *hf_body_kind_name(hf_body_kind kind);
 
+static inline bool hf_has_items(hf_body_kind kind)
+{
+    return kind == HF_BODY_MAP || kind == HF_BODY_STREAM;
+}
+
 /* Adds a property to an encoded list, which starts empty. A send checks names and limits. */
 void hf_properties_add(GString *properties, hf_bytes name, hf_value value);
 /* Takes the next property off the front of *properties; false at the end. */
@@ -144,3 +149,5 @@ void hf_attempts_add(GString *attempts, hf_attempt attempt);
 bool hf_attempts_next(hf_bytes *attempts, hf_attempt *attempt);
 /* An error up to where it quotes an HTTP answer, which may repeat the message's body. */
 hf_bytes hf_without_excerpt(hf_bytes error);
+/* Zeroed if there is none. */
+hf_attempt hf_attempts_latest(hf_bytes attempts);

@@ -12,7 +12,8 @@ enum { HF_MAX_QUEUES = 100000 }; /* Of all kinds. */
 #define HF_HISTORY_LOG "history"
 
 /* Creates a queue, a store or a topic, or gives an existing one this policy. A NULL policy means
- * the defaults for a new one and no change for an existing one. */
+ * the defaults for a new one and no change for an existing one. The actor must reach a
+ * dead-letter place that is new, unless it is the default. */
 hf_queue *hf_queue_define(hf_tenant *tenant, hf_kind kind, hf_bytes name, const hf_policy *policy,
                           const hf_actor *actor, bool *created, hf_err *err);
 /* Fails with HF_E_CONFLICT if it holds messages or is a topic with subscriptions of that very
@@ -21,6 +22,9 @@ hf_queue *hf_queue_define(hf_tenant *tenant, hf_kind kind, hf_bytes name, const 
 bool hf_queue_delete(hf_queue *queue, bool with_messages, const hf_actor *actor, hf_err *err);
 /* Whether its messages, and the subscriptions that fill it, would allow that. */
 bool hf_queue_check_deletion(hf_queue *queue, bool with_messages, hf_err *err);
+
+/* Fails with HF_E_DELIVER_DISABLED. */
+bool hf_queue_check_delivery(const hf_queue *queue, hf_err *err);
 
 const char *hf_queue_name(const hf_queue *queue);
 const hf_policy *hf_queue_policy(const hf_queue *queue);

@@ -1,5 +1,6 @@
 #include "core/selector.h"
 
+#include "core/ids.h"
 #include "core/selector_token.h"
 #include "core/selector_tree.h"
 
@@ -79,11 +80,15 @@ static void append_quoted(GString *text, hf_bytes content, char quote)
     g_string_append_c(text, quote);
 }
 
+GString *hf_selector_next_term(GString *text)
+{
+    return g_string_append(text, text->len > 0 ? " AND " : "");
+}
+
 void hf_selector_require(GString *text, const char *name, hf_value value)
 {
     HF_ASSERT(value.type == HF_STRING || hf_is_integer(value));
-    if (text->len > 0)
-        g_string_append(text, " AND ");
+    hf_selector_next_term(text);
     if (hf_is_plain_name(hf_text(name)))
         g_string_append(text, name);
     else
@@ -93,4 +98,14 @@ void hf_selector_require(GString *text, const char *name, hf_value value)
         append_quoted(text, value.string, '\'');
     else
         g_string_append_printf(text, "%" PRId64, value.integer);
+}
+
+void hf_selector_require_text(GString *text, const char *name, hf_bytes value)
+{
+    hf_selector_require(text, name, (hf_value){.type = HF_STRING, .string = value});
+}
+
+void hf_selector_require_id(GString *text, uint64_t id)
+{
+    hf_selector_require(text, HF_FIELD_ID, (hf_value){.type = HF_LONG, .integer = (int64_t)id});
 }

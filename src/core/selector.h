@@ -42,3 +42,8 @@ const hf_requirement *hf_selector_requirements(const hf_selector *selector, size
  * an AND unless text is empty. value is a string or an integer; a string stays a string whatever
  * it holds. Put a user's own selector in parentheses, after checking that it parses. */
 void hf_selector_require(GString *text, const char *name, hf_value value);
+void hf_selector_require_text(GString *text, const char *name, hf_bytes value);
+/* The term for the message with that id. */
+void hf_selector_require_id(GString *text, uint64_t id);
+/* Adds only the AND, for any other term. Returns text. */
+GString *hf_selector_next_term(GString *text);

@@ -204,7 +204,6 @@ void hf_queue_withdraw(hf_queue *queue);
 size_t hf_queue_depth(const hf_queue *queue);
 /* Whether it takes count more messages. */
 bool hf_queue_check_room(const hf_queue *queue, size_t count, hf_err *err);
-bool hf_queue_check_delivery(const hf_queue *queue, hf_err *err);
 /* Ends its receives and browses. */
 void hf_queue_interrupt(hf_queue *queue, const hf_err *reason);
 
@@ -238,7 +237,6 @@ hf_handle hf_store_lookup(const hf_queue *store, hf_bytes key);
 
 /* definitions.c */
 
-size_t hf_definition_bytes(const char *key, json_object *value);
 void hf_definition_write(hf_tenant *tenant, const char *key, json_object *value);
 hf_catalog_writer hf_definition_copy;
 

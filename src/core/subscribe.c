@@ -148,8 +148,7 @@ static bool check_fed_queue(hf_tenant *tenant, hf_bytes name, const hf_actor *ac
 {
     hf_queue *queue =
         hf_actor_check_reach(actor, name, err) ? hf_tenant_find(tenant, HF_QUEUE, name, err) : NULL;
-    const hf_subscription *first = queue ? g_queue_peek_head(&queue->subscribers) : NULL;
-    if (queue && (queue->temporary || (first && first->conf.feeds.size == 0)))
+    if (queue && (queue->temporary || hf_queue_belongs_to_subscription(queue)))
         return hf_fail(err, HF_E_INVALID, "queue '%s' is %s, so it cannot be fed", queue->name,
                        queue->temporary ? "temporary" : "a subscription's own");
     return queue != NULL;

@@ -171,6 +171,18 @@ GPtrArray *hf_subscriptions_filling(const hf_queue *queue)
     return found;
 }
 
+bool hf_queue_is_subscribed(const hf_queue *queue)
+{
+    return queue->subscribers.head != NULL;
+}
+
+/* No other can fill such a queue. */
+bool hf_queue_belongs_to_subscription(const hf_queue *queue)
+{
+    const hf_subscription *first = queue->subscribers.head ? queue->subscribers.head->data : NULL;
+    return first && first->conf.feeds.size == 0;
+}
+
 bool hf_topic_check_known(hf_tenant *tenant, hf_bytes topic, hf_err *err)
 {
     if (!hf_tenant_check(tenant, err) || !hf_check_destination_name(HF_TOPIC, topic, err))

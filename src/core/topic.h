@@ -66,3 +66,7 @@ const hf_subscription *hf_subscription_next(hf_tenant *tenant, hf_subscription_n
  * caller owns the arrays. */
 GPtrArray *hf_subscriptions_matching(hf_tenant *tenant, hf_bytes topic);
 GPtrArray *hf_subscriptions_filling(const hf_queue *queue);
+
+/* Whether any subscription fills queue, and whether it is that one's own. */
+bool hf_queue_is_subscribed(const hf_queue *queue);
+bool hf_queue_belongs_to_subscription(const hf_queue *queue);

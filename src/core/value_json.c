@@ -322,7 +322,7 @@ GString *hf_items_to_json(GString *out, const char *name, const hf_message *mess
 
 bool hf_has_json_items(const hf_message *message)
 {
-    if (message->kind != HF_BODY_MAP && message->kind != HF_BODY_STREAM)
+    if (!hf_has_items(message->kind))
         return false;
     hf_items items = hf_items_open(message->kind, message->body);
     hf_bytes name;

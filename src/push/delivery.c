@@ -105,10 +105,9 @@ void hf_delivery_take(hf_receiver *receiver, const hf_queued *queued, hf_receipt
 static void note_failure(delivery *self, const hf_push_result *result, int64_t now_us)
 {
     hf_listener *listener = self->listener;
-    uint32_t chance = 0;
-    hf_random(listener->runtime, &chance, sizeof chance);
-    self->backoff_ms =
-        hf_policy_retry_delay_ms(&listener->policy, self->retries + 1, chance / 0x1p32);
+
+    self->backoff_ms = hf_policy_retry_delay_ms(&listener->policy, self->retries + 1,
+                                                hf_chance(listener->runtime));
     self->trial.backoff_us = self->backoff_ms * 1000;
     self->failed_ms = hf_now_ms(listener->runtime);
     self->retry_after_ms = result->retry_after_ms;

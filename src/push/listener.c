@@ -16,11 +16,6 @@ enum {
 
 /* Selectors. */
 
-static GString *next_term(GString *text)
-{
-    return g_string_append(text, text->len > 0 ? " AND " : "");
-}
-
 static hf_selector *compile(const GString *text)
 {
     hf_err err;
@@ -38,11 +33,12 @@ static void choose_selector(hf_listener *listener)
     if (definition->selector && !hf_source_is_topic(&definition->source))
         g_string_printf(text, "(%s)", definition->selector);
     if (definition->target->kind == HF_TO_ORIGIN)
-        g_string_append(next_term(text), HF_FIELD_ORIGIN " IS NOT NULL");
+        g_string_append(hf_selector_next_term(text), HF_FIELD_ORIGIN " IS NOT NULL");
     if (run->active)
-        g_string_append_printf(next_term(text), HF_FIELD_POSITION " < %" PRIu64, run->horizon);
+        g_string_append_printf(hf_selector_next_term(text), HF_FIELD_POSITION " < %" PRIu64,
+                               run->horizon);
     for (guint i = 0; i < run->passed_over->len; i++)
-        g_string_append_printf(next_term(text), HF_FIELD_ORIGIN " <> '%s'",
+        g_string_append_printf(hf_selector_next_term(text), HF_FIELD_ORIGIN " <> '%s'",
                                (const char *)run->passed_over->pdata[i]);
     hf_selector_unref(listener->selector);
     listener->selector = compile(text);
@@ -70,7 +66,8 @@ static hf_selector *selector_for(const hf_listener *listener, hf_pick pick)
     if (pick == HF_PICK_ANY || (pick == HF_PICK_UNPROBED && probed->len == 0))
         return usual ? hf_selector_ref(usual) : NULL;
 
-    g_autoptr(GString) text = next_term(g_string_new(usual ? hf_selector_text(usual) : ""));
+    g_autoptr(GString) text =
+        hf_selector_next_term(g_string_new(usual ? hf_selector_text(usual) : ""));
     if (pick == HF_PICK_FRESH)
         return compile(g_string_append(text, HF_FIELD_ATTEMPTS " = 0"));
     g_string_append(text, HF_FIELD_ID " NOT IN ");

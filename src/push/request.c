@@ -129,14 +129,9 @@ void hf_add_message_headers(GString *headers, const hf_queued *queued)
     add_properties(headers, message->properties);
 }
 
-static bool has_items(hf_body_kind kind)
-{
-    return kind == HF_BODY_MAP || kind == HF_BODY_STREAM;
-}
-
 static hf_bytes content_type_of(const hf_message *message)
 {
-    if (has_items(message->kind))
+    if (hf_has_items(message->kind))
         return HF_LITERAL("application/json");
     if (message->content_type.size > 0)
         return message->content_type;
@@ -153,7 +148,7 @@ static void add_native_headers(GString *headers, G_GNUC_UNUSED const char *liste
     hf_add_header(headers, HF_LITERAL("Content-Type"), content_type_of(&queued->message));
     if (kind != HF_BODY_TEXT && kind != HF_BODY_BYTES)
         add_optional(headers, "Holdfast-Kind", hf_text(hf_body_kind_name(kind)));
-    if (has_items(kind) && queued->message.body.size <= MAX_TYPED_BODY_BYTES) {
+    if (hf_has_items(kind) && queued->message.body.size <= MAX_TYPED_BODY_BYTES) {
         g_autoptr(GString) values = g_string_new(NULL);
         g_autoptr(GString) types = hf_items_to_json(values, NULL, &queued->message);
         add_types(headers, "Holdfast-Item-Types", types);
@@ -163,7 +158,7 @@ static void add_native_headers(GString *headers, G_GNUC_UNUSED const char *liste
 
 static void add_native_body(hf_body_kind kind, hf_bytes body, GString *out)
 {
-    if (!has_items(kind)) {
+    if (!hf_has_items(kind)) {
         hf_append(out, body);
         return;
     }

@@ -139,11 +139,9 @@ bool hf_ibm_browse(hf_call *call, hf_err *err)
 {
     g_autoptr(hf_selector) selector = NULL;
     hf_queue *queue = NULL;
-    if (!hf_ibm_select_ids(call, &selector, err) || !(queue = hf_ibm_queue(call, err)))
+    if (!hf_ibm_select_ids(call, &selector, err) || !(queue = hf_ibm_queue(call, err)) ||
+        !hf_queue_check_delivery(queue, err))
         return false;
-    if (!hf_queue_policy(queue)->deliver_enabled)
-        return hf_fail(err, HF_E_DELIVER_DISABLED, "delivery from queue '%s' is disabled",
-                       hf_queue_name(queue));
 
     static const hf_call_hooks hooks = {.ended = end_browse};
     browsing *browse = g_new(browsing, 1);

@@ -61,8 +61,7 @@ bool hf_ibm_is_subscribed(const hf_call *call)
 {
     hf_err missing;
     const hf_queue *queue = hf_call_queue(call, &missing);
-    g_autoptr(GPtrArray) subscriptions = queue ? hf_subscriptions_filling(queue) : NULL;
-    return subscriptions && subscriptions->len > 0;
+    return queue && hf_queue_is_subscribed(queue);
 }
 
 /* Whether a filter for the sender's own id, which is left in id, would find this message. */
@@ -109,11 +108,6 @@ bool hf_ibm_parse_correlation_id(hf_ibm_version version, hf_bytes text, const ch
     return true;
 }
 
-static void require_string(GString *terms, const char *field, hf_bytes text)
-{
-    hf_selector_require(terms, field, (hf_value){.type = HF_STRING, .string = text});
-}
-
 static bool require_message_id(const hf_call *call, hf_bytes text, GString *terms, hf_err *err)
 {
     hf_ibm_version version = hf_ibm_call_version(call);
@@ -127,10 +121,9 @@ static bool require_message_id(const hf_call *call, hf_bytes text, GString *term
         g_string_printf(terms, "(" HF_FIELD_ID " = %" PRId64 " OR JMSMessageID = '%s')",
                         (int64_t)made, id.text);
     else if (is_made)
-        hf_selector_require(terms, HF_FIELD_ID,
-                            (hf_value){.type = HF_LONG, .integer = (int64_t)made});
+        hf_selector_require_id(terms, made);
     else if (!is_zero(&id))
-        require_string(terms, "JMSMessageID", text_of(&id));
+        hf_selector_require_text(terms, "JMSMessageID", text_of(&id));
     return true;
 }
 
@@ -142,7 +135,7 @@ static bool require_correlation_id(const hf_call *call, hf_bytes text, GString *
                                      err))
         return false;
     if (id.data)
-        require_string(
+        hf_selector_require_text(
             terms, hf_is_binary_id(id) ? HF_FIELD_BINARY_CORRELATION_ID : "JMSCorrelationID", id);
     return true;
 }

@@ -126,14 +126,6 @@ bool hf_ibm_save_queue(const hf_call *call, hf_ibm_queue_facts *queue, hf_err *e
     if (differ_beyond_switches(*before, &queue->policy) &&
         !hf_user_may(user, HF_ROLE_ADMIN, (hf_bytes){0}, err))
         return false;
-    /* Otherwise dead letters would be a way to write to any queue. A name that came from a model is
-     * not the user's to learn. */
-    if (!hf_same_address(dead_letter, &before->dead_letter) &&
-        !hf_same_address(dead_letter, &defaults.dead_letter) &&
-        !hf_user_reaches(user, hf_text(dead_letter->name)))
-        return hf_fail(err, HF_E_FORBIDDEN,
-                       "the backout queue is not among the destinations of user '%.100s'",
-                       hf_user_name(user));
     bool created = false;
     return hf_queue_define(hf_call_tenant(call), HF_QUEUE, queue->name, &queue->policy,
                            hf_call_actor(call), &created, err) != NULL;

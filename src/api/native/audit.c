@@ -96,7 +96,7 @@ static bool check_action(hf_bytes action, hf_err *err)
                    "unknown action '%.*s'; the actions are: retry, move, replay, purge, edit, "
                    "overwrite, download; create-, change- and delete- with queue, store, topic, "
                    "subscription or user; put-listener, delete-listener, create-tenant, "
-                   "delete-tenant, end-connection",
+                   "delete-tenant, end-connection, backup",
                    HF_SHOW(action));
 }
 

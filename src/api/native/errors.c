@@ -79,10 +79,8 @@ static bool wants_none(G_GNUC_UNUSED const hf_browser *browser, G_GNUC_UNUSED in
 static bool visit(hf_browser *browser, const hf_queued *queued)
 {
     tally *self = HF_OWNER(browser, tally, browser);
-    hf_attempt latest = {.at_ms = queued->arrived_ms};
-    hf_bytes attempts = queued->attempts;
-    for (hf_attempt attempt; hf_attempts_next(&attempts, &attempt);)
-        latest = attempt;
+    hf_attempt latest = queued->attempts.size > 0 ? hf_attempts_latest(queued->attempts)
+                                                  : (hf_attempt){.at_ms = queued->arrived_ms};
     self->count++;
     group *found = find_group(self, queued->origin ? queued->origin : "", latest.error);
     if (found) {
@@ -151,7 +149,7 @@ static void write_group(GString *out, const tally *self, const group *listed)
     if (!*listed->origin)
         g_string_append(selector, " AND " HF_FIELD_ORIGIN " IS NULL");
     else if (g_str_equal(origin, listed->origin))
-        hf_native_require_text(selector, HF_FIELD_ORIGIN, hf_text(origin));
+        hf_selector_require_text(selector, HF_FIELD_ORIGIN, hf_text(origin));
 
     g_autoptr(GString) error = g_string_new(listed->varies ? listed->shape : listed->example);
     g_string_replace(error, GAP, "…", 0);

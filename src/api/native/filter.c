@@ -31,19 +31,14 @@ bool hf_native_parse_id(const hf_call *call, hf_bytes text, uint64_t *id)
     return true;
 }
 
-void hf_native_require_text(GString *terms, const char *field, hf_bytes text)
-{
-    hf_selector_require(terms, field, (hf_value){.type = HF_STRING, .string = text});
-}
-
-void hf_native_require_id(GString *terms, const hf_call *call, hf_bytes name)
+/* name is an id, or a messageId of either form. */
+static void require_named(GString *terms, const hf_call *call, hf_bytes name)
 {
     uint64_t id = 0;
     if (hf_native_parse_id(call, name, &id))
-        hf_selector_require(terms, HF_FIELD_ID,
-                            (hf_value){.type = HF_LONG, .integer = (int64_t)id});
+        hf_selector_require_id(terms, id);
     else
-        hf_native_require_text(terms, "JMSMessageID", name);
+        hf_selector_require_text(terms, "JMSMessageID", name);
 }
 
 bool hf_native_join_selector(hf_bytes own, const GString *terms, hf_selector **selector,
@@ -88,11 +83,11 @@ static bool read_equalities(const hf_call *call, GString *terms, hf_err *err)
         if (!text)
             return false;
         if (*text)
-            hf_native_require_text(terms, field, hf_text(text));
+            hf_selector_require_text(terms, field, hf_text(text));
     }
     g_autofree char *id = hf_native_query_text(call, "id", err);
     if (id && *id)
-        hf_native_require_id(terms, call, hf_text(id));
+        require_named(terms, call, hf_text(id));
     return id != NULL;
 }
 
@@ -106,8 +101,8 @@ static bool read_time(const hf_call *call, const char *parameter, const char *co
     int64_t time_ms = 0;
     if (!hf_parse_integer(text, what, 0, INT64_MAX, &time_ms, err))
         return false;
-    g_string_append_printf(terms, "%sJMSTimestamp %s %" PRId64, terms->len > 0 ? " AND " : "",
-                           comparison, time_ms);
+    g_string_append_printf(hf_selector_next_term(terms), "JMSTimestamp %s %" PRId64, comparison,
+                           time_ms);
     return true;
 }
 
@@ -129,7 +124,7 @@ bool hf_native_read_filter(const hf_call *call, hf_filter *filter, hf_err *err)
 hf_selector *hf_native_select_by_path(const hf_call *call, hf_err *err)
 {
     g_autoptr(GString) terms = g_string_new(NULL);
-    hf_native_require_id(terms, call, hf_call_parameter(call, "id"));
+    require_named(terms, call, hf_call_parameter(call, "id"));
     hf_selector *selector = hf_selector_parse(hf_bytes_of(terms), err);
     if (!selector)
         hf_native_fail_no_message(call, err); /* What no selector can say, no message has. */

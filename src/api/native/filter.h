@@ -7,10 +7,6 @@
 /* Reads an id, or the messageId that was made from one. */
 bool hf_native_parse_id(const hf_call *call, hf_bytes text, uint64_t *id);
 
-/* These two add a term to terms, a selector's text. name is an id or a messageId of either form. */
-void hf_native_require_text(GString *terms, const char *field, hf_bytes text);
-void hf_native_require_id(GString *terms, const hf_call *call, hf_bytes name);
-
 /* Joins a user's own selector, which may be blank, and terms, which may be empty. With neither,
  * *selector stays NULL. The caller owns the result. */
 bool hf_native_join_selector(hf_bytes own, const GString *terms, hf_selector **selector,

@@ -132,7 +132,7 @@ static bool read_properties(const hf_bytes values[HEADER_COUNT], GString *out, h
 /* A map or a stream comes as JSON, unless it begins like the encoding that it is kept in. */
 static bool has_json_items(const hf_message *message)
 {
-    if (message->kind != HF_BODY_MAP && message->kind != HF_BODY_STREAM)
+    if (!hf_has_items(message->kind))
         return false;
     static const uint8_t first_bytes[] = {0x45, 0xc0, 0xc1, 0xd0, 0xd1};
     return message->body.size == 0 ||

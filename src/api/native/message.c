@@ -108,14 +108,6 @@ static void write_ending(GString *out, const hf_queued *queued)
     hf_write_integer(out, "endedAt", queued->arrived_ms);
 }
 
-static hf_bytes last_error(hf_bytes attempts)
-{
-    hf_bytes error = {0};
-    for (hf_attempt attempt; hf_attempts_next(&attempts, &attempt);)
-        error = attempt.error;
-    return error;
-}
-
 void hf_native_write_message(GString *out, const hf_user *user, const hf_queued *queued,
                              unsigned parts, const hf_receipt *receipt)
 {
@@ -144,7 +136,7 @@ void hf_native_write_message(GString *out, const hf_user *user, const hf_queued 
     hf_write_optional_integer(out, "crashes", queued->crashes);
     hf_write_optional_integer(out, "attemptCount", (int64_t)queued->attempt_count);
     if (!receipt)
-        hf_write_optional_string(out, "lastError", last_error(queued->attempts));
+        hf_write_optional_string(out, "lastError", hf_attempts_latest(queued->attempts).error);
     if (parts & HF_WITH_ATTEMPTS)
         write_attempts(out, queued->attempts);
     hf_write_close(out, '}');

@@ -105,17 +105,9 @@ static void consider(survey *self, const hf_queue *queue)
 
 static void write_counts(GString *out, const hf_queue_stats *stats)
 {
-    hf_write_integer(out, "depth", (int64_t)stats->depth);
-    for (hf_state state = 0; state < HF_STATE_COUNT; state++)
-        hf_write_integer(out, hf_state_name(state), (int64_t)stats->in_state[state]);
-    hf_write_integer(out, "overdue", (int64_t)stats->overdue);
-    hf_write_optional_integer(out, "oldestAt", stats->oldest_ms);
-    hf_write_integer(out, "held", (int64_t)stats->held);
+    hf_write_depths(out, stats);
     hf_write_integer(out, "deadLetters", (int64_t)stats->dead_letters);
-    hf_write_integer(out, "arrived", (int64_t)stats->traffic.arrived);
-    hf_write_integer(out, "delivered", (int64_t)stats->traffic.delivered);
-    hf_write_integer(out, "completed", (int64_t)stats->traffic.completed);
-    hf_write_integer(out, "failed", (int64_t)stats->traffic.failed);
+    hf_write_traffic(out, &stats->traffic);
 }
 
 static void answer(const survey *self)

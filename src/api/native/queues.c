@@ -22,12 +22,7 @@ static void write_policy(GString *out, const hf_user *user, const hf_queue *queu
 static void write_counts(GString *out, const hf_queue *queue)
 {
     hf_queue_stats stats = hf_queue_get_stats(queue);
-    hf_write_integer(out, "depth", (int64_t)stats.depth);
-    for (hf_state state = 0; state < HF_STATE_COUNT; state++)
-        hf_write_integer(out, hf_state_name(state), (int64_t)stats.in_state[state]);
-    hf_write_integer(out, "overdue", (int64_t)stats.overdue);
-    hf_write_optional_integer(out, "oldestAt", stats.oldest_ms);
-    hf_write_integer(out, "held", (int64_t)stats.held);
+    hf_write_depths(out, &stats);
     hf_write_optional_id(out, "blockingId", stats.blocking_id);
     hf_write_integer(out, "bytes", (int64_t)stats.bytes);
     hf_write_integer(out, "receivers", (int64_t)stats.receivers);
@@ -35,10 +30,7 @@ static void write_counts(GString *out, const hf_queue *queue)
     hf_write_integer(out, "deadLetters", (int64_t)stats.dead_letters);
     hf_write_integer(out, "deadLettered", (int64_t)stats.dead_lettered);
     hf_write_integer(out, "consumers", (int64_t)stats.consumers);
-    hf_write_integer(out, "arrived", (int64_t)stats.traffic.arrived);
-    hf_write_integer(out, "delivered", (int64_t)stats.traffic.delivered);
-    hf_write_integer(out, "completed", (int64_t)stats.traffic.completed);
-    hf_write_integer(out, "failed", (int64_t)stats.traffic.failed);
+    hf_write_traffic(out, &stats.traffic);
 }
 
 /* These two leave the object open, and return how many subscriptions they looked at. */
@@ -121,7 +113,7 @@ bool hf_native_update_policy(const hf_call *call, hf_policy *policy, json_object
 {
     if (!hf_policy_update(policy, changes, err))
         return false;
-    /* Otherwise dead letters would be a way to write to any queue. */
+    /* The core would let an unchanged name pass, and so confirm a guess at a hidden one. */
     json_object *dead_letter = json_object_object_get(changes, "deadLetter");
     if (dead_letter && !hf_user_may(hf_call_user(call), 0, hf_text(policy->dead_letter.name), err))
         return hf_wrap(err, "deadLetter");

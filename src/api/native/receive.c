@@ -115,7 +115,7 @@ static bool read_selection(json_object *request, hf_selector **selector, hf_err 
     if (key.size == 0)
         return hf_fail(err, HF_E_INVALID, "'key' cannot be empty; leave it out for any entry");
     g_autoptr(GString) terms = g_string_new(NULL);
-    hf_native_require_text(terms, HF_FIELD_ENTRY_KEY, key);
+    hf_selector_require_text(terms, HF_FIELD_ENTRY_KEY, key);
     return hf_native_join_selector(own, terms, selector, err);
 }
 

@@ -1,5 +1,6 @@
 #include "api/oracle/context.h"
 
+#include "access/secret.h"
 #include "api/oracle/objects.h"
 #include "api/oracle/oracle.h"
 #include "api/oracle/xml.h"
@@ -18,6 +19,7 @@ enum {
     USER_MARK_AT = COOKIE_LENGTH - MARK_LENGTH,
     TENANT_MARK_AT = USER_MARK_AT - MARK_LENGTH,
 };
+G_STATIC_ASSERT(HF_ORACLE_SECRET_LENGTH + 1 == HF_RANDOM_TEXT_SIZE);
 
 /* A user's empty contexts, least recently used first, by has_returned. */
 typedef struct hf_oracle_empties {
@@ -148,13 +150,6 @@ void hf_oracle_context_touch(hf_oracle_context *context)
         hf_task_after(all->runtime, &all->review, REVIEW_INTERVAL_MS);
 }
 
-static void make_secret(hf_runtime *runtime, char *out)
-{
-    uint8_t bytes[HF_ORACLE_SECRET_LENGTH / 2];
-    hf_random(runtime, bytes, sizeof bytes);
-    sodium_bin2hex(out, HF_ORACLE_SECRET_LENGTH + 1, bytes, sizeof bytes);
-}
-
 /* Ends cookie at that place with a mark of name and of all before it. */
 static void mark(char *cookie, size_t at, const char *name)
 {
@@ -172,7 +167,7 @@ static bool has_mark(hf_bytes cookie, size_t at, const char *name)
 
 void hf_oracle_context_protect(hf_oracle_context *context)
 {
-    make_secret(context->all->runtime, context->token);
+    hf_random_text(context->all->runtime, context->token);
 }
 
 hf_oracle_context *hf_oracle_context_open(const hf_call *call)
@@ -193,7 +188,7 @@ hf_oracle_context *hf_oracle_context_open(const hf_call *call)
         .all_link.data = context,
     };
     hf_format_hex64(context->number, context->cookie);
-    make_secret(all->runtime, context->cookie + HF_HEX64_LENGTH);
+    hf_random_text(all->runtime, context->cookie + HF_HEX64_LENGTH);
     mark(context->cookie, TENANT_MARK_AT, context->account.tenant);
     mark(context->cookie, USER_MARK_AT, context->account.user);
     g_tree_insert(all->by_number, &context->number, context);

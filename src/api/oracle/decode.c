@@ -170,8 +170,7 @@ static void read_typed_body(const hf_call *call, hf_body_kind kind, hf_oracle_dr
     hf_media_type media = hf_media_type_parse(hf_call_header(call, "Content-Type"));
     draft->outgoing.message.kind = kind;
     draft->charset = media.charset;
-    draft->is_encoded = kind == HF_BODY_MAP || kind == HF_BODY_STREAM ||
-                        (kind == HF_BODY_TEXT && !hf_media_is_utf8(media));
+    draft->is_encoded = hf_has_items(kind) || (kind == HF_BODY_TEXT && !hf_media_is_utf8(media));
     if (kind == HF_BODY_NONE)
         draft->outgoing.message.body = (hf_bytes){0};
 }

@@ -82,17 +82,6 @@ bool hf_oracle_describe_destination(hf_oracle_request *request)
     return hf_document_reply(&document, 200);
 }
 
-static bool belongs_to_subscription(const hf_queue *queue)
-{
-    if (hf_queue_policy(queue)->kind != HF_QUEUE)
-        return false;
-    g_autoptr(GPtrArray) filling = hf_subscriptions_filling(queue);
-    for (guint i = 0; i < filling->len; i++)
-        if (((const hf_subscription *)filling->pdata[i])->conf.feeds.size == 0)
-            return true;
-    return false;
-}
-
 static bool list_next(hf_oracle_listing *listing)
 {
     const hf_oracle_request *request = &listing->request;
@@ -103,7 +92,8 @@ static bool list_next(hf_oracle_listing *listing)
     hf_bytes name = hf_text(hf_queue_name(queue));
     hf_copy_text(listing->after[0], sizeof listing->after[0], name);
     if (hf_has_prefix(name, request->given[HF_OP_NAME]) && !hf_is_temporary(name) &&
-        hf_user_reaches(hf_call_user(request->call), name) && !belongs_to_subscription(queue)) {
+        hf_user_reaches(hf_call_user(request->call), name) &&
+        !hf_queue_belongs_to_subscription(queue)) {
         hf_document_open(&listing->document, "items", HF_DOC_OBJECT);
         write_destination(&listing->document, queue);
         hf_document_close(&listing->document);

@@ -114,7 +114,7 @@ static bool is_http(const hf_message *message)
 
 static const char *content_type_of(hf_body_kind kind)
 {
-    if (kind == HF_BODY_MAP || kind == HF_BODY_STREAM)
+    if (hf_has_items(kind))
         return "application/xml; charset=UTF-8";
     return kind == HF_BODY_TEXT ? "text/plain; charset=UTF-8" : OCTET_STREAM;
 }

@@ -182,7 +182,7 @@ static void on_encoded(hf_work *work)
 
 static void hand_over(receive *it)
 {
-    bool has_items = it->kind == HF_BODY_MAP || it->kind == HF_BODY_STREAM;
+    bool has_items = hf_has_items(it->kind);
     if (has_items && it->body->len > QUICK_ITEMS_BYTES) {
         it->working = true;
         hf_offload(it->runtime, HF_LANE_DECODE, &it->encoding);

@@ -82,12 +82,8 @@ bool hf_oracle_put_session(hf_oracle_request *request)
 
 static bool commit(hf_oracle_request *request, hf_transaction *transaction)
 {
-    if (hf_transaction_commit(transaction, &request->err))
-        return true;
-    if (request->err.code == HF_E_AGAIN)
-        return false;
-    hf_err_prefix(&request->err, "the transaction was rolled back");
-    return hf_oracle_blame(request, HF_OC_ROLLED_BACK);
+    return hf_transaction_commit(transaction, &request->err) ||
+           (request->err.code != HF_E_AGAIN && hf_oracle_blame(request, HF_OC_ROLLED_BACK));
 }
 
 static bool act_on_session(hf_oracle_request *request, hf_session *session)

@@ -1,5 +1,6 @@
 #include "api/oracle/verify.h"
 
+#include "access/secret.h"
 #include "api/handler.h"
 #include "api/services.h"
 #include "base/text.h"
@@ -14,7 +15,7 @@ typedef struct {
     verification *whole;
     const hf_endpoint *endpoint;
     hf_inquiry *inquiry;
-    char text[2 * HF_HEX64_LENGTH + 1];
+    char text[HF_RANDOM_TEXT_SIZE];
 } challenge;
 
 struct verification {
@@ -100,10 +101,7 @@ static void send_challenge(verification *self, const hf_endpoint *endpoint)
 {
     challenge *added = &self->challenges[self->count++];
     *added = (challenge){.whole = self, .endpoint = endpoint};
-    uint64_t bits[2];
-    hf_random(self->runtime, bits, sizeof bits);
-    hf_format_hex64(bits[0], added->text);
-    hf_format_hex64(bits[1], added->text + HF_HEX64_LENGTH);
+    hf_random_text(self->runtime, added->text);
 
     g_autoptr(GString) headers = g_string_new(NULL);
     hf_add_header(headers, HF_LITERAL("User-Agent"), HF_LITERAL(HF_ORACLE_PUSH_AGENT));

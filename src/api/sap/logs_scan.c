@@ -64,10 +64,7 @@ static hf_value field(hf_bytes text)
 static hf_sap_log describe(const hf_queued *queued, const hf_user *user,
                            char guid[HF_SAP_LOG_ID_SIZE])
 {
-    hf_attempt latest = {0};
-    hf_bytes attempts = queued->attempts;
-    for (hf_attempt attempt; hf_attempts_next(&attempts, &attempt);)
-        latest = attempt;
+    hf_attempt latest = hf_attempts_latest(queued->attempts);
     hf_sap_fields fields = hf_sap_fields_of(&queued->message);
     hf_value status = hf_sap_text(hf_text(status_of(queued)));
     const char *origin = hf_shown_name(user, queued->origin);

@@ -36,17 +36,6 @@ hf_bytes hf_sap_format_id(const hf_queued *queued, char out[HF_SAP_ID_SIZE])
     return (hf_bytes){out, HF_SAP_ID_SIZE - 1};
 }
 
-static void require_text(GString *terms, const char *name, hf_bytes text)
-{
-    hf_selector_require(terms, name, (hf_value){.type = HF_STRING, .string = text});
-}
-
-/* No message has the id 0. */
-static void require_own_id(GString *terms, uint64_t id)
-{
-    hf_selector_require(terms, HF_FIELD_ID, (hf_value){.type = HF_LONG, .integer = (int64_t)id});
-}
-
 bool hf_sap_require_id(GString *terms, const hf_call *call, hf_bytes text, uint64_t *id,
                        hf_err *err)
 {
@@ -66,24 +55,19 @@ bool hf_sap_require_id(GString *terms, const hf_call *call, hf_bytes text, uint6
         *id = 0;
     if (*id == 0 && raw.size <= HF_MAX_HEADER_BYTES &&
         g_utf8_validate_len(raw.data, raw.size, NULL))
-        require_text(terms, "JMSMessageID", raw);
+        hf_selector_require_text(terms, "JMSMessageID", raw);
     else
-        require_own_id(terms, *id);
+        hf_selector_require_id(terms, *id);
     return true;
-}
-
-static GString *next_term(GString *terms)
-{
-    return g_string_append(terms, terms->len > 0 ? " AND " : "");
 }
 
 static void require_correlation_id(GString *terms, hf_bytes text)
 {
     g_autoptr(GString) own = g_string_new(NULL);
     g_autoptr(GString) standing_in = g_string_new(HF_SAP_CORRELATION_ID " IS NULL");
-    require_text(own, HF_SAP_CORRELATION_ID, text);
-    require_text(standing_in, "JMSCorrelationID", text);
-    g_string_append_printf(next_term(terms), "(%s OR %s)", own->str, standing_in->str);
+    hf_selector_require_text(own, HF_SAP_CORRELATION_ID, text);
+    hf_selector_require_text(standing_in, "JMSCorrelationID", text);
+    g_string_append_printf(hf_selector_next_term(terms), "(%s OR %s)", own->str, standing_in->str);
 }
 
 /* The window includes its start and not its end, so that adjacent ones do not overlap. */
@@ -98,7 +82,7 @@ static bool require_window(GString *terms, const hf_bytes *values, hf_err *err)
             err->code = HF_E_BAD_SELECTOR;
             return false;
         }
-        g_string_append_printf(next_term(terms), "JMSTimestamp %s %" PRId64,
+        g_string_append_printf(hf_selector_next_term(terms), "JMSTimestamp %s %" PRId64,
                                i == AFTER ? ">=" : "<", bounds[i - AFTER]);
     }
     return bounds[0] <= bounds[1] ||
@@ -115,11 +99,11 @@ bool hf_sap_require_filters(GString *terms, const hf_bytes values[HF_SAP_FILTER_
                            hf_sap_filter_names[i]);
         uint64_t id = 0;
         if (i == LOG_ID)
-            require_own_id(terms, hf_sap_parse_log_id(values[i], &id) ? id : 0);
+            hf_selector_require_id(terms, hf_sap_parse_log_id(values[i], &id) ? id : 0);
         else if (i == CORRELATION_ID)
             require_correlation_id(terms, values[i]);
         else
-            require_text(terms, properties[i], values[i]);
+            hf_selector_require_text(terms, properties[i], values[i]);
     }
     return require_window(terms, values, err);
 }
