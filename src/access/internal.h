@@ -34,8 +34,8 @@ hf_user *hf_directory_find(const hf_access *access, hf_bytes name);
 /* Whether actor may, as things stand now, give the user called name this grant. */
 bool hf_directory_check_put(hf_access *access, const hf_user *actor, const char *tenant,
                             hf_bytes name, const hf_grant *grant, bool sets_password, hf_err *err);
-/* Stores a checked change. A NULL password keeps the old one; actor is for the log. The caller owns
- * the result. */
+/* Stores a checked change. A NULL password keeps the old one; by is for the audit log. The caller
+ * owns the result. */
 hf_user *hf_directory_put(hf_access *access, const hf_actor *by, const char *tenant, hf_bytes name,
                           const hf_grant *grant, const hf_password_hash *password, bool *created,
                           hf_err *err);

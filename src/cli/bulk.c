@@ -1,9 +1,11 @@
 /* bulk.c: an operator's verbs. Each is one selection and one action. */
 #include "base/text.h"
 #include "cli/confirm.h"
+#include "cli/destination.h"
 #include "cli/output.h"
 #include "cli/progress.h"
 #include "cli/search.h"
+#include "cli/source.h"
 
 #include <inttypes.h>
 #include <unistd.h>

@@ -248,32 +248,3 @@ bool hf_check_no_flow(const hf_options *options, hf_err *err)
     return !hf_options_has(options, "flow") ||
            hf_fail(err, HF_E_INVALID, "--flow goes with --store");
 }
-
-void hf_source_declare(hf_options *options, G_GNUC_UNUSED const hf_noun *noun)
-{
-    hf_options_declare(options, &(hf_option){"store", "STORE", "A store, in place of QUEUE"});
-    hf_noun_declare_name(options, &hf_stores);
-}
-
-bool hf_source_read(const hf_invocation *call, size_t least, size_t most, hf_source *source,
-                    hf_err *err)
-{
-    const char *store = hf_options_get(call->options, "store");
-    size_t count = hf_options_operand_count(call->options);
-    *source = (hf_source){.noun = store ? &hf_stores : &hf_queues, .next_operand = !store};
-    if (!store && !hf_check_no_flow(call->options, err))
-        return false;
-    if (count < source->next_operand + least)
-        return hf_fail(err, HF_E_INVALID, "expected QUEUE or --store STORE%s; see `%s --help`",
-                       least > 0 ? ", and an ID" : "", g_get_prgname());
-    if (count > source->next_operand + most)
-        return hf_fail(err, HF_E_INVALID, "give either QUEUE or --store, not both");
-    source->name =
-        hf_noun_name(source->noun, call->options, store ? store : hf_operand(call, 0), err);
-    return source->name;
-}
-
-void hf_source_clear(hf_source *source)
-{
-    g_free(source->name);
-}

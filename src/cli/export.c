@@ -4,6 +4,7 @@
 #include "cli/progress.h"
 #include "cli/search.h"
 #include "cli/skim.h"
+#include "cli/source.h"
 
 #include <inttypes.h>
 #include <unistd.h>

@@ -2,11 +2,11 @@
  * to try each part; and, only if it would take them all, to store them. A part is named by the
  * fingerprint and its number, which is how the server knows one that an earlier run has stored. */
 #include "base/text.h"
-#include "cli/destination.h"
 #include "cli/lines.h"
 #include "cli/output.h"
 #include "cli/progress.h"
 #include "cli/skim.h"
+#include "cli/source.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -4,6 +4,7 @@
 #include "cli/listing.h"
 #include "cli/output.h"
 #include "cli/search.h"
+#include "cli/source.h"
 
 #include <inttypes.h>
 

@@ -2,7 +2,7 @@
  * behind one. */
 #pragma once
 
-#include "cli/destination.h"
+#include "cli/source.h"
 
 /* For the table of commands. */
 bool hf_list_errors(const hf_invocation *call, hf_err *err);

@@ -1,9 +1,11 @@
 #include "core/message.h"
 #include "base/text.h"
+#include "cli/destination.h"
 #include "cli/inquiry.h"
 #include "cli/outgoing.h"
 #include "cli/output.h"
 #include "cli/search.h"
+#include "cli/source.h"
 
 #include <unistd.h>
 

@@ -1,7 +1,9 @@
 #include "cli/search.h"
 
+#include "cli/destination.h"
 #include "cli/listing.h"
 #include "cli/outgoing.h"
+#include "cli/source.h"
 #include "cli/times.h"
 #include "core/selector.h"
 

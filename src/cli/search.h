@@ -1,7 +1,7 @@
 /* search.h: finding messages, and the table that shows why each is waiting. */
 #pragma once
 
-#include "cli/destination.h"
+#include "cli/source.h"
 
 extern const hf_column hf_live_columns[], hf_history_columns[];
 

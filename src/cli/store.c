@@ -1,8 +1,10 @@
 #include "cli/confirm.h"
+#include "cli/destination.h"
 #include "cli/outgoing.h"
 #include "cli/output.h"
 #include "cli/receive.h"
 #include "cli/search.h"
+#include "cli/source.h"
 #include "core/ids.h"
 #include "core/selector.h"
 

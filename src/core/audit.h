@@ -29,7 +29,7 @@ bool hf_audit_concerns(const hf_queued *entry, uint64_t id);
 int64_t hf_audit_earliest_ms(uint64_t id);
 
 typedef struct {
-    const char *action;   /* Such as "purge" or "put-user". */
+    const char *action;   /* Such as "purge" or "create-user". */
     hf_bytes destination; /* Or the name of whatever else it was done to. */
     uint64_t count;
     hf_bytes detail; /* UTF-8, for people; a long one is cut. Never a secret or a body. */

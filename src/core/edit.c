@@ -1,5 +1,6 @@
+#include "core/edit.h"
+
 #include "base/text.h"
-#include "core/bulk.h"
 #include "core/content.h"
 #include "core/logs.h"
 #include "core/state.h"

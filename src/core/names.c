@@ -1,5 +1,18 @@
+#include "core/names.h"
+
 #include "core/patterns.h"
-#include "core/policy.h"
+
+const char *hf_kind_name(hf_kind kind)
+{
+    static const char *const names[HF_KIND_COUNT] = {"queue", "store", "log", "topic"};
+    return names[kind];
+}
+
+hf_code hf_kind_missing(hf_kind kind)
+{
+    static const hf_code codes[] = {HF_E_NO_QUEUE, HF_E_NO_STORE, HF_E_NO_QUEUE, HF_E_NO_TOPIC};
+    return codes[kind];
+}
 
 bool hf_check_name(hf_bytes name, const char *what, hf_err *err)
 {

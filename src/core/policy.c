@@ -29,7 +29,6 @@ typedef struct {
     const char *const *choices; /* In the order of its enum. */
 } field;
 
-static const char *const kind_names[] = {"queue", "store", "log", "topic"};
 static const char *const orders[] = {"none", "key", "strict", NULL};
 static const char *const reactions[] = {"hold", "skip", NULL};
 static const char *const histories[] = {"none", "failed", "all", NULL};
@@ -64,17 +63,6 @@ static const field fields[] = {
     {ALL,    NULL,    "description",     AT(description),           .type = TEXT},
 };
 /* clang-format on */
-
-const char *hf_kind_name(hf_kind kind)
-{
-    return kind_names[kind];
-}
-
-hf_code hf_kind_missing(hf_kind kind)
-{
-    static const hf_code codes[] = {HF_E_NO_QUEUE, HF_E_NO_STORE, HF_E_NO_QUEUE, HF_E_NO_TOPIC};
-    return codes[kind];
-}
 
 hf_policy hf_policy_default(hf_kind kind, const char *name)
 {

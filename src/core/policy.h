@@ -2,8 +2,9 @@
 #pragma once
 
 #include "base/json.h"
+#include "core/names.h"
 
-enum { HF_MAX_NAME_LENGTH = 255, HF_MAX_DESCRIPTION_BYTES = 255, HF_UNLIMITED = -1 };
+enum { HF_MAX_DESCRIPTION_BYTES = 255, HF_UNLIMITED = -1 };
 
 #define HF_DAY_MS (INT64_C(24) * 3600 * 1000)
 #define HF_MAX_LEASE_MS (HF_DAY_MS / 2)
@@ -13,32 +14,9 @@ enum { HF_MAX_NAME_LENGTH = 255, HF_MAX_DESCRIPTION_BYTES = 255, HF_UNLIMITED = 
 /* For a time that a sender gives: the end of the year 9999. */
 #define HF_MAX_TIME_MS INT64_C(253402300799999)
 
-/* Each kind of destination is a name space of its own. The numbers are stored. */
-typedef enum { HF_QUEUE, HF_STORE, HF_LOG, HF_TOPIC, HF_KIND_COUNT } hf_kind;
-
-/* "queue", "store", "log" or "topic". */
-const char *hf_kind_name(hf_kind kind);
-/* HF_E_NO_QUEUE, HF_E_NO_STORE or HF_E_NO_TOPIC. */
-hf_code hf_kind_missing(hf_kind kind);
-
-typedef struct {
-    hf_kind kind;
-    hf_bytes name;
-} hf_destination;
-
 typedef enum { HF_UNORDERED, HF_BY_KEY, HF_STRICT } hf_ordering;
 typedef enum { HF_HOLD, HF_SKIP } hf_on_dead_letter;
 typedef enum { HF_HISTORY_NONE, HF_HISTORY_FAILED, HF_HISTORY_ALL } hf_history;
-
-typedef struct {
-    hf_kind kind;
-    char name[HF_MAX_NAME_LENGTH + 1];
-} hf_address;
-
-static inline bool hf_same_address(const hf_address *a, const hf_address *b)
-{
-    return a->kind == b->kind && g_str_equal(a->name, b->name);
-}
 
 /* Reads {"queue": NAME} or {"store": NAME}. The error calls the field what. */
 bool hf_address_from_json(json_object *value, const char *what, hf_address *address, hf_err *err);
@@ -102,19 +80,3 @@ void hf_policy_compare(const hf_policy *before, const hf_policy *after, hf_polic
 int64_t hf_policy_retry_delay_ms(const hf_policy *policy, uint32_t failures, double chance);
 /* When a message that arrives now with that time to live, or 0, expires; 0 for never. */
 int64_t hf_policy_expiry_ms(const hf_policy *policy, int64_t ttl_ms, int64_t now_ms);
-
-/* The one rule for names. The error calls the name what. */
-bool hf_check_name(hf_bytes name, const char *what, hf_err *err);
-/* The rule for topics, patterns of topics, client ids and subscriptions' names: as many bytes of
- * any UTF-8 but NUL. */
-bool hf_check_free_name(hf_bytes name, const char *what, hf_err *err);
-/* The rule of its kind. A store's may be two names joined by '@'; a topic has no wildcard. */
-bool hf_check_destination_name(hf_kind kind, hf_bytes name, hf_err *err);
-
-/* A temporary queue or topic is known by its name, this prefix and hex digits in upper case. */
-#define HF_TEMPORARY_PREFIX "TEMP_"
-enum { HF_TEMPORARY_DIGITS = 32 };
-
-bool hf_is_temporary(hf_bytes name);
-/* name and then suffix, cut to fit, and never name itself. A private store stays in its flow. */
-void hf_derive_name(const char *name, const char *suffix, char out[HF_MAX_NAME_LENGTH + 1]);

@@ -166,6 +166,15 @@ void hf_rehearse_removal(hf_queue *queue);
 
 /* The caller opens and closes tenant->journal. */
 hf_tenant *hf_tenant_new(const char *name, hf_journal_conf conf, hf_commons *commons);
+bool hf_tenant_reserve(hf_tenant *tenant, hf_claim claim, size_t bytes, hf_err *err);
+/* The same for a change that may go on while sends are refused, but makes live data grow. */
+bool hf_tenant_reserve_growth(hf_tenant *tenant, size_t bytes, hf_err *err);
+/* Appends record, for which space is reserved, and applies it. */
+void hf_tenant_write(hf_tenant *tenant, const hf_record *record);
+void hf_tenant_write_removal(hf_tenant *tenant, uint64_t id);
+
+/* directory.c */
+
 /* Whether it may have one more of these. */
 bool hf_tenant_check_quota(const hf_tenant *tenant, hf_quota quota, hf_err *err);
 /* These give NULL if there is no such destination. */
@@ -173,12 +182,6 @@ hf_queue *hf_tenant_look_up(const hf_tenant *tenant, hf_kind kind, hf_bytes name
 hf_queue *hf_tenant_listed(const hf_tenant *tenant, uint64_t id);
 /* Whether it may have one more destination of any kind. */
 bool hf_tenant_check_room(const hf_tenant *tenant, hf_err *err);
-bool hf_tenant_reserve(hf_tenant *tenant, hf_claim claim, size_t bytes, hf_err *err);
-/* The same for a change that may go on while sends are refused, but makes live data grow. */
-bool hf_tenant_reserve_growth(hf_tenant *tenant, size_t bytes, hf_err *err);
-/* Appends record, for which space is reserved, and applies it. */
-void hf_tenant_write(hf_tenant *tenant, const hf_record *record);
-void hf_tenant_write_removal(hf_tenant *tenant, uint64_t id);
 
 /* queue.c */
 

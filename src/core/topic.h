@@ -45,8 +45,8 @@ typedef struct {
 } hf_subscription;
 
 /* Creates a durable subscription, or changes one and keeps its messages. The actor must reach the
- * pattern, the old one too, and the queue that it feeds. A change fails with HF_E_CONFLICT while it
- * has consumers, or if it would leave messages behind in a queue of its own. */
+ * pattern, the old one too, and the queue that it feeds. A change fails with HF_E_IN_USE while it
+ * has consumers, and with HF_E_CONFLICT if it would leave messages behind in a queue of its own. */
 const hf_subscription *hf_subscribe(hf_tenant *tenant, const hf_subscription_conf *conf,
                                     const hf_actor *actor, bool *created, hf_err *err);
 /* Deletes a durable subscription, and the queue if that is its own. Fails with HF_E_IN_USE while it

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "push/request.h"
+#include "push/signature.h"
 #include "push/url.h"
 
 #include <gnutls/x509.h>

@@ -174,7 +174,7 @@ static void end_round_if_done(hf_breaker *breaker, int64_t now_us)
     breaker->next_round_us = now_us + hf_outage_backoff_ms(++breaker->rounds) * 1000;
 }
 
-void hf_flow_found_none(hf_flow *flow, const hf_plan *plan, int64_t now_us)
+void hf_flow_found_none(hf_flow *flow, const hf_intake *plan, int64_t now_us)
 {
     hf_breaker *breaker = &flow->breaker;
     if (!breaker->in_round || plan->patient || plan->pick != breaker->pick)
@@ -197,13 +197,13 @@ static size_t minus(size_t from, size_t amount)
     return from - MIN(from, amount);
 }
 
-static void wake_by(hf_plan *plan, int64_t time_us, int64_t now_us)
+static void wake_by(hf_intake *plan, int64_t time_us, int64_t now_us)
 {
     if (time_us > now_us)
         plan->wake_us = MIN(plan->wake_us, time_us);
 }
 
-static void plan_probes(hf_flow *flow, hf_plan *plan, int64_t now_us)
+static void plan_probes(hf_flow *flow, hf_intake *plan, int64_t now_us)
 {
     const hf_breaker *breaker = &flow->breaker;
     if (!breaker->in_round && now_us >= breaker->next_round_us)
@@ -224,7 +224,7 @@ static double next_slot_us(const hf_flow *flow, int64_t now_us)
     return MAX(flow->next_slot_us, (double)(now_us - RATE_SLACK_US));
 }
 
-static void keep_to_rate(const hf_flow *flow, hf_plan *plan, int64_t now_us)
+static void keep_to_rate(const hf_flow *flow, hf_intake *plan, int64_t now_us)
 {
     double slot_us = next_slot_us(flow, now_us);
     double late_us = (double)now_us - slot_us;
@@ -233,11 +233,11 @@ static void keep_to_rate(const hf_flow *flow, hf_plan *plan, int64_t now_us)
         wake_by(plan, (int64_t)slot_us + 1, now_us);
 }
 
-hf_plan hf_flow_plan(hf_flow *flow, int64_t now_us)
+hf_intake hf_flow_plan(hf_flow *flow, int64_t now_us)
 {
-    hf_plan plan = {.count = minus(hf_flow_concurrency(flow), flow->in_flight),
-                    .patient = true,
-                    .wake_us = HF_NEVER};
+    hf_intake plan = {.count = minus(hf_flow_concurrency(flow), flow->in_flight),
+                      .patient = true,
+                      .wake_us = HF_NEVER};
     if (flow->breaker.open)
         plan_probes(flow, &plan, now_us);
     if (flow->interval_us > 0)
@@ -252,7 +252,7 @@ hf_plan hf_flow_plan(hf_flow *flow, int64_t now_us)
 
 /* Trials. */
 
-void hf_flow_begin(hf_flow *flow, const hf_plan *plan, hf_trial *trial, int64_t now_us)
+void hf_flow_begin(hf_flow *flow, const hf_intake *plan, hf_trial *trial, int64_t now_us)
 {
     hf_breaker *breaker = &flow->breaker;
     trial->ticket = ++flow->tickets;

@@ -48,7 +48,7 @@ typedef struct {
     hf_pick pick;
     bool patient; /* Wait for such a message. Otherwise tell hf_flow_found_none if there is none. */
     int64_t wake_us; /* When time alone changes the plan or brings a ruling, or HF_NEVER. */
-} hf_plan;
+} hf_intake;
 
 typedef struct {
     bool open;
@@ -89,11 +89,11 @@ typedef struct {
 void hf_flow_init(hf_flow *flow, size_t max_concurrency, double rate, int64_t timeout_ms);
 void hf_flow_clear(hf_flow *flow);
 
-hf_plan hf_flow_plan(hf_flow *flow, int64_t now_us);
-void hf_flow_found_none(hf_flow *flow, const hf_plan *plan, int64_t now_us);
+hf_intake hf_flow_plan(hf_flow *flow, int64_t now_us);
+void hf_flow_found_none(hf_flow *flow, const hf_intake *plan, int64_t now_us);
 
 /* trial was taken under plan. The flow borrows it until hf_flow_next_ruling returns it. */
-void hf_flow_begin(hf_flow *flow, const hf_plan *plan, hf_trial *trial, int64_t now_us);
+void hf_flow_begin(hf_flow *flow, const hf_intake *plan, hf_trial *trial, int64_t now_us);
 /* False if the receiver has gone down or asked for a pause since trial began. */
 bool hf_flow_may_send(const hf_flow *flow, const hf_trial *trial, int64_t now_us);
 void hf_flow_end(hf_flow *flow, hf_trial *trial, const hf_push_result *result, int64_t now_us);

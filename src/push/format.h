@@ -14,3 +14,5 @@ typedef struct {
 } hf_push_format;
 
 extern const hf_push_format hf_native_push_format;
+/* Its Holdfast-* headers. */
+void hf_add_message_headers(GString *headers, const hf_queued *queued);

@@ -96,7 +96,7 @@ static void on_received(hf_receiver *receiver, const hf_err *failure)
 {
     hf_listener *listener = HF_OWNER(receiver, hf_listener, receiver);
     int64_t now_us = hf_monotonic_us(listener->runtime);
-    const hf_plan *plan = &listener->plan;
+    const hf_intake *plan = &listener->plan;
     listener->receiving = false;
     if (failure) {
         rest(listener, now_us);
@@ -109,7 +109,7 @@ static void on_received(hf_receiver *receiver, const hf_err *failure)
     hf_listener_wake(listener);
 }
 
-static void receive(hf_listener *listener, hf_queue *source, const hf_plan *plan, int64_t now_us)
+static void receive(hf_listener *listener, hf_queue *source, const hf_intake *plan, int64_t now_us)
 {
     g_autoptr(hf_selector) selector = selector_for(listener, plan->pick);
     int64_t wait_ms = listener->run.active ? WAIT_IN_RUN_MS : WAIT_MS;
@@ -136,7 +136,7 @@ static void stop_receiving(hf_listener *listener)
     hf_deliveries_launch(listener);
 }
 
-static bool receive_suits(const hf_listener *listener, const hf_plan *plan)
+static bool receive_suits(const hf_listener *listener, const hf_intake *plan)
 {
     return plan->pick == listener->plan.pick && plan->patient == listener->plan.patient &&
            plan->count + listener->taken.length >= listener->plan.count;
@@ -189,7 +189,7 @@ static void begin_run(hf_listener *listener, int64_t now_us)
     choose_selector(listener);
 }
 
-static void keep_to_schedule(const hf_run *run, hf_plan *plan, int64_t now_us)
+static void keep_to_schedule(const hf_run *run, hf_intake *plan, int64_t now_us)
 {
     if (!run->active)
         plan->count = 0;
@@ -212,7 +212,7 @@ static void take_more(hf_listener *listener, int64_t now_us)
     if (source && scheduled && now_us >= listener->run.next_us)
         begin_run(listener, now_us);
 
-    hf_plan plan = hf_flow_plan(&listener->flow, now_us);
+    hf_intake plan = hf_flow_plan(&listener->flow, now_us);
     if (scheduled)
         keep_to_schedule(&listener->run, &plan, now_us);
     if (now_us < listener->rest_until_us) {

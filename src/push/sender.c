@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "push/oauth.h"
 #include "push/response.h"
+#include "push/signature.h"
 
 struct hf_sender {
     const hf_endpoint *endpoint;

@@ -6,6 +6,7 @@
 #include "push/endpoint.h"
 #include "push/request.h"
 #include "push/result.h"
+#include "push/signature.h"
 
 typedef struct hf_sender hf_sender;
 

@@ -34,7 +34,7 @@ struct hf_listener {
     hf_policy policy;      /* The source's, as last seen. */
     hf_selector *selector; /* The user's, and the terms of a replay and of the run; or NULL. */
     hf_receiver receiver;
-    hf_plan plan; /* That the receiver follows. */
+    hf_intake plan; /* That the receiver follows. */
     bool receiving;
     bool receiving_alone; /* Nothing was in flight when the receive began. */
     int64_t rest_until_us;

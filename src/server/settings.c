@@ -8,6 +8,7 @@
 #include "postgres/sql.h"
 #include "push/deny.h"
 #include "push/request.h"
+#include "push/signature.h"
 #include "push/url.h"
 #include "server/config_file.h"
 #include "server/files.h"

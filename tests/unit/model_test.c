@@ -3,6 +3,7 @@
  * order says. After a power cut all that can be seen is as it was. "-m slow" tries many more seeds.
  */
 #include "base/log.h"
+#include "core/edit.h"
 #include "core/state.h"
 #include "core/store.h"
 #include "sim/client.h"

@@ -1,6 +1,7 @@
 /* Bulk operations, edits, stores, the two logs and alerts. */
 #include "base/log.h"
 #include "core/definitions.h"
+#include "core/edit.h"
 #include "core/store.h"
 #include "sim/client.h"
 

@@ -70,7 +70,7 @@ static bool is_picked(const model *self, const message *each, hf_pick pick)
            (pick != HF_PICK_FRESH || each->pushes == 0);
 }
 
-static void push(model *self, const hf_plan *plan, message *each)
+static void push(model *self, const hf_intake *plan, message *each)
 {
     each->trial = (hf_trial){.id = each->trial.id,
                              .last_chance = each->retries >= self->max_retries,
@@ -113,7 +113,7 @@ static int64_t step(model *self)
     for (hf_trial *trial; (trial = hf_flow_next_ruling(&self->flow, self->now_us));)
         settle(HF_OWNER(trial, message, trial));
 
-    hf_plan plan = hf_flow_plan(&self->flow, self->now_us);
+    hf_intake plan = hf_flow_plan(&self->flow, self->now_us);
     size_t taken = 0;
     int64_t next_us = plan.wake_us;
     for (message *each = self->messages; each < end; each++) {

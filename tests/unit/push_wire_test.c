@@ -1,8 +1,10 @@
 /* The parts of a push that need no socket: the deny list, the headers and the answer. */
 #include "base/text.h"
 #include "push/deny.h"
+#include "push/format.h"
 #include "push/request.h"
 #include "push/response.h"
+#include "push/signature.h"
 
 #include <arpa/inet.h>
 #include <math.h>

@@ -10,7 +10,8 @@
 #include "api/native/filter.h"
 #include "api/native/request.h"
 #include "api/native/writer.h"
-#include "core/bulk.h"
+#include "core/browse.h"
+#include "core/edit.h"
 
 #include <inttypes.h>
 

@@ -1,6 +1,7 @@
 #include "api/oracle/decode.h"
 
 #include "api/body_kind.h"
+#include "api/oracle/charset.h"
 #include "api/oracle/encode.h"
 #include "api/oracle/value.h"
 #include "api/oracle/xml.h"

@@ -45,6 +45,3 @@ bool hf_xml_children(const hf_xml *parent, const char *const *names, const char 
                      const hf_xml **found, hf_err *err);
 /* Fails if element has children. NULL gives absent text. */
 bool hf_xml_text(const hf_xml *element, hf_bytes *text, hf_err *err);
-
-/* text in UTF-8, or NULL with HF_E_CHARSET. The caller frees it. */
-GString *hf_convert_to_utf8(hf_bytes text, hf_bytes charset, hf_err *err);

@@ -1,5 +1,6 @@
 /* csrf.h: SAP's handshake. A caller with a password, which a browser might attach by itself, has to
- * fetch a token and send it back with every write. A token stands for its user until a restart. */
+ * fetch a token and send it back with every write. A token is the same for as long as its user's
+ * name is. */
 #pragma once
 
 #include "http/call.h"
