@@ -4,7 +4,6 @@
 #include "cli/listing.h"
 #include "cli/output.h"
 #include "cli/search.h"
-#include "cli/source.h"
 
 #include <inttypes.h>
 

@@ -1,6 +1,5 @@
-#include "cli/destination.h"
-
 #include "base/text.h"
+#include "cli/destination.h"
 
 enum { ERROR_BYTES = 80 };
 

@@ -3,7 +3,6 @@
 #include "cli/destination.h"
 #include "cli/listing.h"
 #include "cli/outgoing.h"
-#include "cli/source.h"
 #include "cli/times.h"
 #include "core/selector.h"
 

@@ -218,6 +218,40 @@ def forwarding(**listeners):
     return "".join(f"[listener {name}]\n{fields}\n" for name, fields in listeners.items())
 
 
+def test_the_answer_lists_each_change(tenant):
+    def apply(policy, subscription):
+        declarations = [
+            {"kind": "queue", "name": "a", "fields": policy},
+            {"kind": "subscription", "name": "s", "clientId": "c", "fields": subscription},
+        ]
+        reply = tenant.admin.post("/v1/apply", json={"declarations": declarations})
+        return [(each["action"], each["changes"]) for each in reply.json()["declarations"]]
+
+    policy = {"deadLetter": {"store": "parked"}, "retry": {"jitter": 1}}
+    subscription = {"topic": "t", "selector": "a = '\"'"}
+    assert apply(policy, subscription) == [
+        (
+            "create",
+            [
+                {"field": "deadLetter", "to": {"store": "parked"}},
+                {"field": "retry.jitter", "to": 1},
+            ],
+        ),
+        ("create", [{"field": "topic", "to": "t"}, {"field": "selector", "to": "a = '\"'"}]),
+    ]
+    assert apply(policy, subscription) == [("none", []), ("none", [])]
+    assert apply({**policy, "maxDepth": 5}, {"topic": "t", "noLocal": True}) == [
+        ("change", [{"field": "maxDepth", "from": None, "to": 5}]),
+        (
+            "change",
+            [
+                {"field": "selector", "from": "a = '\"'", "to": None},
+                {"field": "noLocal", "from": False, "to": True},
+            ],
+        ),
+    ]
+
+
 def test_cycles_are_judged_by_where_the_file_ends_up(tenant):
     places = "[queue a]\n[queue b]\n[queue c]\n[topic news]\n[topic other]\n"
     tenant.apply(places + forwarding(x="queue = b\nto = c", y="queue = a\nto = b"))

@@ -1,8 +1,6 @@
 /* reply.c: the framing that all answers share. */
 #include "api/ibm/dialect.h"
 
-#include <inttypes.h>
-
 static void name_language(hf_call *call)
 {
     hf_reply_header(call, "Content-Language", HF_LITERAL("en-GB"));
