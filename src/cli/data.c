@@ -70,7 +70,10 @@ static bool find_place(place *self, const hf_options *options, hf_err *err)
     g_auto(hf_local_server) local = {0};
     if (!self->url && !hf_local_server_find(options, &local, err))
         return false;
-    self->path = g_steal_pointer(&local.data);
+    if (local.is_service && local.database)
+        self->url = g_steal_pointer(&local.database);
+    else
+        self->path = g_steal_pointer(&local.data);
     self->name = self->url ? "the database" : self->path;
     return true;
 }

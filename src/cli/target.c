@@ -62,6 +62,14 @@ static bool read_password_file(hf_target *target, const char *path, hf_err *err)
     return true;
 }
 
+static const char *advice_for(const hf_local_server *local)
+{
+    if (!local->is_service)
+        return "start a server with `holdfast serve`, give its directory with --data";
+    return access(local->data, X_OK) == 0 ? "start the service with `systemctl start holdfast`"
+                                          : "run this with sudo";
+}
+
 static bool find_password(hf_target *target, const hf_options *options,
                           const hf_local_server *local, hf_err *err)
 {
@@ -79,12 +87,9 @@ static bool find_password(hf_target *target, const hf_options *options,
                        "directory is only sent to loopback)",
                        target->url);
     g_autofree char *path = g_build_filename(local->data, HF_ADMIN_PASSWORD_FILE, NULL);
-    const char *advice = local->is_service ? "run this with sudo"
-                                           : "start a server with `holdfast serve`, give its "
-                                             "directory with --data";
     return read_password_file(target, path, err) ||
            hf_fail(err, HF_E_NO_CREDENTIALS, "no password: %s; %s, or set HOLDFAST_PASSWORD",
-                   err->message, advice);
+                   err->message, advice_for(local));
 }
 
 static bool find_certificates(hf_target *target, const hf_options *options, const char *data,

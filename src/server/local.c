@@ -20,7 +20,10 @@ static bool read_entry(void *context, const char *key, const char *value, G_GNUC
         return hf_address_parse(value, &self->http, err);
     if (g_str_equal(key, "https"))
         return hf_address_parse(value, &self->https, err);
-    if (g_str_equal(key, "data")) {
+    if (g_str_equal(key, "postgres")) {
+        g_free(self->server->database);
+        self->server->database = g_strdup(value);
+    } else if (g_str_equal(key, "data")) {
         g_free(self->server->data);
         self->server->data = hf_resolve_path(value, self->directory);
     }
@@ -81,4 +84,5 @@ void hf_local_server_clear(hf_local_server *server)
 {
     g_clear_pointer(&server->data, g_free);
     g_clear_pointer(&server->url, g_free);
+    g_clear_pointer(&server->database, g_free);
 }

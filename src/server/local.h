@@ -10,6 +10,7 @@
 typedef struct {
     char *data;
     char *url;
+    char *database; /* If its config makes it a node of a cluster; else NULL. */
     bool is_service;
 } hf_local_server;
 

@@ -32,7 +32,11 @@ sudo "$here/first_message.sh" /usr/share/doc/holdfast/README.md
 echo kept | sudo holdfast send orders
 sudo holdfast backup before-upgrade.backup
 stop
-sudo -u holdfast holdfast check --data /var/lib/holdfast
+sudo -u holdfast holdfast check
+
+echo 'postgres = postgresql://127.0.0.1/none' | sudo tee --append $config
+[[ $(sudo -u holdfast holdfast check 2>&1) == *'"127.0.0.1", port 5432'* ]]
+sudo sed -i '$d' $config
 
 echo 'http = 8480' | sudo tee --append $config
 sudo apt-get install --yes --reinstall "$here"/holdfast_*.deb
