@@ -10,8 +10,8 @@ unit_says() {
 }
 
 start() {
-    # shellcheck disable=SC2046 # They are words.
-    sudo -u "$(unit_says User)" env $(unit_says Environment) $(unit_says ExecStart) &
+    sudo -u "$(unit_says User)" env "$(unit_says Environment)" \
+        sh -c "echo \$\$ >/tmp/server.pid && exec $(unit_says ExecStart)" &
     until sudo holdfast status &>/dev/null; do
         [[ -e /proc/$! ]]
         sleep 1
@@ -19,7 +19,7 @@ start() {
 }
 
 stop() {
-    sudo kill $!
+    sudo sh -c "kill $(</tmp/server.pid)"
     wait $!
 }
 
