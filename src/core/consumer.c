@@ -14,7 +14,7 @@ struct hf_consumer {
     GList link;
     hf_source source;
     char *name;            /* Of its queue, for when that is gone. */
-    hf_consumer_conf conf; /* Only its callbacks. */
+    hf_consumer_conf conf; /* Only its callbacks and max_bytes. */
     hf_cursor browsed;
 
     /* The request. */
@@ -89,6 +89,9 @@ static hf_task *next_attempt(hf_consumer *consumer)
 static bool admits(hf_receiver *receiver, const hf_queue *queue, bool suspect)
 {
     hf_consumer *consumer = HF_OWNER(receiver, hf_consumer, receiver);
+    const hf_consumer_conf *conf = &consumer->conf;
+    if (consumer->delivered == 0 && conf->has_room && !conf->has_room(conf->context))
+        return false;
     consumer->offered_suspect = suspect;
     consumer->turned_away = !hf_session_admits(consumer->session, suspect, queue->policy.lease_ms);
     return !consumer->turned_away;
@@ -129,6 +132,7 @@ static void receive(hf_consumer *consumer, hf_queue *queue)
                       .wait_ms = remaining_ms(consumer),
                       .lease_ms = HF_LEASE_HELD,
                       .intact_only = true,
+                      .max_message_bytes = consumer->conf.max_bytes,
                       .with_attempts = true,
                       .claims = &consumer->session->claims,
                       .admits = admits,
@@ -225,6 +229,8 @@ hf_consumer *hf_consumer_open(hf_session *session, const hf_consumer_conf *conf,
     consumer->source = source;
     consumer->name = g_strdup(hf_consumer_queue(consumer)->name);
     consumer->conf = (hf_consumer_conf){.browses = conf->browses,
+                                        .max_bytes = conf->max_bytes,
+                                        .has_room = conf->has_room,
                                         .deliver = conf->deliver,
                                         .finished = conf->finished,
                                         .context = conf->context};

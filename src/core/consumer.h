@@ -25,13 +25,17 @@ typedef struct {
     bool durable, shared, global;
     bool no_local;
 
+    size_t max_bytes; /* Of a message's body and properties; 0 for any. */
+
+    /* Optional, and asked before a request takes its first message: false ends it with none. */
+    bool (*has_room)(void *context);
     /* Called for each message. It only encodes: it must not call the core. Nothing may be shown to
      * the client before finished, and then hf_tenant_await, have said so. A browser's receipts are
      * zero. */
     void (*deliver)(void *context, const hf_queued *queued, hf_receipt receipt);
     /* Ends a request, never from within a function of this header; it may make the next, or close
      * the consumer. A failure, such as a deleted queue, is final for the consumer, unless it is
-     * HF_E_TOO_LARGE: a full transaction. */
+     * HF_E_TOO_LARGE: a full transaction, or a message past max_bytes. */
     void (*finished)(void *context, size_t delivered, const hf_err *failure);
     void *context;
 } hf_consumer_conf;

@@ -94,6 +94,12 @@ static bool suits(const hf_receiver *receiver, const hf_queued *queued, hf_err *
 {
     if (queued->damaged && (receiver->text_only || receiver->intact_only))
         return hf_wrap(err, "message %" PRIu64 " of queue '%s'", queued->id, queued->queue);
+    size_t bytes = queued->body_size + queued->message.properties.size;
+    if (receiver->max_message_bytes && bytes > receiver->max_message_bytes)
+        return hf_fail(err, HF_E_TOO_LARGE,
+                       "message %" PRIu64 " of queue '%s' has %zu bytes, and the consumer takes "
+                       "at most %zu; it stays on the queue",
+                       queued->id, queued->queue, bytes, receiver->max_message_bytes);
     if (!receiver->text_only || queued->message.kind == HF_BODY_TEXT)
         return true;
     return hf_fail(err, HF_E_WRONG_KIND,

@@ -25,6 +25,7 @@ struct hf_receiver {
     int64_t lease_ms; /* 0 for the queue's, or HF_LEASE_HELD. */
     bool text_only;   /* Any other kind stays where it is, and ends the receive: HF_E_WRONG_KIND. */
     bool intact_only; /* Likewise a damaged one that cannot be dead-lettered: HF_E_DAMAGED. */
+    size_t max_message_bytes; /* Unless 0, likewise a larger one: HF_E_TOO_LARGE. */
     bool with_attempts;
     /* For a session; both may be NULL. If admits refuses a message, the receive ends. */
     hf_claims *claims;

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from proton import symbol
 
-from amqp_peer import ACCEPTED, Link, content, make, names
+from amqp_peer import ACCEPTED, Link, content, frame, make, names
 from harness import unique_name, wait_until
 from native import LONG_MS, Queue, Topic, crash
 
@@ -224,8 +224,8 @@ def test_an_outcome_that_waits_for_room_is_confirmed_after_its_own_sync(gated, d
         (tmp_path / "waiting").unlink(missing_ok=True)
         wait_until(lambda: (tmp_path / "waiting").exists() or not producer.is_silent(0))
         while not producer.is_silent():
-            if (frame := producer.read_frame()).kind == "disposition":
-                confirmed = frame.last or frame.first
+            if (heard := producer.read_frame()).kind == "disposition":
+                confirmed = heard.last or heard.first
     assert consumer.is_silent()
     (tmp_path / "hold-writer").unlink()
     assert link.outcome(delivery.id).kind == "accepted"
@@ -248,3 +248,21 @@ def test_a_failed_sync_confirms_nothing(gated, dial, tmp_path):
     (tmp_path / "fail").unlink()
     wait_until(lambda: orders.get().ok)
     assert dial(gated.admin).open().sender(orders.name).send().kind == "accepted"
+
+
+def test_a_presettled_delivery_that_crosses_a_detach_goes_back(gated, dial, tmp_path):
+    orders = Queue.new(gated)
+    producer, consumer = dial(gated.admin).open(), dial(gated.admin).open()
+    sender = producer.sender(orders.name)
+    link = Link(consumer, receives=True, snd_mode=1, source=make("source", address=orders.name))
+    link.give_credit(1)
+    consumer.catch_up()
+
+    (tmp_path / "hold-writer").touch()
+    sender.transfer(content(bytes(1 << 19)))  # Too large to be synced on the loop.
+    wait_until((tmp_path / "waiting").exists)
+    consumer.write(frame("detach", handle=link.handle, closed=True))
+    assert consumer.is_silent()
+    (tmp_path / "hold-writer").unlink()
+    link.expect("detach")
+    assert orders.take()["redelivered"]

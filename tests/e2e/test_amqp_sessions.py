@@ -1,8 +1,9 @@
 """AMQP sessions: counters that wrap, ranges, and work that takes several turns of the loop."""
 
 import pytest
+from proton import ulong
 
-from amqp_peer import ACCEPTED, WIDE_WINDOW, Link, content, encode, frame, framed, make
+from amqp_peer import ACCEPTED, WIDE_WINDOW, Link, content, encode, frame, framed, make, names
 from harness import unique_name, wait_until
 from native import LONG_MS, Queue, Topic
 
@@ -130,3 +131,65 @@ def test_past_the_budget_a_connection_may_hold_only_a_usual_prefetch(start_serve
     hoarded = orders.info()["leased"]
     hold_all_that_comes(latecomer)
     assert orders.info()["leased"] - hoarded == 1000 < hoarded < total - 1000
+
+
+def test_one_publication_does_not_fill_memory_through_many_links(server, dial):
+    topic, peer = Topic(server.admin, unique_name()), dial(server.admin).open(window=0)
+    queues = [Queue.new(server) for _ in range(20)]
+    for queue in queues:
+        feeding = {"topic": topic.name, "queue": queue.name}
+        server.admin.put(f"/v1/subscriptions/{queue.name}", json=feeding).raise_for_status()
+        peer.receiver(queue.name, credit=1)
+    peer.catch_up()
+    topic.post_raw(bytes(5 << 20)).raise_for_status()
+    wait_until(lambda: any(queue.info()["leased"] for queue in queues))
+    # The second takes the connection past its 8 MiB.
+    assert sum(queue.info()["leased"] for queue in queues) == 2
+
+
+def test_a_drain_with_no_credit_is_answered(peer, orders):
+    link = peer.receiver(orders.name)
+    assert link.drain(credit=0) == []
+
+
+@pytest.mark.parametrize(("outcome", "leased"), [("accepted", 1), ("rejected", 0)])
+def test_a_half_sent_delivery_can_be_turned_down_but_not_accepted(
+    server, dial, orders, outcome, leased
+):
+    orders.post_raw(bytes(1 << 20)).raise_for_status()
+    peer = dial(server.admin).open(window=1)
+    link = peer.receiver(orders.name)
+    peer.write(
+        frame(
+            "flow",
+            in_window=1,
+            next_in=0,
+            next_out=0,
+            out_window=1,
+            handle=link.handle,
+            count=0,
+            credit=1,
+        )
+    )
+    link.settle(link.expect("transfer"), make(outcome))
+    peer.write(frame("flow", in_window=1, next_in=0, next_out=0, out_window=1, echo=True))
+    peer.expect("flow")
+    assert (orders.info()["leased"], orders.info()["deadLettered"]) == (leased, 1 - leased)
+
+
+def test_a_message_past_the_receivers_limit_stays_and_is_named(peer, server, orders):
+    large = orders.send("x" * 2000)
+    link = Link(
+        peer, receives=True, max_size=ulong(1000), source=make("source", address=orders.name)
+    )
+    link.give_credit(1)
+    link.expect_detach("link:message-size-exceeded", large)
+    assert orders.info()["ready"] == 1
+    wait_until(lambda: large in server.admin.get("/v1/alerts").text)
+
+
+def test_another_message_format_is_refused(peer, orders):
+    link = peer.sender(orders.name)
+    peer.write(frame("transfer", content(), handle=link.handle, id=0, tag=b"t", format=0x80013700))
+    names(link.outcome(0), "invalid-field", "message-format")
+    assert orders.info()["depth"] == 0

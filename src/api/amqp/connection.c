@@ -156,8 +156,10 @@ static void on_broken(hf_task *task)
     if (hf_connection_check(connection->core, &reason))
         return;
     collect(connection);
-    hf_amqp_output_mark(&connection->output, connection->tenant);
-    if (!hf_tenant_check(connection->tenant, &reason) && !connection->output.failure)
+    bool is_serving = hf_tenant_check(connection->tenant, &reason);
+    if (!is_serving || !connection->outcomes_wait)
+        hf_amqp_output_mark(&connection->output, connection->tenant);
+    if (!is_serving && !connection->output.failure)
         connection->output.failure = g_memdup2(&reason, sizeof reason);
     if (connection->output.failure)
         abandon_output(connection);

@@ -76,7 +76,7 @@ static void end_delivery(hf_amqp_link *link, hf_receipt receipt)
     link->out.leaving = NULL;
     if (!link->out.presettles || link->out.browses)
         return;
-    hf_amqp_handover handover = {link->session->core, receipt,
+    hf_amqp_handover handover = {link->session->core, link->handle, receipt,
                                  hf_amqp_output_end(&connection->output)};
     g_array_append_val(connection->handovers, handover);
 }
@@ -150,6 +150,14 @@ static bool send_parcels(hf_amqp_link *link)
 
 /* From the core. */
 
+/* One publication can wake all of a connection's links in the same turn. */
+static bool has_room(void *context)
+{
+    hf_amqp_link *link = context;
+    link->out.request.crowded_out = is_backed_up(link->connection);
+    return !link->out.request.crowded_out;
+}
+
 static void deliver(void *context, const hf_queued *queued, hf_receipt receipt)
 {
     hf_amqp_link *link = context;
@@ -203,7 +211,7 @@ static void on_finished(void *context, size_t delivered, const hf_err *failure)
     link->out.request.count = 0;
     if (failure)
         link->out.ending = g_memdup2(failure, sizeof *failure);
-    else if (delivered == 0 && link->out.request.drains)
+    else if (delivered == 0 && link->out.request.drains && !link->out.request.crowded_out)
         answer_drain(link);
     supply(link);
     if (is_backed_up(connection))
@@ -218,6 +226,8 @@ static void on_supply(hf_task *task)
 void hf_amqp_deliver_to(hf_amqp_link *link, hf_consumer_conf *conf)
 {
     link->out.supply.run = on_supply;
+    conf->max_bytes = link->out.max_bytes;
+    conf->has_room = has_room;
     conf->deliver = deliver;
     conf->finished = on_finished;
     conf->context = link;
@@ -237,7 +247,7 @@ static void request(hf_amqp_link *link, size_t credit, bool drains)
     if (out->request.count == 0) {
         out->request.count = is_over_budget(link->connection) ? 1 : credit;
         out->request.drains = drains;
-        out->request.fruitful = false;
+        out->request.fruitful = out->request.crowded_out = false;
         hf_consumer_request(out->core, out->request.count, drains ? 0 : HF_WAIT_FOR_EVER);
     }
     hf_task_park(&out->supply, &link->connection->requesting);
@@ -281,6 +291,22 @@ void hf_amqp_stop_supply(hf_amqp_link *link)
         hf_amqp_unsettled_remove(&link->session->out.unsettled, g_steal_pointer(&out->leaving));
     while (out->parcels.head)
         put_back_parcel(link, g_queue_pop_head(&out->parcels));
+}
+
+void hf_amqp_release_handovers(hf_amqp_link *link)
+{
+    GArray *handovers = link->connection->handovers;
+    if (!link->out.presettles)
+        return;
+    guint kept = 0;
+    for (guint i = 0; i < handovers->len; i++) {
+        hf_amqp_handover each = g_array_index(handovers, hf_amqp_handover, i);
+        if (each.session == link->session->core && each.handle == link->handle)
+            hf_session_settle(each.session, each.receipt, &(hf_verdict){.outcome = HF_RELEASE});
+        else
+            g_array_index(handovers, hf_amqp_handover, kept++) = each;
+    }
+    g_array_set_size(handovers, kept);
 }
 
 void hf_amqp_deliveries_written(hf_amqp_connection *connection)

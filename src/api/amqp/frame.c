@@ -11,9 +11,9 @@ static const struct {
     const char *name, *fields;
 } performatives[] = {
     [HF_AMQP_BEGIN] = {"begin", "nNN"},
-    [HF_AMQP_ATTACH] = {"attach", "SNFnn....n"},
+    [HF_AMQP_ATTACH] = {"attach", "SNFnn....nn"},
     [HF_AMQP_FLOW] = {"flow", "nNnnnnn.ff"},
-    [HF_AMQP_TRANSFER] = {"transfer", "Nn..ff...f"},
+    [HF_AMQP_TRANSFER] = {"transfer", "Nn.nff...f"},
     [HF_AMQP_DISPOSITION] = {"disposition", "FNnf."},
     [HF_AMQP_DETACH] = {"detach", "Nf"},
 };

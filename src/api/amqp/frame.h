@@ -32,7 +32,7 @@ typedef struct {
 
 typedef struct {
     hf_term name, handle, receives, sender_mode, receiver_mode, source, target, unsettled,
-        incomplete_unsettled, delivery_count;
+        incomplete_unsettled, delivery_count, max_message_size;
 } hf_amqp_attach_fields;
 
 typedef struct {

@@ -125,6 +125,7 @@ static hf_amqp_link *add_link(hf_amqp_session *session, const hf_amqp_frame *fra
                            .weight = frame->weight,
                            .delivery_count = sends ? 0 : (uint32_t)attach->delivery_count.bits,
                            .expiry.run = on_expiry,
+                           .out.max_bytes = attach->max_message_size.bits,
                            .out.presettles = attach->sender_mode.bits == HF_AMQP_SENDS_SETTLED};
     g_queue_push_tail_link(&session->links, &link->member);
     g_hash_table_insert(session->by_handle, GUINT_TO_POINTER(link->handle), link);
@@ -172,6 +173,7 @@ bool hf_amqp_attach(hf_amqp_session *session, const hf_amqp_frame *frame, hf_amq
 bool hf_amqp_detach(hf_amqp_link *link, bool closing, hf_amqp_error *error)
 {
     hf_amqp_link_stop(link);
+    hf_amqp_release_handovers(link);
     if (closing && link->out.subscription && !link->failure &&
         !hf_amqp_unsubscribe(link, &error->err)) {
         if (error->err.code == HF_E_AGAIN)

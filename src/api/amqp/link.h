@@ -32,10 +32,11 @@ typedef struct {
     hf_consumer *core;
     char *subscription; /* A durable one's name. */
     bool global, browses, presettles, drains;
+    size_t max_bytes; /* Of a message; 0 for any. */
     hf_task supply;
     struct {
         size_t count; /* 0 if there is none. */
-        bool drains, fruitful;
+        bool drains, fruitful, crowded_out;
     } request;
     GQueue parcels;
     hf_err *ending; /* Why it is to be closed once its parcels have left. */
@@ -121,6 +122,7 @@ bool hf_amqp_unsubscribe(hf_amqp_link *link, hf_err *err);
 /* A pre-settled delivery, which is done with once the output is written up to end. */
 typedef struct {
     hf_session *session;
+    uint32_t handle;
     hf_receipt receipt;
     uint64_t end;
 } hf_amqp_handover;
@@ -129,6 +131,8 @@ typedef struct {
 void hf_amqp_deliver_to(hf_amqp_link *link, hf_consumer_conf *conf);
 /* Closes the consumer, and puts back what has not left. */
 void hf_amqp_stop_supply(hf_amqp_link *link);
+/* The peer has detached, and will not read the pre-settled deliveries that have yet to leave. */
+void hf_amqp_release_handovers(hf_amqp_link *link);
 /* Call it after each write. */
 void hf_amqp_deliveries_written(hf_amqp_connection *connection);
 

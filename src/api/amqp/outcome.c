@@ -146,10 +146,14 @@ static bool take_range(hf_amqp_session *session, hf_amqp_range *range, const jud
         range->first = delivery->id;
         if (delivery->id > range->last)
             break;
-        /* What has not all left is not the peer's to judge. */
-        bool open = delivery->link && delivery != delivery->link->out.leaving;
+        /* What has not all left is not the peer's to accept, though it may turn it down. */
+        bool is_leaving = delivery->link && delivery == delivery->link->out.leaving;
+        bool open = delivery->link &&
+                    (!is_leaving || (said->settled && said->state.outcome != HF_AMQP_ACCEPTED));
         if (!hf_amqp_spend(session->connection, open ? HF_AMQP_COST_OUTCOME : 1, err))
             return false;
+        if (open && is_leaving)
+            delivery->link->out.leaving = NULL;
         if (open)
             take_outcome(delivery, said);
     }

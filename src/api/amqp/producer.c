@@ -203,6 +203,12 @@ bool hf_amqp_take_transfer(hf_amqp_link *link, const hf_amqp_transfer_fields *tr
         arrival->transactional = state.transactional;
         arrival->transaction_id = state.transaction_id;
     }
+    if (transfer->format.bits != 0 && !arrival->refusal) {
+        arrival->refusal = g_new(hf_err, 1);
+        hf_err_set(arrival->refusal, HF_E_INVALID,
+                   "the message-format 0x%x is not supported; send each message by itself",
+                   (unsigned)transfer->format.bits);
+    }
     if (transfer->more.bits && !transfer->aborted.bits) {
         gather(link, payload, false);
         return true;

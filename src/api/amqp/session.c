@@ -109,7 +109,8 @@ static bool take_flow(hf_amqp_session *session, const hf_amqp_flow_fields *flow,
         link->out.drains = flow->drain.bits;
         hf_task_soon(session->connection->server->runtime, &link->out.supply);
     }
-    if (flow->echo.bits)
+    /* A drain with no credit left is done already, and some clients wait to hear so. */
+    if (flow->echo.bits || (link && link->sends && link->out.drains && link->credit == 0))
         hf_amqp_say_flow(session, link);
     return true;
 }
