@@ -17,6 +17,7 @@ enum {
     SLOW_WRITE_US = 2000,
     LEAST_CROWD = 4,
     CROWD_SHARE_OF_SYNC = 4,
+    LONGEST_CROWD_US = 2000,
     IDLE_MS = 500,
     BUSY_BUFFER_BYTES = 32 * 1024 * 1024, /* A larger buffer is given back after its write. */
 };
@@ -269,8 +270,8 @@ static void expect_crowd(hf_journal *journal)
     guint released = commit->sealed.waiters->length;
     bool is_worth_it = released >= LEAST_CROWD && commit->usual_write_us >= SLOW_WRITE_US;
     commit->crowd = is_worth_it ? commit->open.waiters->length + released : 0;
-    commit->crowd_due_us =
-        hf_monotonic_us(journal->conf.runtime) + commit->usual_write_us / CROWD_SHARE_OF_SYNC;
+    commit->crowd_due_us = hf_monotonic_us(journal->conf.runtime) +
+                           MIN(commit->usual_write_us / CROWD_SHARE_OF_SYNC, LONGEST_CROWD_US);
 }
 
 /* Until when the open batch is worth holding for waiters that are likely to come. Copies ride with

@@ -87,7 +87,7 @@ static void a_send_waits_for_one_slice_at_most(void)
 static void a_crowd_shares_a_slow_sync(void)
 {
     g_autoptr(sim_client) client = client_with_backlog();
-    client->world->disk->sync_us = 8000;
+    client->world->disk->sync_us = 80000;
     for (int i = 0; i < 20; i++)
         sim_send(client, "m");
     sender crowd[8];
