@@ -74,6 +74,7 @@ static bool find_place(place *self, const hf_options *options, hf_err *err)
         self->url = g_steal_pointer(&local.database);
     else
         self->path = g_steal_pointer(&local.data);
+    HF_ASSERT(self->url || self->path);
     self->name = self->url ? "the database" : self->path;
     return true;
 }

@@ -27,16 +27,16 @@ typedef struct {
      * checked against the user's reach. {name*}, followed by one last literal, spans segments. */
     const char *path;
     hf_handler *handler;
-    hf_roles needs;   /* Any one of these; 0 for any user. */
-    bool anonymous;   /* Needs no credentials, and has no user or tenant. */
-    bool linkable;    /* Anonymous and without data, so any site may link to it. */
-    bool serverwide;  /* Concerns the registry, so it works whatever the tenant's state. */
-    size_t max_body;  /* 0 for HF_SMALL_BODY_BYTES. */
-    const void *data; /* The dialect's. */
+    hf_roles needs;  /* Any one of these; 0 for any user. */
+    bool anonymous;  /* Needs no credentials, and has no user or tenant. */
+    bool linkable;   /* Anonymous and without data, so any site may link to it. */
+    bool serverwide; /* Concerns the registry, so it works whatever the tenant's state. */
     /* In a cluster a call runs on its tenant's owner, and a serverwide one where it arrives. With
      * this, that too runs on the owner if one can be reached. */
     bool prefers_owner;
     const char *owner_parameter; /* Names the tenant whose owner is meant, if not the call's. */
+    size_t max_body;             /* 0 for HF_SMALL_BODY_BYTES. */
+    const void *data;            /* The dialect's. */
 } hf_route;
 
 /* A dialect. */
