@@ -38,6 +38,7 @@ LEFT_OUT = {
     ],
     "they hold up, fail or measure a sync of those files": [
         "test_amqp_sending.py::test_a_failed_sync",
+        "test_amqp_sending.py::test_a_presettled_delivery_that_crosses_a_detach",
         "test_amqp_sending.py::test_an_outcome_that_waits_for_room",
         "test_amqp_sending.py::test_nothing_is_confirmed_or_delivered_before_the_sync",
         "test_metrics.py::test_a_failed_sync",
