@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from statistics import median
@@ -65,8 +66,11 @@ def database_cpu_seconds(postgres: Postgres) -> float:
     """Of its processes that are running now."""
     assert postgres.process
     pid = postgres.process.pid
-    children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
-    return sum(cpu_seconds(int(each)) for each in [pid, *children])
+    seconds = cpu_seconds(pid)
+    for child in Path(f"/proc/{pid}/task/{pid}/children").read_text().split():
+        with suppress(OSError):  # It has ended since it was listed.
+            seconds += cpu_seconds(int(child))
+    return seconds
 
 
 def usage(postgres: Postgres, cluster: Sequence[Broker]) -> list[float]:
