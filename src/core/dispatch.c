@@ -134,7 +134,7 @@ static step offer(slice *work, hf_receiver *receiver, const hf_entry *entry)
     }
 
     record.message.envelope_bytes = tenant->workspace.envelope_bytes;
-    record.message.lease = hf_journal_next_id(tenant->journal);
+    record.message.lease = hf_journal_next_id_at(tenant->journal, work->now_ms);
     record.message.due_ms = hf_lease_end_ms(work->dispatcher->queue, receiver->lease_ms);
     queued.state = HF_LEASED;
     queued.due_ms = record.message.due_ms;

@@ -82,6 +82,11 @@ hf_queue *hf_plan_destination(hf_plan *plan, hf_destination to, hf_err *err)
     return topic;
 }
 
+static uint64_t next_id(const hf_plan *plan)
+{
+    return hf_journal_next_id_at(plan->tenant->journal, plan->now_ms);
+}
+
 /* A topic goes by its name, so that declaring it changes nothing. */
 static hf_dedup_record digest_of(const hf_queue *destination, hf_bytes key)
 {
@@ -164,7 +169,7 @@ bool hf_plan_add(hf_plan *plan, hf_queue *destination, hf_outgoing *outgoing, hf
     if (bytes == 0) {
         if (!hf_outgoing_check(destination, outgoing, &bytes, err))
             return false;
-        outgoing->id = hf_journal_next_id(plan->tenant->journal);
+        outgoing->id = next_id(plan);
         outgoing->sent_ms = plan->now_ms;
     }
     step self = {outgoing, destination, .first_target = plan->targets->len};
@@ -205,7 +210,7 @@ static void store_copies(hf_plan *plan, const step *self, hf_record *record)
     copy->shared = outgoing->copies > 1;
     for (size_t i = 0; i < outgoing->copies; i++) {
         const hf_queue *queue = plan->targets->pdata[self->first_target + i];
-        copy->id = copy->position = hf_journal_next_id(plan->tenant->journal);
+        copy->id = copy->position = next_id(plan);
         copy->envelope_bytes = queue->policy.history == HF_HISTORY_ALL ? envelope_bytes : 0;
         hf_outgoing_place(queue, outgoing, copy);
         hf_tenant_write(plan->tenant, record);
@@ -225,8 +230,7 @@ static void store(hf_plan *plan, const step *self)
     }
     record.message.id = outgoing->id;
     /* What a transaction sends arrives with its commit. */
-    record.message.position =
-        outgoing->staged_bytes > 0 ? hf_journal_next_id(plan->tenant->journal) : outgoing->id;
+    record.message.position = outgoing->staged_bytes > 0 ? next_id(plan) : outgoing->id;
     hf_outgoing_place(self->destination, outgoing, &record.message);
     hf_tenant_write(plan->tenant, &record);
 }

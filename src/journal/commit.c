@@ -113,11 +113,15 @@ uint64_t hf_journal_position(const hf_journal *journal)
     return journal->commit.open.offset;
 }
 
+uint64_t hf_journal_next_id_at(hf_journal *journal, int64_t now_ms)
+{
+    journal->commit.last_id = MAX(journal->commit.last_id + 1, hf_first_id_at(now_ms));
+    return journal->commit.last_id;
+}
+
 uint64_t hf_journal_next_id(hf_journal *journal)
 {
-    uint64_t from_clock = hf_first_id_at(hf_now_ms(journal->conf.runtime));
-    journal->commit.last_id = MAX(journal->commit.last_id + 1, from_clock);
-    return journal->commit.last_id;
+    return hf_journal_next_id_at(journal, hf_now_ms(journal->conf.runtime));
 }
 
 uint64_t hf_journal_last_id(const hf_journal *journal)

@@ -124,6 +124,8 @@ bool hf_journal_copy_blob(hf_journal *journal, hf_blob *blob, hf_err *err);
 
 /* Higher than every id before it, restarts included. It becomes durable with the next record. */
 uint64_t hf_journal_next_id(hf_journal *journal);
+/* The same, for a caller that has just read the clock. */
+uint64_t hf_journal_next_id_at(hf_journal *journal, int64_t now_ms);
 uint64_t hf_journal_last_id(const hf_journal *journal);
 
 /* Ids follow the clock where they can, so that they stay unique even after a restore from a backup,

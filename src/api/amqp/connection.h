@@ -84,6 +84,7 @@ typedef struct {
     GString *backlog; /* Input that has not been handled yet, or NULL. */
     hf_task retry;    /* Input is held up while it is scheduled, as it is for HF_E_AGAIN. */
     size_t spent;     /* Of its slice of this turn. */
+    int64_t fed_ms;   /* The time of day at which it began on this input. */
     size_t stranger_bytes;
 
     hf_amqp_output output;

@@ -171,7 +171,8 @@ static void deliver(void *context, const hf_queued *queued, hf_receipt receipt)
     link->out.request.fruitful = true;
     if (!hf_amqp_user_holds(link->connection))
         return;
-    hf_amqp_encoded encoded = hf_amqp_encode(server->codec, queued, hf_now_ms(server->runtime));
+    int64_t now_ms = queued->expires_ms ? hf_now_ms(server->runtime) : 0;
+    hf_amqp_encoded encoded = hf_amqp_encode(server->codec, queued, now_ms);
     /* What a browser finds must wait for the end of its request. */
     if (!hf_amqp_fits_frame(link->connection, size_of(&encoded)) || link->out.browses ||
         link->out.parcels.head || link->credit == 0 || link->session->out.window == 0) {

@@ -129,6 +129,7 @@ static bool takes_input(const hf_amqp_connection *connection)
 
 hf_bytes hf_amqp_feed(hf_amqp_connection *connection, hf_bytes input)
 {
+    connection->fed_ms = hf_now_ms(connection->server->runtime);
     while (input.size >= HF_AMQP_HEADER_BYTES && takes_input(connection)) {
         if (connection->phase == HF_AMQP_GREETING || connection->phase == HF_AMQP_LOGGED_IN) {
             take_header(connection, (hf_bytes){input.data, HF_AMQP_HEADER_BYTES});

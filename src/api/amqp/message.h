@@ -37,7 +37,8 @@ typedef struct {
     hf_bytes head, body, tail;
 } hf_amqp_encoded;
 
-/* The result borrows from queued, and from codec until it next encodes. */
+/* The result borrows from queued, and from codec until it next encodes. now_ms matters only if the
+ * message expires. */
 hf_amqp_encoded hf_amqp_encode(hf_amqp_codec *codec, const hf_queued *queued, int64_t now_ms);
 
 /* A message to the transaction coordinator. */

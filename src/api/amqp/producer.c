@@ -170,7 +170,7 @@ static bool send_message(hf_amqp_link *link, hf_bytes bytes, hf_transaction *tra
     hf_amqp_server *server = connection->server;
     hf_err *err = &error->err;
     hf_amqp_incoming incoming;
-    if (!hf_amqp_decode(server->codec, bytes, hf_now_ms(server->runtime), &incoming, err)) {
+    if (!hf_amqp_decode(server->codec, bytes, connection->fed_ms, &incoming, err)) {
         error->condition = err->code == HF_E_INVALID ? HF_AMQP_DECODE_ERROR : NULL;
         return false;
     }
