@@ -27,6 +27,13 @@ if(NOT HOLDFAST_SANITIZE)
     include(CheckCCompilerFlag)
     check_c_compiler_flag(-mstringop-strategy=libcall HAS_STRINGOP_STRATEGY)
     add_compile_options($<$<BOOL:${HAS_STRINGOP_STRATEGY}>:-mstringop-strategy=libcall> -fno-plt)
+    # A message passes through many small functions that hand each other structs. Inlined, they do
+    # not copy them.
+    set(inlining --param=inline-unit-growth=200 --param=max-inline-insns-auto=100)
+    if(CMAKE_C_COMPILER_ID STREQUAL GNU AND NOT CMAKE_BUILD_TYPE STREQUAL Debug)
+        add_compile_options(-O3 -fno-tree-vectorize ${inlining})
+        add_link_options(${inlining})
+    endif()
 endif()
 
 include(cmake/libraries.cmake)
