@@ -72,7 +72,7 @@ set(src ${PROJECT_SOURCE_DIR}/src)
 set_source_files_properties(
     src/api/native/openapi.c src/postgres/schema.c PROPERTIES
     COMPILE_DEFINITIONS HF_SOURCE_DIRECTORY="${src}"
-    OBJECT_DEPENDS "${src}/api/native/openapi.json;${src}/postgres/schema.sql;${src}/postgres/spare.sql")
+    OBJECT_DEPENDS "${src}/api/native/openapi.json;${src}/postgres/schema.sql")
 
 add_executable(holdfast src/main.c)
 target_link_libraries(holdfast PRIVATE cli warnings)

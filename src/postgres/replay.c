@@ -43,6 +43,7 @@ static bool read_outline(hf_pg_volume *self, hf_sql *sql, uint64_t *finish, hf_e
     pthread_mutex_lock(&self->lock);
     self->start = hf_rows_offset(rows, 0, 0);
     self->limit = MAX(self->limit, *finish);
+    self->spare = 0;
     g_array_set_size(self->segments, 0);
     for (int row = 0; row < hf_rows_count(rows) && hf_rows_int(rows, row, 2); row++)
         g_array_append_vals(
@@ -50,6 +51,11 @@ static bool read_outline(hf_pg_volume *self, hf_sql *sql, uint64_t *finish, hf_e
             &(hf_pg_segment){hf_rows_int(rows, row, 2), .start = hf_rows_offset(rows, row, 3)}, 1);
     pthread_mutex_unlock(&self->lock);
     return true;
+}
+
+static bool fail_as_overtaken(hf_err *err)
+{
+    return hf_fail(err, HF_E_CONFLICT, "the journal no longer has what was last read of it");
 }
 
 /* The last batch is gone if the owner has trimmed it, or if the database has gone back in time. One
@@ -67,7 +73,7 @@ static bool check_continuity(hf_pg_volume *self, hf_sql *sql, hf_err *err)
         if (!rows || hf_rows_count(rows) > 0)
             return rows != NULL;
     }
-    return hf_fail(err, HF_E_CONFLICT, "the journal no longer has what was last read of it");
+    return fail_as_overtaken(err);
 }
 
 /* Those from start to where its segment or the journal ends, which it stores in *end. */
@@ -86,6 +92,13 @@ static hf_rows *fetch_batches(hf_pg_volume *self, hf_sql *sql, uint64_t start, u
                         " where start >= $1 and start < $2 order by start",
                         segment.id);
     return hf_sql_query(sql, err, statement, hf_sql_offset(start), hf_sql_offset(*end));
+}
+
+/* A missing batch is no damage if the owner has since passed it, and emptied its segment. */
+static bool fail_as_missing(hf_pg_volume *self, hf_sql *sql, uint64_t offset, hf_err *err)
+{
+    return read_outline(self, sql, &(uint64_t){0}, err) &&
+           (offset < self->start ? fail_as_overtaken(err) : hf_pg_fail_at(offset, err));
 }
 
 static bool replay_part(hf_pg_volume *self, hf_sql *sql, hf_batch_visitor *visit, void *context,
@@ -114,7 +127,7 @@ static bool replay_part(hf_pg_volume *self, hf_sql *sql, hf_batch_visitor *visit
         self->last = (hf_pg_batch){marker.offset, result->end, hf_rows_int(rows, row, 3)};
     }
     result->has_more = end < finish;
-    return result->end == end || hf_pg_fail_at(result->end, err);
+    return result->end == end || fail_as_missing(self, sql, result->end, err);
 }
 
 /* The journal's end has no checksum. Were it too low, the last batches would be missed. */

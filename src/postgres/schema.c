@@ -7,9 +7,8 @@
 
 enum { SCHEMA_VERSION = 1 };
 
-extern const char hf_schema_text[], hf_spare_text[];
+extern const char hf_schema_text[];
 HF_EMBED(hf_schema_text, "postgres/schema.sql");
-HF_EMBED(hf_spare_text, "postgres/spare.sql");
 
 static bool create_if_missing(hf_sql *sql, bool may_create, hf_err *err)
 {
@@ -41,17 +40,9 @@ static bool check_version(hf_sql *sql, hf_err *err)
     return hf_check_format_version((uint64_t)hf_rows_int(rows, 0, 1), err);
 }
 
-/* They change nothing that is stored, so they have no part in the schema's version. */
-static bool add_spare_functions(hf_sql *sql, hf_err *err)
-{
-    g_autoptr(hf_rows) found =
-        hf_sql_query(sql, err, "select to_regproc('holdfast.make_spare') is not null");
-    return found && (hf_rows_int(found, 0, 0) || hf_sql_script(sql, hf_spare_text, err));
-}
-
 bool hf_schema_ensure(hf_sql *sql, bool may_create, hf_err *err)
 {
     return hf_sql_script(sql, "begin; select pg_advisory_xact_lock(hashtext('holdfast'))", err) &&
            create_if_missing(sql, may_create, err) && check_version(sql, err) &&
-           (!may_create || add_spare_functions(sql, err)) && hf_sql_script(sql, "commit", err);
+           hf_sql_script(sql, "commit", err);
 }

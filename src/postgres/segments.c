@@ -1,23 +1,44 @@
-/* Adding and dropping a journal's segments.
+/* Adding, dropping and reusing a journal's segments.
  *
- * Lengthening a table is a third of what a large batch costs PostgreSQL. So a fast writer empties a
- * table of blobs that it has passed, and fills its pages again in a later segment. A database has
- * at most one such spare. */
+ * Lengthening a table is a third of what a large batch costs PostgreSQL, and making or dropping one
+ * takes milliseconds. So a fast writer empties a segment that it has passed, keeps it as its spare,
+ * and later moves it to the journal's end. To every other node, a spare is a passed segment. */
 #include "postgres/volume.h"
 
+#include <inttypes.h>
+#include <stdatomic.h>
+
 enum {
-    LEAST_SPARE_BYTES = 24 * HF_MIB,
-    /* A long transaction keeps pages from being freed. A table that has grown for that is dropped.
-     */
-    MOST_SPARE_BYTES = 48 * HF_MIB,
+    FAST_SEGMENT_BYTES = 24 * HF_MIB,
+    MOST_SPARE_BYTES = 48 * HF_MIB, /* Tables grow while a long transaction keeps their old rows. */
     SETTLE_US = 5000, /* For the statements to end that could still see the deleted rows. */
 };
 
-/* The lock of whoever makes or takes the spare. No journal has this id. */
-#define SPARE_TURN HF_PIN("(-1)")
+/* Locks segment $2 of journal $1, if it is passed. The database has to say so: a node that was
+ * frozen may take for passed what its successor has filled again. */
+#define PASSED                                                                 \
+    "select id from holdfast.segments where id = $2 and journal = $1 "         \
+    "and start < (select max(start) from holdfast.segments where journal = $1" \
+    "             and start <= (select start from holdfast.journals where id = $1)) for update"
 
-#define IF_FREE(lock, call) "select case when pg_try_advisory_xact_lock(" lock ") then " call " end"
-#define UNLESS_PINNED(call) IF_FREE(HF_PIN("$1"), call)
+#define IS_UNPINNED "pg_try_advisory_xact_lock(" HF_PIN("$1") ")"
+
+#define EMPTY                                                                                  \
+    "with due as (select from (" PASSED ") passed where " IS_UNPINNED                          \
+    "             and pg_total_relation_size('%1$s') + pg_total_relation_size('%2$s') <= $3)," \
+    "batches as (delete from %1$s where exists (select from due)),"                            \
+    "blobs as (delete from %2$s where exists (select from due)) "                              \
+    "select from due"
+
+/* True once the segment is not there to be dropped. */
+#define DROP                                 \
+    "select case when " IS_UNPINNED " then " \
+    "coalesce((select holdfast.drop_segment(id) from (" PASSED ") passed), true) end"
+
+#define REUSE                                                                          \
+    "with fence as (select finish from holdfast.journals where id = $1 and epoch = $2" \
+    "               for no key update)"                                                \
+    "update holdfast.segments set start = finish from fence where id = $3 returning id"
 
 static hf_pg_segment segment_number(const hf_pg_volume *self, guint index)
 {
@@ -60,21 +81,18 @@ hf_extent hf_pg_extent(hf_volume *volume)
     return extent;
 }
 
-/* A tool does not, so that it leaves no spare behind. */
-static bool reuses_tables(const hf_pg_volume *self)
-{
-    return self->segment_bytes >= LEAST_SPARE_BYTES && hf_database_node(self->database) != 0;
-}
-
-/* The id of a new segment, or 0. If it was added though the answer is lost, no other can be added
- * at the same offset. */
+/* Its id, or 0. If it has moved though the answer is lost, no other segment can be added at the
+ * same offset. */
 static int64_t try_to_use_spare(hf_pg_volume *self)
 {
+    int64_t id = atomic_exchange(&self->spare, 0);
+    if (id == 0)
+        return 0;
     hf_err ignored;
-    g_autoptr(hf_rows) rows = hf_database_query(self->database, &ignored,
-                                                IF_FREE(SPARE_TURN, "holdfast.use_spare($1, $2)"),
-                                                hf_sql_int(self->id), hf_sql_int(self->epoch));
-    return rows ? hf_rows_int(rows, 0, 0) : 0;
+    g_autoptr(hf_rows) moved =
+        hf_database_query(self->database, &ignored, REUSE, hf_sql_int(self->id),
+                          hf_sql_int(self->epoch), hf_sql_int(id));
+    return moved && hf_rows_count(moved) > 0 ? id : 0;
 }
 
 bool hf_pg_find_room(hf_pg_volume *self, uint64_t offset, hf_pg_segment *segment, hf_err *err)
@@ -83,7 +101,7 @@ bool hf_pg_find_room(hf_pg_volume *self, uint64_t offset, hf_pg_segment *segment
     if (hf_pg_segment_at(self, offset, segment, &end) &&
         offset - segment->start < self->segment_bytes)
         return true;
-    *segment = (hf_pg_segment){reuses_tables(self) ? try_to_use_spare(self) : 0, .start = offset};
+    *segment = (hf_pg_segment){try_to_use_spare(self), .start = offset};
     if (segment->id == 0) {
         g_autoptr(hf_rows) rows =
             hf_database_query(self->database, err, "select holdfast.add_segment($1, $2)",
@@ -100,33 +118,28 @@ bool hf_pg_find_room(hf_pg_volume *self, uint64_t offset, hf_pg_segment *segment
     return true;
 }
 
-static bool is_true(hf_rows *answer)
+/* A tool does not, so that it leaves no spare behind. */
+static bool wants_spare(const hf_pg_volume *self)
 {
-    g_autoptr(hf_rows) rows = answer;
-    return rows && hf_rows_int(rows, 0, 0);
+    return self->spare == 0 && self->segment_bytes >= FAST_SEGMENT_BYTES &&
+           hf_database_node(self->database) != 0;
 }
 
-/* Whatever fails here, the segment can still be dropped, and the spare is empty. A connection that
- * fails is closed, and so gives up its turn. */
-static void try_to_make_spare(hf_pg_volume *self, int64_t segment)
+/* Whatever fails here, the segment can still be dropped. */
+static bool try_to_empty(hf_pg_volume *self, int64_t id)
 {
+    g_autofree char *batches = g_strdup_printf("holdfast.batches_%" PRId64, id);
+    g_autofree char *blobs = g_strdup_printf("holdfast.blobs_%" PRId64, id);
+    g_autofree char *empty = g_strdup_printf(EMPTY, batches, blobs);
+    g_autofree char *vacuum = g_strdup_printf("vacuum (truncate false) %s, %s", batches, blobs);
     hf_err ignored;
-    hf_sql *sql = hf_database_take(self->database, &ignored);
-    if (!sql)
-        return;
-    if (is_true(hf_sql_query(sql, &ignored, "select pg_try_advisory_lock(" SPARE_TURN ")"))) {
-        if (is_true(hf_sql_query(sql, &ignored, UNLESS_PINNED("holdfast.make_spare($2, $3, $4)"),
-                                 hf_sql_int(self->id), hf_sql_int(segment),
-                                 hf_sql_int(LEAST_SPARE_BYTES), hf_sql_int(MOST_SPARE_BYTES)))) {
-            g_usleep(SETTLE_US);
-            if (!hf_sql_script(sql, "vacuum (truncate false) holdfast.spare", &ignored) &&
-                !hf_sql_has_failed(sql))
-                hf_sql_script(sql, "drop table holdfast.spare", &ignored); /* It is damaged. */
-        }
-        if (!hf_sql_has_failed(sql))
-            hf_sql_script(sql, "select pg_advisory_unlock(" SPARE_TURN ")", &ignored);
-    }
-    hf_database_give_back(self->database, sql);
+    g_autoptr(hf_rows) emptied =
+        hf_database_query(self->database, &ignored, empty, hf_sql_int(self->id), hf_sql_int(id),
+                          hf_sql_int(MOST_SPARE_BYTES));
+    if (!emptied || hf_rows_count(emptied) == 0)
+        return false;
+    g_usleep(SETTLE_US);
+    return hf_database_do(self->database, &ignored, vacuum);
 }
 
 /* The id of the first segment if it lies before the start and nothing holds it; otherwise 0. */
@@ -142,15 +155,17 @@ static int64_t first_if_passed(hf_pg_volume *self)
 bool hf_pg_drop_passed(hf_pg_volume *self, hf_err *err)
 {
     for (int64_t id; (id = first_if_passed(self));) {
-        if (reuses_tables(self))
-            try_to_make_spare(self, id);
-        g_autoptr(hf_rows) dropped =
-            hf_database_query(self->database, err, UNLESS_PINNED("holdfast.drop_segment($2)"),
-                              hf_sql_int(self->id), hf_sql_int(id));
-        if (!dropped || !hf_rows_int(dropped, 0, 0))
-            return dropped != NULL;
+        bool is_spare = wants_spare(self) && try_to_empty(self, id);
+        if (!is_spare) {
+            g_autoptr(hf_rows) dropped =
+                hf_database_query(self->database, err, DROP, hf_sql_int(self->id), hf_sql_int(id));
+            if (!dropped || !hf_rows_int(dropped, 0, 0))
+                return dropped != NULL;
+        }
         pthread_mutex_lock(&self->lock);
         g_array_remove_index(self->segments, 0);
+        if (is_spare)
+            self->spare = id;
         pthread_mutex_unlock(&self->lock);
     }
     return true;

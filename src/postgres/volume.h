@@ -36,6 +36,7 @@ typedef struct {
     int64_t epoch;                  /* Of its claim. */
     hf_pg_batch last;               /* That it has replayed or written; zeroed if there is none. */
     _Atomic uint64_t segment_bytes; /* When the last has this many, another begins. */
+    _Atomic int64_t spare;          /* An emptied segment, which is not among those below; or 0. */
 
     pthread_mutex_t lock; /* Over all below. Never held during a call to the database. */
     GArray *segments;     /* By start. */
@@ -63,7 +64,7 @@ hf_extent hf_pg_extent(hf_volume *volume);
 bool hf_pg_segment_at(hf_pg_volume *self, uint64_t offset, hf_pg_segment *segment, uint64_t *end);
 /* The segment for a batch at offset: the last, or a new one if that is full. */
 bool hf_pg_find_room(hf_pg_volume *self, uint64_t offset, hf_pg_segment *segment, hf_err *err);
-/* Those before the start. One that is being read is left for another time. */
+/* Those before the start, but for a spare. One that is being read is left for another time. */
 bool hf_pg_drop_passed(hf_pg_volume *self, hf_err *err);
 
 /* replay.c */

@@ -7,8 +7,8 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, Self
 
-from harness import Server, wait_until
-from postgres import Postgres
+from harness import Server, unique_name, wait_until
+from postgres import USER, Postgres
 from wire import Fate, Trap, Wire
 
 # For tests in which no node dies: no pause of a loaded machine is taken for a death.
@@ -60,6 +60,13 @@ class Cluster:
         if wire:
             self.wires[node] = wire
         return node
+
+    def add_under_another_role(self) -> Server:
+        """It cannot end the sessions of a node that it takes over from."""
+        role, password = unique_name("role"), self.postgres.password
+        self.sql(f"""CREATE ROLE "{role}" LOGIN IN ROLE {USER} PASSWORD '{password}'""")
+        self.url = self.url.replace(f"//{USER}:", f"//{role}:")
+        return self.add()
 
     def grow(self, count: int, wired: bool = False) -> None:
         for _ in range(count):

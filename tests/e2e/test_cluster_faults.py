@@ -84,12 +84,7 @@ def deliver_an_append_late(start_cluster, binary):
     after that node has shown the queue empty, and before that node has written anything: so only
     the epoch tells it from a rightful one. Returns what the checker finds."""
     cluster, history = start_cluster(0, lease=LEASE), History()
-    owner = cluster.add(wired=True)
-    # Under another role, the successor leaves the owner's sessions open.
-    role, password = unique_name("role"), cluster.postgres.password
-    cluster.sql(f"""CREATE ROLE "{role}" LOGIN IN ROLE {USER} PASSWORD '{password}'""")
-    cluster.url = cluster.url.replace(f"//{USER}:", f"//{role}:")
-    successor = cluster.add()
+    owner, successor = cluster.add(wired=True), cluster.add_under_another_role()
     owner.binary = successor.binary = binary
     cluster.start()
     queue = Queue.new(owner)
