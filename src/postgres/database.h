@@ -10,7 +10,7 @@ typedef struct hf_database hf_database;
 
 #define HF_NO_LEASE "this node has not been able to renew its lease"
 
-/* The keys of the advisory lock that pins a journal: no trim drops a segment while it is held. */
+/* The keys of the advisory lock that pins a journal: no trim touches a segment while it is held. */
 #define HF_PIN(journal) "hashtext('holdfast'), " journal "::int"
 
 typedef struct {

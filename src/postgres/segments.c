@@ -35,10 +35,12 @@ enum {
     "select case when " IS_UNPINNED " then " \
     "coalesce((select holdfast.drop_segment(id) from (" PASSED ") passed), true) end"
 
-#define REUSE                                                                          \
-    "with fence as (select finish from holdfast.journals where id = $1 and epoch = $2" \
-    "               for no key update)"                                                \
-    "update holdfast.segments set start = finish from fence where id = $3 returning id"
+/* A database that has gone back in time may have rows in the spare again. */
+#define REUSE                                                                                   \
+    "with fence as (select from holdfast.journals where id = $1 and epoch = $2 and finish = $3" \
+    "               for no key update)"                                                         \
+    "update holdfast.segments set start = $3 from fence where id = %1$" PRId64                  \
+    " and not exists (select from holdfast.batches_%1$" PRId64 ") returning id"
 
 static hf_pg_segment segment_number(const hf_pg_volume *self, guint index)
 {
@@ -81,18 +83,16 @@ hf_extent hf_pg_extent(hf_volume *volume)
     return extent;
 }
 
-/* Its id, or 0. If it has moved though the answer is lost, no other segment can be added at the
- * same offset. */
-static int64_t try_to_use_spare(hf_pg_volume *self)
+/* Gives the id of a segment that begins at offset, unless the node has been deposed. */
+static hf_rows *add_or_reuse(hf_pg_volume *self, uint64_t offset, hf_err *err)
 {
-    int64_t id = atomic_exchange(&self->spare, 0);
-    if (id == 0)
-        return 0;
-    hf_err ignored;
-    g_autoptr(hf_rows) moved =
-        hf_database_query(self->database, &ignored, REUSE, hf_sql_int(self->id),
-                          hf_sql_int(self->epoch), hf_sql_int(id));
-    return moved && hf_rows_count(moved) > 0 ? id : 0;
+    int64_t spare = atomic_exchange(&self->spare, 0);
+    if (spare == 0)
+        return hf_database_query(self->database, err, "select holdfast.add_segment($1, $2)",
+                                 hf_sql_int(self->id), hf_sql_int(self->epoch));
+    g_autofree char *reuse = g_strdup_printf(REUSE, spare);
+    return hf_database_query(self->database, err, reuse, hf_sql_int(self->id),
+                             hf_sql_int(self->epoch), hf_sql_offset(offset));
 }
 
 bool hf_pg_find_room(hf_pg_volume *self, uint64_t offset, hf_pg_segment *segment, hf_err *err)
@@ -101,15 +101,11 @@ bool hf_pg_find_room(hf_pg_volume *self, uint64_t offset, hf_pg_segment *segment
     if (hf_pg_segment_at(self, offset, segment, &end) &&
         offset - segment->start < self->segment_bytes)
         return true;
-    *segment = (hf_pg_segment){try_to_use_spare(self), .start = offset};
-    if (segment->id == 0) {
-        g_autoptr(hf_rows) rows =
-            hf_database_query(self->database, err, "select holdfast.add_segment($1, $2)",
-                              hf_sql_int(self->id), hf_sql_int(self->epoch));
-        if (!rows)
-            return false;
-        segment->id = hf_rows_int(rows, 0, 0);
-    }
+    g_autoptr(hf_rows) rows = add_or_reuse(self, offset, err);
+    if (!rows)
+        return false;
+    *segment =
+        (hf_pg_segment){hf_rows_count(rows) > 0 ? hf_rows_int(rows, 0, 0) : 0, .start = offset};
     if (segment->id == 0)
         return hf_fail(err, HF_E_UNAVAILABLE, HF_PG_DEPOSED);
     pthread_mutex_lock(&self->lock);

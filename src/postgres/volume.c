@@ -127,14 +127,16 @@ static bool grow(hf_volume *volume, uint64_t size, G_GNUC_UNUSED uint64_t synced
     return true;
 }
 
+/* A database that has gone back in time may have lost the copies of what lies before start. */
 static bool trim(hf_volume *volume, uint64_t start, G_GNUC_UNUSED uint64_t wanted_limit,
-                 G_GNUC_UNUSED uint64_t least_bytes, G_GNUC_UNUSED uint64_t synced, hf_err *err)
+                 G_GNUC_UNUSED uint64_t least_bytes, uint64_t synced, hf_err *err)
 {
     hf_pg_volume *self = hf_pg_volume_of(volume);
     g_autoptr(hf_rows) rows = hf_database_query(
         self->database, err,
-        "update holdfast.journals set start = $3 where id = $1 and epoch = $2 returning id",
-        hf_sql_int(self->id), hf_sql_int(self->epoch), hf_sql_offset(start));
+        "update holdfast.journals set start = $3 "
+        "where id = $1 and epoch = $2 and finish > $3 and finish >= $4 returning id",
+        hf_sql_int(self->id), hf_sql_int(self->epoch), hf_sql_offset(start), hf_sql_offset(synced));
     if (!rows)
         return false;
     if (hf_rows_count(rows) == 0)

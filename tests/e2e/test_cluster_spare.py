@@ -1,6 +1,7 @@
 """A fast writer empties a segment that it has passed, and fills it again in place of a new one."""
 
 import signal
+import struct
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
@@ -42,6 +43,15 @@ class Writer:
 
     def write_until(self, condition):
         wait_until(lambda: self.pass_through() or condition(), timeout=120)
+
+    def write_despite_setbacks_until(self, condition):
+        def attempt():
+            with suppress(*SETBACKS, AssertionError):
+                self.queue.client.put(self.queue.path, json={})
+                self.pass_through()
+            return condition()
+
+        wait_until(attempt, timeout=120)
 
     def write_into_a_reused_segment(self, meanwhile=lambda: None):
         first_starts = {}
@@ -120,12 +130,8 @@ def test_a_thawed_owner_spares_a_segment_that_its_successor_has_reused(start_clu
     cluster.start()
     writer, trap = Writer(cluster, owner), cluster.trap(statement, Fate.HELD)
 
-    def write():
-        with suppress(*SETBACKS, AssertionError):
-            writer.write_until(trap.sprung.is_set)
-
     with ThreadPoolExecutor() as threads:
-        threads.submit(write)
+        threads.submit(writer.write_despite_setbacks_until, trap.sprung.is_set)
         wait_until(trap.sprung.is_set, timeout=120)
         owner.signal(signal.SIGSTOP)
         try:
@@ -166,3 +172,66 @@ def test_a_standby_takes_no_segment_for_damaged_that_was_emptied_as_it_read(star
     trap.release()
     wait_until(lambda: cluster.tenant().get("lagBytes") == 0)
     assert "damaged" not in standby.log()
+
+
+def test_a_reuse_that_arrives_late_hides_no_batch(start_cluster):
+    cluster = start_cluster(0)
+    node = cluster.add(wired=True)
+    cluster.start()
+    writer, kept = Writer(cluster, node), Queue.new(node)
+    writer.write_into_a_reused_segment()
+    # Only this statement binds three numbers that begin with the journal's id and its epoch.
+    fence = [int(cluster.sql(f"SELECT {TENANT.format(it)}")) for it in ("id", "epoch")]
+    binding = struct.pack(">5hiqiq", 3, 1, 1, 1, 3, 8, fence[0], 8, fence[1])
+    trap = cluster.trap(binding, Fate.DETACHED)
+    writer.write_despite_setbacks_until(trap.sprung.is_set)
+    wait_until(lambda: kept.post_raw(b"before").ok)
+    trap.release()
+    answer(kept.post_raw(b"after"), 201)
+    node.stop()
+    node.start()
+    assert [body_of(message) for message in kept.receive(max=9)][-2:] == [b"before", b"after"]
+
+
+def test_a_spare_that_has_its_rows_back_is_not_reused(start_cluster):
+    """As on an asynchronous standby that was promoted before it heard of their deletion."""
+    cluster = start_cluster(1)
+    writer = Writer(cluster, cluster.owner())
+    writer.write_into_a_reused_segment()
+
+    def find_spare():
+        writer.pass_through()
+        first = next(iter(segments(cluster)))
+        return cluster.sql(f"SELECT {first} WHERE NOT EXISTS (TABLE holdfast.batches_{first})")
+
+    spare = int(wait_until(find_spare, timeout=120))
+    start, last = segments(cluster)[spare], last_segment(cluster)
+    cluster.sql(f"INSERT INTO holdfast.batches_{spare} VALUES ({start}, 0, '', '')")
+    writer.write_despite_setbacks_until(lambda: last_segment(cluster) != last)
+    stale = f"SELECT count(*) FROM holdfast.batches_{last_segment(cluster)} WHERE start = {start}"
+    assert cluster.sql(stale) == "0"
+
+
+def test_a_database_that_has_lost_the_copies_keeps_the_originals(start_cluster):
+    cluster = start_cluster(0)
+    node = cluster.add(wired=True)
+    cluster.start()
+    writer, kept = Writer(cluster, node), Queue.new(node)
+    answer(kept.post_raw(b"kept"), 201)
+    finish = int(cluster.sql(f"SELECT {TENANT.format('finish')}"))
+    trap = cluster.trap(b"update holdfast.journals set start", Fate.HELD)
+    writer.write_until(trap.sprung.is_set)
+
+    first, *later = segments(cluster)
+    cluster.sql(
+        f"UPDATE holdfast.journals SET finish = {finish} WHERE id = {TENANT.format('id')};"
+        f"DELETE FROM holdfast.batches_{first} WHERE start >= {finish};"
+        f"DELETE FROM holdfast.blobs_{first} WHERE start >= {finish};"
+        + "".join(f"SELECT holdfast.drop_segment({segment});" for segment in later)
+    )
+    epoch = cluster.sql(f"SELECT {TENANT.format('epoch')}")
+    trap.release()
+    moved = f"SELECT {TENANT.format(f'epoch <> {epoch} OR start > finish')}"
+    wait_until(lambda: cluster.sql(moved) == "t")
+    wait_until(lambda: kept.post_raw(b"next").ok)
+    assert body_of(kept.take()) == b"kept"
