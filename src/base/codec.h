@@ -19,17 +19,33 @@ static inline uint64_t hf_load_u64(const char *at)
     return GUINT64_FROM_LE(value);
 }
 
-static inline void hf_put_varint(GString *out, uint64_t value)
+/* Returns its end. */
+static inline char *hf_store_varint(char *at, uint64_t value)
 {
-    size_t start = out->len;
-    if (start + HF_VARINT_MAX_BYTES >= out->allocated_len)
-        g_string_set_size(out, start + HF_VARINT_MAX_BYTES);
-    char *at = out->str + start;
     for (; value >= 0x80; value >>= 7)
         *at++ = (char)(value | 0x80);
     *at++ = (char)value;
-    *at = '\0';
-    out->len = (size_t)(at - out->str);
+    return at;
+}
+
+/* The end of out, with room for that many bytes. hf_end_put says how far they were filled. */
+static inline char *hf_begin_put(GString *out, size_t most)
+{
+    size_t start = out->len;
+    if (start + most >= out->allocated_len)
+        g_string_set_size(out, start + most);
+    return out->str + start;
+}
+
+static inline void hf_end_put(GString *out, char *end)
+{
+    out->len = (size_t)(end - out->str);
+    *end = '\0';
+}
+
+static inline void hf_put_varint(GString *out, uint64_t value)
+{
+    hf_end_put(out, hf_store_varint(hf_begin_put(out, HF_VARINT_MAX_BYTES), value));
 }
 
 static inline void hf_put_bytes(GString *out, hf_bytes bytes)

@@ -22,10 +22,15 @@ typedef struct {
 #define HF_LAYOUT(fields) {(fields), G_N_ELEMENTS(fields)}
 /* clang-format on */
 
+static inline const void *hf_layout_member(const hf_layout_field *field, const void *object)
+{
+    return (const char *)object + field->offset;
+}
+
 /* A number's value, or the count of bytes. */
 static inline uint64_t hf_layout_magnitude(const hf_layout_field *field, const void *object)
 {
-    const void *member = (const char *)object + field->offset;
+    const void *member = hf_layout_member(field, object);
     switch (field->size) {
     case 0:
         return ((const hf_bytes *)member)->size;
@@ -38,25 +43,33 @@ static inline uint64_t hf_layout_magnitude(const hf_layout_field *field, const v
     }
 }
 
-/* Each change to a message comes here. For a constant layout, the first loop becomes straight code
- * with no look at the table. */
+/* Each change to a message comes here. For a constant layout, the loops become straight code with
+ * no look at the table. */
 __attribute__((always_inline)) static inline void
 hf_layout_put(GString *out, const hf_layout *layout, const void *object)
 {
     uint64_t present = 0;
+    size_t most = (layout->count + 1) * HF_VARINT_MAX_BYTES;
 #pragma GCC unroll 32
-    for (size_t i = 0; i < layout->count; i++)
-        present |= (uint64_t)(hf_layout_magnitude(&layout->fields[i], object) != 0) << i;
-    hf_put_varint(out, present);
-
-    for (; present != 0; present &= present - 1) {
-        const hf_layout_field *field = &layout->fields[__builtin_ctzll(present)];
-        uint64_t value = hf_layout_magnitude(field, object);
-        g_assert(value <= field->max); /* Never store what could not be read back. */
-        hf_put_varint(out, value);
-        if (field->size == 0)
-            hf_append(out, *(const hf_bytes *)(const void *)((const char *)object + field->offset));
+    for (size_t i = 0; i < layout->count; i++) {
+        uint64_t value = hf_layout_magnitude(&layout->fields[i], object);
+        g_assert(value <= layout->fields[i].max); /* Never store what could not be read back. */
+        present |= (uint64_t)(value != 0) << i;
+        most += layout->fields[i].size == 0 ? value : 0;
     }
+
+    char *at = hf_store_varint(hf_begin_put(out, most), present);
+#pragma GCC unroll 32
+    for (size_t i = 0; i < layout->count; i++) {
+        const hf_layout_field *field = &layout->fields[i];
+        if (!(present >> i & 1))
+            continue;
+        uint64_t value = hf_layout_magnitude(field, object);
+        at = hf_store_varint(at, value);
+        if (field->size == 0)
+            at = mempcpy(at, ((const hf_bytes *)hf_layout_member(field, object))->data, value);
+    }
+    hf_end_put(out, at);
 }
 
 /* object starts zeroed, and borrows from in. An unknown or out-of-range field fails the reader. */
