@@ -27,7 +27,8 @@ typedef struct {
     int64_t at_ms;
     hf_transaction *taken_by;
     bool handed;
-    bool alone; /* A suspect, delivered with nothing else unsettled. */
+    bool indexed; /* It is in by_lease, and so are all before it. */
+    bool alone;   /* A suspect, delivered with nothing else unsettled. */
 } hf_delivery;
 
 /* Where a session stands with suspects. It is HF_MIXING again whenever it has nothing unsettled. */
@@ -43,8 +44,8 @@ struct hf_session {
     GList link;
     hf_ack_mode mode;
     GQueue consumers, transactions;
-    GHashTable *by_lease; /* Owns the deliveries. */
     GQueue deliveries;    /* Oldest first. */
+    GHashTable *by_lease; /* Filled only when one is settled out of turn. */
     hf_claims claims;
     hf_quarantine quarantine;
     hf_task patience;
@@ -76,7 +77,7 @@ bool hf_session_check_reach(const hf_session *session, hf_destination to, hf_err
 
 /* departure.c */
 
-/* Takes the session's deliveries, of which there must be some, and their table. */
+/* Takes the session's deliveries, of which there must be some. */
 void hf_departure_put_back(hf_session *session, hf_departure departure);
 
 /* transaction.c */

@@ -3,7 +3,6 @@
 #include "core/clients.h"
 
 typedef struct {
-    GHashTable *by_lease; /* Owns the deliveries. */
     GQueue deliveries;
     hf_ack_mode mode;
     hf_departure departure;
@@ -11,8 +10,10 @@ typedef struct {
 
 static void free_estate(void *data)
 {
-    g_hash_table_unref(((estate *)data)->by_lease);
-    g_free(data);
+    estate *left = data;
+    while (left->deliveries.head)
+        g_free(g_queue_pop_head_link(&left->deliveries)->data);
+    g_free(left);
 }
 
 static hf_verdict verdict_on(const estate *left, const hf_delivery *delivery)
@@ -35,10 +36,9 @@ static void put_back_some(hf_tenant *tenant)
         g_queue_clear_full(&all->estates, free_estate);
     for (; all->estates.head && all->spent < HF_SLICE; all->spent += HF_COST_CHANGE) {
         estate *left = all->estates.head->data;
-        hf_delivery *delivery = g_queue_pop_head_link(&left->deliveries)->data;
+        g_autofree hf_delivery *delivery = g_queue_pop_head_link(&left->deliveries)->data;
         hf_verdict verdict = verdict_on(left, delivery);
         hf_settle_unattended(tenant, &verdict, delivery->receipt);
-        g_hash_table_remove(left->by_lease, &delivery->receipt.lease);
         if (!left->deliveries.head)
             free_estate(g_queue_pop_head(&all->estates));
     }
@@ -56,8 +56,7 @@ static void on_next_slice(hf_task *task)
 void hf_departure_put_back(hf_session *session, hf_departure departure)
 {
     hf_tenant *tenant = session->connection->tenant;
-    estate left = {g_steal_pointer(&session->by_lease), session->deliveries, session->mode,
-                   departure};
+    estate left = {session->deliveries, session->mode, departure};
     g_queue_init(&session->deliveries);
     g_queue_push_tail(&tenant->departures.estates, g_memdup2(&left, sizeof left));
     tenant->departures.next_slice.run = on_next_slice;

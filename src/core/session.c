@@ -25,11 +25,6 @@ static void end_quarantine(hf_session *session)
     hf_task_cancel(&session->patience);
 }
 
-static GHashTable *new_delivery_table(void)
-{
-    return g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, g_free);
-}
-
 hf_session *hf_session_open(hf_connection *connection, hf_ack_mode mode, hf_err *err)
 {
     if (!hf_connection_check(connection, err))
@@ -43,7 +38,7 @@ hf_session *hf_session_open(hf_connection *connection, hf_ack_mode mode, hf_err 
     *session = (hf_session){.connection = connection,
                             .link.data = session,
                             .mode = mode,
-                            .by_lease = new_delivery_table(),
+                            .by_lease = g_hash_table_new(g_int64_hash, g_int64_equal),
                             .patience.run = give_up_quarantine};
     g_queue_push_tail_link(&connection->sessions, &session->link);
     connection->used = true;
@@ -86,14 +81,27 @@ void hf_session_add_delivery(hf_session *session, hf_receipt receipt, bool suspe
                               .alone = suspect && session->deliveries.length == 0};
     if (delivery->alone)
         session->quarantine = HF_ISOLATING;
-    g_hash_table_insert(session->by_lease, &delivery->receipt.lease, delivery);
     g_queue_push_tail_link(&session->deliveries, &delivery->link);
     session->connection->delivered++;
 }
 
+static hf_delivery *look_up(const hf_session *session, uint64_t lease)
+{
+    for (GList *link = session->deliveries.tail; link; link = link->prev) {
+        hf_delivery *delivery = link->data;
+        if (delivery->indexed)
+            break;
+        delivery->indexed =
+            g_hash_table_insert(session->by_lease, &delivery->receipt.lease, delivery);
+    }
+    return g_hash_table_lookup(session->by_lease, &lease);
+}
+
 hf_delivery *hf_session_find_delivery(const hf_session *session, hf_receipt receipt)
 {
-    hf_delivery *delivery = g_hash_table_lookup(session->by_lease, &receipt.lease);
+    hf_delivery *delivery = session->deliveries.head ? session->deliveries.head->data : NULL;
+    if (delivery && delivery->receipt.lease != receipt.lease)
+        delivery = look_up(session, receipt.lease);
     return delivery && !delivery->taken_by ? delivery : NULL;
 }
 
@@ -101,7 +109,9 @@ static void forget_delivery(hf_session *session, hf_delivery *delivery)
 {
     bool was_full = session->deliveries.length >= HF_MAX_UNSETTLED;
     g_queue_unlink(&session->deliveries, &delivery->link);
-    g_hash_table_remove(session->by_lease, &delivery->receipt.lease);
+    if (delivery->indexed)
+        g_hash_table_remove(session->by_lease, &delivery->receipt.lease);
+    g_free(delivery);
     if (session->deliveries.length == 0)
         end_quarantine(session);
     if (was_full || session->deliveries.length == 0)
@@ -199,8 +209,8 @@ void hf_session_let_go(hf_session *session, hf_departure departure)
         hf_transaction_abandon(link->data);
     if (!session->deliveries.head)
         return;
+    g_hash_table_remove_all(session->by_lease);
     hf_departure_put_back(session, departure);
-    session->by_lease = new_delivery_table();
     end_quarantine(session);
 }
 
