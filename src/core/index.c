@@ -132,11 +132,16 @@ static inline annex_texts texts_of(const hf_annex *annex)
     return (annex_texts){key, attempts, entry_key, text.rest};
 }
 
+static const hf_annex *annex_of(const hf_tenant *tenant, const hf_entry *entry)
+{
+    static const hf_annex none;
+    return entry->annex ? hf_slab_at(&tenant->index.annexes, entry->annex) : &none;
+}
+
 /* One expression, so that it is built in the caller's place: a copy would double its cost. */
 hf_record hf_entry_record(const hf_tenant *tenant, const hf_entry *entry)
 {
-    static const hf_annex none;
-    const hf_annex *annex = entry->annex ? hf_slab_at(&tenant->index.annexes, entry->annex) : &none;
+    const hf_annex *annex = annex_of(tenant, entry);
     annex_texts texts = texts_of(annex);
     return (hf_record){.kind = HF_RECORD_MESSAGE,
                        .message = {.id = entry->id,
@@ -173,15 +178,17 @@ size_t hf_message_record_bytes(const hf_message_record *message)
 
 /* Retains or releases what the message has in the journal. Its record is no older than its blobs,
  * since copying any of them writes the record again. */
-static void account(hf_journal *journal, const hf_message_record *message, bool with_content,
+static void account(hf_tenant *tenant, const hf_entry *entry, bool with_content,
                     void (*change)(hf_journal *journal, uint64_t offset, size_t bytes))
 {
-    size_t usual_record_bytes = hf_message_record_bytes(message) - HF_RECORD_NUMBER_BYTES / 2;
-    change(journal, message->content.offset,
-           (with_content ? message->content.size : 0) + usual_record_bytes);
-    for (size_t i = 0; i < hf_attempt_count(message->attempts); i++) {
-        hf_blob attempt = hf_attempt_reference(message->attempts, i);
-        change(journal, attempt.offset, attempt.size + usual_record_bytes);
+    const hf_annex *annex = annex_of(tenant, entry);
+    size_t usual_record_bytes = HF_RECORD_NUMBER_BYTES / 2 + text_size(annex);
+    change(tenant->journal, entry->content_offset,
+           (with_content ? entry->content_size : 0) + usual_record_bytes);
+    hf_bytes attempts = texts_of(annex).attempts;
+    for (size_t i = 0; i < hf_attempt_count(attempts); i++) {
+        hf_blob attempt = hf_attempt_reference(attempts, i);
+        change(tenant->journal, attempt.offset, attempt.size + usual_record_bytes);
     }
 }
 
@@ -307,9 +314,8 @@ static hf_entry make_entry(hf_tenant *tenant, const hf_queue *queue,
 
 static void let_go(hf_tenant *tenant, const hf_entry *entry)
 {
-    hf_record record = hf_entry_record(tenant, entry);
-    account(tenant->journal, &record.message,
-            !entry->shared || hf_shares_remove(&tenant->index.shares, record.message.content),
+    hf_blob content = {entry->content_offset, entry->content_size};
+    account(tenant, entry, !entry->shared || hf_shares_remove(&tenant->index.shares, content),
             hf_journal_release);
     free_annex(&tenant->index, entry->annex);
 }
@@ -318,8 +324,8 @@ void hf_index_put(hf_tenant *tenant, hf_queue *queue, const hf_message_record *m
 {
     hf_index *index = &tenant->index;
     hf_entry made = make_entry(tenant, queue, message);
-    account(tenant->journal, message,
-            !message->shared || hf_shares_add(&index->shares, message->content), hf_journal_retain);
+    account(tenant, &made, !message->shared || hf_shares_add(&index->shares, message->content),
+            hf_journal_retain);
 
     hf_handle handle = hf_index_find(index, message->id);
     queue->traffic.arrived +=

@@ -41,10 +41,12 @@ static uint32_t count_up_to(const hf_set *set, hf_chunk *chunk, hf_rank rank)
     int against_first = hf_rank_compare(rank, rank_of(set, chunk->items[0]));
     if (against_first <= 0)
         return against_first == 0;
-    /* A run of acknowledgements finds each item in the place that the one before has left. */
-    if (chunk->finger < chunk->count &&
-        hf_rank_equal(rank, rank_of(set, chunk->items[chunk->finger])))
-        return chunk->finger + 1;
+    /* A run of acknowledgements finds each item in the place that the one before has left, and a
+     * run of deliveries in the next. */
+    for (uint32_t at = chunk->finger; at < MIN(chunk->finger + 2, chunk->count); at++) {
+        if (hf_rank_equal(rank, rank_of(set, chunk->items[at])))
+            return (chunk->finger = at) + 1;
+    }
     uint32_t low = 1;
     for (uint32_t high = chunk->count - 1; low < high;) {
         uint32_t middle = (low + high) / 2;

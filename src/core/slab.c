@@ -59,7 +59,6 @@ hf_handle hf_slab_take(hf_slab *slab)
     page->first_free = *next_free(slab, page, page->first_free);
     if (++page->used == HF_SLAB_PAGE_ITEMS)
         g_array_set_size(slab->with_room, slab->with_room->len - 1);
-    memset(hf_slab_at(slab, handle), 0, slab->item_bytes);
     return handle;
 }
 

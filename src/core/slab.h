@@ -35,7 +35,7 @@ void hf_slab_init(hf_slab *slab, size_t item_bytes, size_t set_count, hf_memory 
 /* Frees every item too. */
 void hf_slab_clear(hf_slab *slab);
 
-/* A zeroed item. */
+/* An item for the caller to fill. */
 hf_handle hf_slab_take(hf_slab *slab);
 void hf_slab_give_back(hf_slab *slab, hf_handle handle);
 
