@@ -71,10 +71,15 @@ hf_extent hf_pg_extent(hf_volume *volume)
 {
     hf_pg_volume *self = hf_pg_volume_of(volume);
     pthread_mutex_lock(&self->lock);
+    /* Where the last segment is due to end: the journal asks again only when it grows or trims, and
+     * would often pass a segment too late for it to be the next spare. */
+    guint count = self->segments->len;
+    uint64_t due =
+        count ? segment_number(self, count - 1).start + self->segment_bytes : self->limit;
     hf_extent extent = {.manifest = {self->salt, self->start, self->limit, self->start},
-                        .first_limit = self->limit,
+                        .first_limit = MIN(due, self->limit),
                         .largest_bytes = self->segment_bytes};
-    for (guint i = self->segments->len; i-- > 1 && segment_number(self, i).start > self->start;) {
+    for (guint i = count; i-- > 1 && segment_number(self, i).start > self->start;) {
         extent.first_limit = segment_number(self, i).start;
         extent.largest_bytes =
             MAX(extent.largest_bytes, extent.first_limit - segment_number(self, i - 1).start);

@@ -93,6 +93,22 @@ def test_bodies_in_a_reused_segment_are_whole(start_cluster):
     holdfast("check", env={"HOLDFAST_POSTGRES": cluster.url})
 
 
+def test_a_segment_is_passed_as_soon_as_the_next_has_begun(start_cluster):
+    """Or it may be emptied too late to be the next spare."""
+    cluster = start_cluster(1)
+    writer = Writer(cluster, cluster.owner())
+    writer.write_into_a_reused_segment()
+
+    def is_only_the_last_needed():
+        return int(cluster.sql(f"SELECT {TENANT.format('start')}")) >= max(
+            segments(cluster).values()
+        )
+
+    for _ in range(12):
+        writer.pass_through()
+        wait_until(is_only_the_last_needed)
+
+
 def test_a_long_transaction_does_not_make_a_reused_segment_grow_for_ever(start_cluster):
     cluster = start_cluster(1)
     writer = Writer(cluster, cluster.owner())
