@@ -10,6 +10,7 @@ foreach(source ${unit_tests})
     target_link_libraries(${name} PRIVATE simulator warnings)
     add_test(NAME ${name} COMMAND ${name})
 endforeach()
+target_link_libraries(cache_test PRIVATE postgres)
 target_link_libraries(latencies_test PRIVATE cli)
 
 file(GLOB simulation_sources CONFIGURE_DEPENDS simulation/*.c)

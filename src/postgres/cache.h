@@ -18,7 +18,7 @@ void hf_shelf_free(hf_shelf *shelf);
 
 /* Copies a batch. */
 void hf_shelf_add(hf_shelf *shelf, uint64_t offset, hf_bytes bytes);
-/* The batch that ends there, if it has one. */
-void hf_shelf_remove(hf_shelf *shelf, uint64_t end);
+/* Forgets the batches from offset on. */
+void hf_shelf_truncate(hf_shelf *shelf, uint64_t offset);
 /* False unless it has all of the range. */
 bool hf_shelf_read(hf_shelf *shelf, uint64_t offset, char *out, size_t size);

@@ -90,7 +90,7 @@ static bool write_batch(hf_volume *volume, uint64_t offset, hf_bytes batch, hf_e
     if (stored)
         self->last = (hf_pg_batch){offset, offset + batch.size, self->epoch};
     else
-        hf_shelf_remove(self->shelf, offset + batch.size);
+        hf_shelf_truncate(self->shelf, offset);
     return stored;
 }
 
