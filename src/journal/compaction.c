@@ -6,6 +6,7 @@
 enum {
     CHEAP_SHARE = 16, /* Copying one part in this many of what it frees is always worth it. */
     PASS_SHARE = 8,   /* A pass may have to scan the owner's whole index, so it takes this share. */
+    TRIFLING_SHARE = 256, /* Of a segment: too little to wait for. */
     REST_AFTER_FAILURE_MS = 60000,
 };
 
@@ -26,6 +27,14 @@ static bool is_pressing(const hf_journal *journal, hf_budget budget)
            budget.garbage >= MAX(length / PASS_SHARE, budget.drain);
 }
 
+/* Consumers that are a little behind would take what it holds a moment after it was copied. */
+static bool is_being_drained(const hf_journal *journal, const hf_span *span)
+{
+    uint64_t segment_bytes = journal->space.segment_bytes;
+    return span->live_bytes > segment_bytes / TRIFLING_SHARE && !journal->space.reported_full &&
+           span->released_by + segment_bytes / CHEAP_SHARE > journal->commit.synced_end;
+}
+
 /* 0 if no pass is worth making, or fits. */
 static uint64_t choose_horizon(const hf_journal *journal)
 {
@@ -37,16 +46,18 @@ static uint64_t choose_horizon(const hf_journal *journal)
 
     uint64_t horizon = 0;
     uint64_t live = 0;
+    bool draining = false;
     /* A synced batch must remain: it carries the last id. */
     for (guint i = 1; i < spans->list->len; i++) {
         uint64_t candidate = hf_span_at(spans, i)->start;
         uint64_t freed = candidate - extent->manifest.start;
         live += hf_span_at(spans, i - 1)->live_bytes;
+        draining |= is_being_drained(journal, hf_span_at(spans, i - 1));
         if (candidate >= journal->commit.synced_end || (live > 0 && live + live / 8 >= budget.room))
             break;
         if (candidate < extent->first_limit)
             continue;
-        bool cheap = live <= freed / CHEAP_SHARE;
+        bool cheap = live <= freed / CHEAP_SHARE && !draining;
         bool affordable = horizon == 0 || (freed <= share && live <= budget.room / 2);
         if (!cheap && !(pressing && affordable))
             break;

@@ -78,6 +78,7 @@ const char *hf_reader_fetch(hf_journal *journal, uint64_t offset, size_t size, h
 typedef struct {
     uint64_t start; /* The offset of a batch. */
     uint64_t live_bytes;
+    uint64_t released_by; /* The offset of the batch that last released some. */
 } hf_span;
 
 typedef struct {

@@ -51,8 +51,9 @@ static hf_span *span_of(const hf_spans *spans, uint64_t offset)
     return low > 0 ? hf_span_at(spans, low - 1) : NULL;
 }
 
-static void change_live(hf_spans *spans, uint64_t offset, int64_t bytes)
+static void change_live(hf_journal *journal, uint64_t offset, int64_t bytes)
 {
+    hf_spans *spans = &journal->spans;
     hf_span *span = span_of(spans, offset);
     if (!span)
         return;
@@ -62,16 +63,18 @@ static void change_live(hf_spans *spans, uint64_t offset, int64_t bytes)
     span->live_bytes += (uint64_t)bytes;
     spans->live_bytes += (uint64_t)bytes;
     spans->excess_bytes += excess_of(span, end);
+    if (bytes < 0)
+        span->released_by = journal->commit.open.offset;
 }
 
 void hf_journal_retain(hf_journal *journal, uint64_t offset, size_t bytes)
 {
-    change_live(&journal->spans, offset, (int64_t)bytes);
+    change_live(journal, offset, (int64_t)bytes);
 }
 
 void hf_journal_release(hf_journal *journal, uint64_t offset, size_t bytes)
 {
-    change_live(&journal->spans, offset, -(int64_t)bytes);
+    change_live(journal, offset, -(int64_t)bytes);
 }
 
 uint64_t hf_spans_excess(const hf_spans *spans, uint64_t end)

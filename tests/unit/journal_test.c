@@ -348,6 +348,26 @@ static void parked_messages_pin_nothing(void)
     g_assert_cmpuint(sim_send_message(client, "q", once), ==, id);
 }
 
+static void what_a_consumer_is_about_to_take_is_not_copied(void)
+{
+    enum { BODY_BYTES = 16 * 1024, BEHIND = 10, WARM_UP = 500, COUNT = 1500 };
+    g_autoptr(sim_client) client = sim_client_new(1);
+    g_autofree char *body = g_strnfill(BODY_BYTES, 'c');
+    const hf_index *index = &client->tenant->index;
+    uint64_t stored_at[COUNT];
+    for (size_t i = 0; i < COUNT; i++) {
+        stored_at[i] = hf_entry_with_id(index, sim_send(client, body))->content_offset;
+        if (i < BEHIND)
+            continue;
+        hf_receipt receipt = sim_take(client, "q");
+        uint64_t found_at = hf_entry_with_id(index, receipt.id)->content_offset;
+        if (i >= WARM_UP) /* The segments have grown. */
+            g_assert_cmpuint(found_at, ==, stored_at[i - BEHIND]);
+        g_assert_true(sim_settle_one(client, "q", receipt, (hf_verdict){.outcome = HF_ACK}));
+    }
+    g_assert_cmpuint(client->world->disk->renames, >, 4);
+}
+
 static void ids_are_not_reused_when_the_clock_steps_back(void)
 {
     g_autoptr(sim_client) client = sim_client_new(1);
@@ -533,6 +553,7 @@ int main(int argc, char **argv)
     ADD(a_newer_format_is_refused);
     ADD(a_bad_body_is_dead_lettered);
     ADD(parked_messages_pin_nothing);
+    ADD(what_a_consumer_is_about_to_take_is_not_copied);
     ADD(ids_are_not_reused_when_the_clock_steps_back);
     ADD(a_full_disk_refuses_sends_and_still_drains);
     ADD(a_full_disk_drains_whatever_happens_on_it);
