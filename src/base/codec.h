@@ -19,9 +19,23 @@ static inline uint64_t hf_load_u64(const char *at)
     return GUINT64_FROM_LE(value);
 }
 
-/* Returns its end. */
+/* The low 56 bits of value, seven to a byte. */
+static inline uint64_t hf_spread_septets(uint64_t value)
+{
+    value = (value & 0x000000000fffffff) | (value & 0x00fffffff0000000) << 4;
+    value = (value & 0x00003fff00003fff) | (value & 0x0fffc0000fffc000) << 2;
+    return (value & 0x007f007f007f007f) | (value & 0x3f803f803f803f80) << 1;
+}
+
+/* Returns its end. A record has several ids, of nine bytes each, so eight are stored at once. */
 static inline char *hf_store_varint(char *at, uint64_t value)
 {
+    const uint64_t all_continue = 0x8080808080808080;
+    if (value >> 56) {
+        hf_store_u64(at, hf_spread_septets(value) | all_continue);
+        at += sizeof value;
+        value >>= 56;
+    }
     for (; value >= 0x80; value >>= 7)
         *at++ = (char)(value | 0x80);
     *at++ = (char)value;

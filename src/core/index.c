@@ -54,6 +54,12 @@ static size_t text_size(const hf_annex *annex)
            annex->origin_size;
 }
 
+static size_t record_text_size(const hf_message_record *message)
+{
+    return message->key.size + message->attempts.size + message->entry_key.size +
+           message->origin.size;
+}
+
 static void free_annex(hf_index *index, hf_handle handle)
 {
     if (!handle)
@@ -85,32 +91,35 @@ static char *copy(char *to, hf_bytes bytes)
 /* 0 if the message needs none. */
 static hf_handle make_annex(hf_index *index, const hf_message_record *message)
 {
-    hf_annex annex = {.lease = message->lease,
-                      .origin_id = message->origin_id,
-                      .origin_position = message->origin_position,
-                      .retries = message->retries,
-                      .crashes = message->crashes,
-                      .key_size = (uint16_t)message->key.size,
-                      .attempts_size = (uint16_t)message->attempts.size,
-                      .entry_key_size = (uint16_t)message->entry_key.size,
-                      .origin_size = (uint16_t)message->origin.size,
-                      .envelope_bytes = message->envelope_bytes,
-                      .ending = message->ending,
-                      .hops = message->hops,
-                      .unreadable = message->unreadable,
-                      .redelivered = message->redelivered,
-                      .suspect = message->suspect};
-    if (text_size(&annex) > 0) {
-        annex.text = g_malloc(text_size(&annex) + 1);
-        char *at = copy(copy(annex.text, message->key), message->attempts);
-        *copy(copy(at, message->entry_key), message->origin) = '\0';
-        index->annexes.memory->used += text_size(&annex);
-    } else if (!annex.lease && !annex.redelivered && !annex.retries && !annex.crashes &&
-               !annex.envelope_bytes && !annex.hops) {
+    size_t size = record_text_size(message);
+    if (size == 0 && !message->lease && !message->redelivered && !message->retries &&
+        !message->crashes && !message->envelope_bytes && !message->hops)
         return 0;
+    char *text = NULL;
+    if (size > 0) {
+        text = g_malloc(size + 1);
+        char *at = copy(copy(text, message->key), message->attempts);
+        *copy(copy(at, message->entry_key), message->origin) = '\0';
+        index->annexes.memory->used += size;
     }
     hf_handle handle = hf_slab_take(&index->annexes);
-    *(hf_annex *)hf_slab_at(&index->annexes, handle) = annex;
+    hf_annex *annex = hf_slab_at(&index->annexes, handle);
+    *annex = (hf_annex){.lease = message->lease,
+                        .origin_id = message->origin_id,
+                        .origin_position = message->origin_position,
+                        .retries = message->retries,
+                        .crashes = message->crashes,
+                        .text = text,
+                        .key_size = (uint16_t)message->key.size,
+                        .attempts_size = (uint16_t)message->attempts.size,
+                        .entry_key_size = (uint16_t)message->entry_key.size,
+                        .origin_size = (uint16_t)message->origin.size,
+                        .envelope_bytes = message->envelope_bytes,
+                        .ending = message->ending,
+                        .hops = message->hops,
+                        .unreadable = message->unreadable,
+                        .redelivered = message->redelivered,
+                        .suspect = message->suspect};
     return handle;
 }
 
@@ -172,8 +181,7 @@ hf_record hf_entry_record(const hf_tenant *tenant, const hf_entry *entry)
 
 size_t hf_message_record_bytes(const hf_message_record *message)
 {
-    return HF_RECORD_NUMBER_BYTES + message->key.size + message->attempts.size +
-           message->entry_key.size + message->origin.size;
+    return HF_RECORD_NUMBER_BYTES + record_text_size(message);
 }
 
 /* Retains or releases what the message has in the journal. Its record is no older than its blobs,

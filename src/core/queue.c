@@ -28,9 +28,11 @@ static uint32_t take_slot(hf_tenant *tenant)
 
 hf_queue *hf_queue_with_id(hf_tenant *tenant, uint64_t id)
 {
+    if (tenant->recent_queue && tenant->recent_queue->id == id)
+        return tenant->recent_queue;
     hf_queue *queue = g_hash_table_lookup(tenant->queues_by_id, &id);
     if (queue)
-        return queue;
+        return tenant->recent_queue = queue;
     queue = g_new(hf_queue, 1);
     *queue = (hf_queue){
         .tenant = tenant, .id = id, .slot = take_slot(tenant), .holds.order = &tenant->index.by_id};
@@ -90,6 +92,7 @@ static bool sweep_queue(hf_queue *queue, int64_t *budget)
     }
     tenant->queue_slots->pdata[queue->slot] = NULL;
     g_array_append_val(tenant->free_slots, queue->slot);
+    tenant->recent_queue = NULL;
     g_hash_table_remove(tenant->queues_by_id, &queue->id);
     return true;
 }

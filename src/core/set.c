@@ -2,7 +2,12 @@
 
 #include <string.h>
 
-enum { CHUNK_ITEMS = 256, FIRST_CHUNK_ITEMS = 2 };
+enum {
+    CHUNK_ITEMS = 256,
+    FIRST_CHUNK_ITEMS = 2,
+    /* Items leave in runs, long after they came: bodies have pushed them out of the cache since. */
+    REMOVALS_AHEAD = 2,
+};
 
 /* Never empty. Only a set's sole chunk may have less than the full capacity. */
 struct hf_chunk {
@@ -165,6 +170,8 @@ void hf_set_remove(hf_set *set, hf_handle handle)
         drop(set, chunk);
         return;
     }
+    if (after - 1 + REMOVALS_AHEAD < chunk->count)
+        hf_slab_prefetch(set->order->slab, chunk->items[after - 1 + REMOVALS_AHEAD]);
     if (!merge_if_sparse(set, chunk->previous, chunk))
         merge_if_sparse(set, chunk, chunk->next);
 }

@@ -59,6 +59,8 @@ hf_handle hf_slab_take(hf_slab *slab)
     page->first_free = *next_free(slab, page, page->first_free);
     if (++page->used == HF_SLAB_PAGE_ITEMS)
         g_array_set_size(slab->with_room, slab->with_room->len - 1);
+    else
+        __builtin_prefetch(next_free(slab, page, page->first_free), true);
     return handle;
 }
 

@@ -45,3 +45,11 @@ static inline void *hf_slab_at(const hf_slab *slab, hf_handle handle)
     return g_array_index(slab->pages, hf_slab_page, index / HF_SLAB_PAGE_ITEMS).items +
            index % HF_SLAB_PAGE_ITEMS * slab->item_bytes;
 }
+
+/* Has the processor fetch it. An item may lie across two lines of the cache. */
+static inline void hf_slab_prefetch(const hf_slab *slab, hf_handle handle)
+{
+    const char *item = hf_slab_at(slab, handle);
+    __builtin_prefetch(item);
+    __builtin_prefetch(item + slab->item_bytes - 1);
+}

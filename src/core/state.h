@@ -127,6 +127,7 @@ struct hf_tenant {
     /* Rebuilt from the journal. While the tenant is not serving, the loop must not touch these. */
     GTree *named[HF_KIND_COUNT];
     GHashTable *queues_by_id; /* Owns them. */
+    hf_queue *recent_queue;   /* Or NULL. Records come in runs about one queue. */
     GPtrArray *queue_slots;   /* What entries refer to. */
     GArray *free_slots;
     GQueue removed_queues;

@@ -110,6 +110,7 @@ static void init_state(hf_tenant *tenant)
     tenant->subscriptions = hf_subscriptions_new();
     tenant->regrouping = false;
     tenant->queues_by_id = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, hf_queue_free);
+    tenant->recent_queue = NULL;
     tenant->queue_slots = g_ptr_array_new();
     tenant->free_slots = g_array_new(false, false, sizeof(uint32_t));
     hf_index_init(&tenant->index, &tenant->commons->memory);

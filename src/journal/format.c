@@ -154,7 +154,7 @@ uint64_t hf_blob_append(uint64_t salt, uint64_t batch_offset, GString *batch, hf
     if (body.size > 0)
         memcpy(body_copy, body.data, body.size);
     set(blob, FRAME_HEAD_SIZE, head.size);
-    set(blob, FRAME_BODY_SUM, XXH3_64bits(body_copy, body.size));
+    set(blob, FRAME_BODY_SUM, XXH3_64bits(body.data, body.size));
     set(blob, FRAME_HEAD_SUM, head_checksum(salt, batch_offset + at, blob));
     return batch_offset + at;
 }
