@@ -1,11 +1,11 @@
-/* Batches are cut into pieces of one size, so that the oldest piece can take the newest bytes. With
- * a block for each batch, the heap keeps giving pages back and faulting them in again. */
+/* A journal's bytes fill pieces of one size, so that the oldest piece can take the newest bytes.
+ * With a block for each batch, the heap keeps giving pages back and faulting them in again. */
 #include "postgres/cache.h"
 
 #include <pthread.h>
 
 enum {
-    PIECE_BYTES = 16 * 1024,
+    PIECE_BYTES = 64 * 1024,
     LARGEST_SHARE = 4, /* A batch that would take more than one part in this many is left out. */
 };
 
@@ -83,12 +83,31 @@ static piece *take_piece(hf_cache *cache)
     return oldest ? oldest : g_new(piece, 1);
 }
 
+/* Returns how many of the bytes fitted. The pieces keep their order, since this is the last. */
+static size_t top_up(hf_shelf *shelf, uint64_t offset, hf_bytes bytes)
+{
+    size_t count = 0;
+    pthread_mutex_lock(&shelf->cache->lock);
+    GTreeNode *node = g_tree_node_last(shelf->pieces);
+    piece *last = node ? g_tree_node_key(node) : NULL;
+    if (last && last->end == offset) {
+        count = MIN(bytes.size, PIECE_BYTES - last->size);
+        memcpy(last->bytes + last->size, bytes.data, count);
+        last->size += count;
+        last->end += count;
+        g_queue_unlink(&shelf->cache->by_age, &last->age);
+        g_queue_push_tail_link(&shelf->cache->by_age, &last->age);
+    }
+    pthread_mutex_unlock(&shelf->cache->lock);
+    return count;
+}
+
 void hf_shelf_add(hf_shelf *shelf, uint64_t offset, hf_bytes bytes)
 {
     hf_cache *cache = shelf->cache;
     if (bytes.size > cache->budget / LARGEST_SHARE)
         return;
-    for (size_t at = 0; at < bytes.size; at += PIECE_BYTES) {
+    for (size_t at = top_up(shelf, offset, bytes); at < bytes.size; at += PIECE_BYTES) {
         piece *added = take_piece(cache);
         added->size = MIN(bytes.size - at, (size_t)PIECE_BYTES);
         added->end = offset + at + added->size;
@@ -106,8 +125,15 @@ void hf_shelf_add(hf_shelf *shelf, uint64_t offset, hf_bytes bytes)
 void hf_shelf_truncate(hf_shelf *shelf, uint64_t offset)
 {
     pthread_mutex_lock(&shelf->cache->lock);
-    for (GTreeNode *node; (node = g_tree_upper_bound(shelf->pieces, &offset));)
-        g_tree_remove(shelf->pieces, g_tree_node_key(node));
+    for (GTreeNode *node; (node = g_tree_upper_bound(shelf->pieces, &offset));) {
+        piece *found = g_tree_node_key(node);
+        if (found->end - offset >= found->size) {
+            g_tree_remove(shelf->pieces, found);
+        } else {
+            found->size -= found->end - offset;
+            found->end = offset;
+        }
+    }
     pthread_mutex_unlock(&shelf->cache->lock);
 }
 

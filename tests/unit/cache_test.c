@@ -88,10 +88,30 @@ static void nothing_is_read_of_a_batch_that_was_left_out_or_forgotten(void)
     hf_cache_free(cache);
 }
 
+static void small_batches_share_their_pieces(void)
+{
+    g_autoptr(GRand) random = g_rand_new_with_seed(3);
+    hf_cache *cache = hf_cache_new(BUDGET);
+    journal one = {hf_shelf_new(cache), g_string_new(NULL)};
+    while (one.bytes->len < 2 * BUDGET)
+        append(&one, BLOCK, random);
+    g_assert_cmpuint(bytes_held(&one), >, BUDGET * 3 / 4);
+
+    size_t failed = one.bytes->len - BLOCK;
+    hf_shelf_truncate(one.shelf, failed);
+    g_assert_false(has(&one, failed, 1));
+    g_string_truncate(one.bytes, failed);
+    append(&one, BLOCK, random);
+    g_assert_true(has(&one, failed - BLOCK, 2 * BLOCK));
+    close_journal(&one);
+    hf_cache_free(cache);
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/cache/budget", the_latest_batches_stay_within_the_budget);
     g_test_add_func("/cache/gaps", nothing_is_read_of_a_batch_that_was_left_out_or_forgotten);
+    g_test_add_func("/cache/small", small_batches_share_their_pieces);
     return g_test_run();
 }
