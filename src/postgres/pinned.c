@@ -173,7 +173,8 @@ static bool check_end(inspected *self, GPtrArray *damage, hf_err *err)
         return true;
     g_autofree char *statement =
         g_strdup_printf("select b.start, marker, finish from holdfast.batches_%" PRId64
-                        " b, holdfast.journals where id = $1 order by b.start desc limit 1",
+                        " b, holdfast.journals where id = $1 and b." HF_PG_IS_BATCH
+                        " order by b.start desc limit 1",
                         last.id);
     g_autoptr(hf_rows) rows =
         hf_database_query(pinned->database, err, statement, hf_sql_int(pinned->id));

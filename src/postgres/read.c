@@ -21,7 +21,7 @@ static bool read_blobs(hf_pg_volume *self, hf_pg_segment segment, range into, hf
 {
     g_autofree char *statement = g_strdup_printf("select start, bytes from holdfast.blobs_%" PRId64
                                                  " where start > $1 - %d and start < $2",
-                                                 segment.id, HF_BLOB_PIECE_BYTES);
+                                                 segment.id, HF_PIECE_BYTES);
     g_autoptr(hf_rows) rows = hf_database_query(self->database, err, statement,
                                                 hf_sql_offset(into.start), hf_sql_offset(into.end));
     for (int row = 0; rows && row < hf_rows_count(rows); row++)
@@ -58,11 +58,11 @@ static bool read_batches(hf_pg_volume *self, hf_pg_segment segment, range into, 
 {
     if (segment.lacks_batches)
         return has_bad_row || hf_pg_fail_at(into.start, err);
-    g_autofree char *statement = g_strdup_printf(
-        "select start, marker, records from holdfast.batches_%" PRId64 " where start < $2 and "
-        "start >= (select coalesce(max(start), 0) from holdfast.batches_%" PRId64
-        " where start <= $1) order by start",
-        segment.id, segment.id);
+    g_autofree char *overlaps = g_strdup_printf(
+        "start < $2 and start >= (select coalesce(max(start), 0) from holdfast.batches_%" PRId64
+        " where start <= $1 and " HF_PG_IS_BATCH ")",
+        segment.id);
+    g_autofree char *statement = hf_pg_select_batches(segment, overlaps);
     g_autoptr(hf_rows) rows = hf_database_query(self->database, err, statement,
                                                 hf_sql_offset(into.start), hf_sql_offset(into.end));
     return rows && place_batches(self, rows, into, has_bad_row, err);

@@ -4,6 +4,18 @@
 
 #include <inttypes.h>
 
+char *hf_pg_select_batches(hf_pg_segment segment, const char *condition)
+{
+    return g_strdup_printf(
+        "select start, marker, case when length(records) <> %2$d then records else"
+        " (select string_agg(records, '' order by start) from holdfast.batches_%1$" PRId64
+        "  where start >= b.start and start < coalesce((select min(start)"
+        "   from holdfast.batches_%1$" PRId64 " where start > b.start and " HF_PG_IS_BATCH
+        "), %3$" PRId64 ")) end, epoch from holdfast.batches_%1$" PRId64 " b where " HF_PG_IS_BATCH
+        " and %4$s order by start",
+        segment.id, HF_PIECE_BYTES, INT64_MAX, condition);
+}
+
 bool hf_pg_fail_at(uint64_t offset, hf_err *err)
 {
     return hf_fail(err, HF_E_DAMAGED,
@@ -87,10 +99,7 @@ static hf_rows *fetch_batches(hf_pg_volume *self, hf_sql *sql, uint64_t start, u
         return NULL;
     }
     *end = MIN(*end, segment_end);
-    g_autofree char *statement =
-        g_strdup_printf("select start, marker, records, epoch from holdfast.batches_%" PRId64
-                        " where start >= $1 and start < $2 order by start",
-                        segment.id);
+    g_autofree char *statement = hf_pg_select_batches(segment, "start >= $1 and start < $2");
     return hf_sql_query(sql, err, statement, hf_sql_offset(start), hf_sql_offset(*end));
 }
 

@@ -48,15 +48,16 @@ create table holdfast.segments (
     unique (journal, start)
 );
 
+-- Records and blobs are cut into pieces that fit a page, and so are written and read without TOAST.
+-- A batch's first row has its epoch, and a row with a later piece of its records has 0.
 create table holdfast.batches (
     start bigint primary key,
     epoch bigint not null,
     marker bytea not null,
     records bytea not null
 );
-alter table holdfast.batches alter records set storage external;
+alter table holdfast.batches alter marker set storage plain, alter records set storage plain;
 
--- In pieces that fit a page: a body is then written and read without TOAST.
 create table holdfast.blobs (start bigint primary key, bytes bytea not null);
 alter table holdfast.blobs alter bytes set storage plain;
 

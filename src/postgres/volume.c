@@ -9,13 +9,18 @@ enum {
     SPREAD_LEASES = 3,
 };
 
-#define APPEND                                                                   \
-    "with fence as (update holdfast.journals set finish = $4"                    \
-    "               where id = $1 and epoch = $2 and finish = $3 returning id)," \
-    "pieces as (insert into holdfast.blobs_%" PRId64                             \
-    "           select $3 + %d + at, substring($7 from at + 1 for %d)"           \
-    "           from fence, generate_series(0, length($7) - 1, %d) at)"          \
-    "insert into holdfast.batches_%" PRId64 " select $3, $2, $5, $6 from fence returning start"
+/* A format for the segment's id, a marker's size and a piece's. Each series is in a select list,
+ * where PostgreSQL does not first store it as a table. */
+#define APPEND                                                                                     \
+    "with fence as (update holdfast.journals set finish = $4"                                      \
+    "               where id = $1 and epoch = $2 and finish = $3 returning id),"                   \
+    "blobs as (insert into holdfast.blobs_%1$" PRId64                                              \
+    "          select $3 + %2$d + at, substring($7 from at + 1 for %3$d)"                          \
+    "          from (select generate_series(0, length($7) - 1, %3$d) as at from fence) pieces)"    \
+    "insert into holdfast.batches_%1$" PRId64                                                      \
+    " select $3 + at, case at when 0 then $2 else 0 end, $5, substring($6 from at + 1 for %3$d)"   \
+    " from (select generate_series(0, greatest(length($6) - 1, 0), %3$d) as at from fence) pieces" \
+    " returning start"
 
 /* Epochs follow the clock, so that none comes twice even if the database loses its last commits.
  * A tool is no node, and there may be none left to give a dead owner up. */
@@ -54,8 +59,8 @@ static bool start_append(hf_pg_volume *self, hf_sql *sql, hf_pg_segment segment,
     hf_marker marker;
     bool is_sealed = hf_marker_decode(self->salt, batch.data, &marker);
     HF_ASSERT(is_sealed && marker.offset == offset);
-    g_autofree char *statement = g_strdup_printf(
-        APPEND, segment.id, HF_MARKER_BYTES, HF_BLOB_PIECE_BYTES, HF_BLOB_PIECE_BYTES, segment.id);
+    g_autofree char *statement =
+        g_strdup_printf(APPEND, segment.id, HF_MARKER_BYTES, HF_PIECE_BYTES);
     hf_bytes blobs = {batch.data + HF_MARKER_BYTES, marker.blob_bytes};
     hf_bytes records = {blobs.data + blobs.size, marker.record_bytes};
     return hf_sql_start(sql, statement,

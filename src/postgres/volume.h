@@ -8,7 +8,10 @@
 
 #include <pthread.h>
 
-enum { HF_BLOB_PIECE_BYTES = 8000 };
+enum { HF_PIECE_BYTES = 8000 }; /* Of blobs or of records: what fits a page. */
+
+/* A row of batches_N that begins a batch. Any other has the next piece of its records. */
+#define HF_PG_IS_BATCH "epoch <> 0"
 
 #define HF_PG_DEPOSED "another node has taken it over"
 
@@ -71,6 +74,9 @@ bool hf_pg_drop_passed(hf_pg_volume *self, hf_err *err);
 
 bool hf_pg_replay(hf_volume *volume, const char *name, hf_batch_visitor *visit, void *context,
                   hf_replayed *result, hf_err *err);
+/* A statement for the start, marker, whole records and epoch of the segment's batches whose start
+ * meets the condition, in order. The caller frees it. */
+char *hf_pg_select_batches(hf_pg_segment segment, const char *condition);
 /* Fails, saying that the batch there is damaged or missing. */
 bool hf_pg_fail_at(uint64_t offset, hf_err *err);
 /* These verify the start, the marker and then the records, which are a row's first columns. */
