@@ -56,6 +56,12 @@ void hf_offload(hf_runtime *runtime, hf_lane lane, hf_work *work)
     runtime->host->offload(runtime->host, lane, work);
 }
 
+void hf_offload_unless_answered(hf_runtime *runtime, hf_lane lane, hf_awaited awaited)
+{
+    runtime->working++;
+    runtime->host->await(runtime->host, lane, awaited);
+}
+
 void hf_work_finished(hf_runtime *runtime, hf_work *work)
 {
     runtime->working--;

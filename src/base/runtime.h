@@ -25,6 +25,13 @@ struct hf_work {
     void (*done)(hf_work *work); /* Afterwards, on the loop. */
 };
 
+/* Work that only waits for the answer to a request that has been sent. */
+typedef struct {
+    hf_work *work;
+    int descriptor;                     /* Becomes readable with the answer. */
+    bool (*is_answered)(hf_work *work); /* On the loop: whether run would no longer block. */
+} hf_awaited;
+
 /* What the runtime needs from the world. Embed it in the implementation's state. */
 typedef struct hf_host hf_host;
 struct hf_host {
@@ -32,6 +39,7 @@ struct hf_host {
     int64_t (*monotonic_us)(hf_host *host);                /* Any thread. */
     void (*random)(hf_host *host, void *out, size_t size); /* Any thread. Fit for secrets. */
     void (*offload)(hf_host *host, hf_lane lane, hf_work *work);
+    void (*await)(hf_host *host, hf_lane lane, hf_awaited awaited); /* If it has descriptors. */
 };
 
 /* A callback for later. Embed it, zeroed, and set run. It waits in at most one place: scheduling it
@@ -73,6 +81,8 @@ void hf_random(hf_runtime *runtime, void *out, size_t size);
 double hf_chance(hf_runtime *runtime);
 
 void hf_offload(hf_runtime *runtime, hf_lane lane, hf_work *work);
+/* The same, except that the work runs on the loop if its answer comes soon, and all at once. */
+void hf_offload_unless_answered(hf_runtime *runtime, hf_lane lane, hf_awaited awaited);
 
 /* In this turn. */
 void hf_task_soon(hf_runtime *runtime, hf_task *task);

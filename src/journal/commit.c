@@ -4,9 +4,10 @@
 enum {
     /* Waking the writer and being woken by it costs more than a fast disk's sync, so a small batch
      * is written on the loop for as long as the disk stays this quick. A database may stop
-     * answering at any moment, so it never is. */
+     * answering at any moment, so there the loop only sends it, and goes on with other work. */
     QUICK_WRITE_US = 1000,
     QUICK_BATCH_BYTES = 256 * 1024,
+    QUICK_SEND_BYTES = 512 * 1024,
 
     GATHER_US = 500,
     AMPLE_BATCH_BYTES = 128 * 1024, /* Beside these, the cost of any one sync is small. */
@@ -237,6 +238,7 @@ static void seal(hf_journal *journal)
     commit->open = commit->sealed;
     commit->sealed = batch;
     commit->busy = true;
+    commit->has_checksums = false;
     begin_batch(&commit->open, end, BUSY_BUFFER_BYTES);
     hf_spans_advance(&journal->spans, end, journal->space.segment_bytes);
     hf_space_keep_pace(journal);
@@ -307,10 +309,43 @@ static int64_t held_until_us(const hf_journal *journal)
     return commit->open.waiters->length < commit->crowd ? commit->crowd_due_us : 0;
 }
 
+/* By the loop or by the writer, whichever begins the write. */
+static void add_checksums(hf_journal *journal)
+{
+    hf_commit *commit = &journal->commit;
+    if (commit->has_checksums)
+        return;
+    commit->started_us = hf_monotonic_us(journal->conf.runtime);
+    hf_batch_seal(journal->salt, &commit->marker, commit->sealed.bytes->str);
+    commit->has_checksums = true;
+}
+
+/* The descriptor that the answer comes by, or -1 if it takes a writer. */
+static int send_from_the_loop(hf_journal *journal)
+{
+    const hf_commit *commit = &journal->commit;
+    if (!hf_journal_is_shared(journal) || journal->conf.read_everywhere ||
+        commit->sealed.bytes->len > QUICK_SEND_BYTES)
+        return -1;
+    add_checksums(journal);
+    return journal->volume->calls->begin_write(journal->volume, commit->marker.offset,
+                                               hf_bytes_of(commit->sealed.bytes));
+}
+
+static bool is_answered(hf_work *work)
+{
+    hf_volume *volume = HF_OWNER(work, hf_journal, commit.work)->volume;
+    return volume->calls->is_answered(volume);
+}
+
 static void write_off_the_loop(hf_journal *journal)
 {
     seal(journal);
-    hf_offload(journal->conf.runtime, HF_LANE_COMMIT, &journal->commit.work);
+    hf_awaited sent = {&journal->commit.work, send_from_the_loop(journal), is_answered};
+    if (sent.descriptor >= 0)
+        hf_offload_unless_answered(journal->conf.runtime, HF_LANE_COMMIT, sent);
+    else
+        hf_offload(journal->conf.runtime, HF_LANE_COMMIT, sent.work);
     hf_journal_retry_now(journal); /* The open batch has room again. */
 }
 
@@ -342,15 +377,14 @@ static void write_sealed(hf_work *work)
 {
     hf_journal *journal = HF_OWNER(work, hf_journal, commit.work);
     hf_commit *commit = &journal->commit;
-    int64_t started_us = hf_monotonic_us(journal->conf.runtime);
-    hf_batch_seal(journal->salt, &commit->marker, commit->sealed.bytes->str);
+    add_checksums(journal);
     commit->failure.code = HF_OK;
     hf_volume *volume = journal->volume;
     if (volume->calls->write(volume, commit->marker.offset, hf_bytes_of(commit->sealed.bytes),
                              &commit->failure) &&
         journal->conf.read_everywhere && hf_journal_is_shared(journal))
         volume->calls->spread(volume, &commit->failure);
-    commit->write_us = hf_monotonic_us(journal->conf.runtime) - started_us;
+    commit->write_us = hf_monotonic_us(journal->conf.runtime) - commit->started_us;
 }
 
 static void watch_for_idleness(hf_journal *journal)

@@ -35,7 +35,8 @@ typedef struct {
 
     hf_work work; /* The writer owns what follows while busy. */
     hf_marker marker;
-    int64_t write_us;
+    bool has_checksums;
+    int64_t started_us, write_us;
     hf_err failure;
 } hf_commit;
 

@@ -114,6 +114,11 @@ typedef struct {
 
     /* Writes and syncs a batch. */
     bool (*write)(hf_volume *volume, uint64_t offset, hf_bytes batch, hf_err *err);
+    /* Only on shared storage, and these two never block. The first does what it can of the next
+     * write, which must follow. If only an answer is then left to wait for, it gives the descriptor
+     * that this comes by, and otherwise -1. The second says whether that write would now return. */
+    int (*begin_write)(hf_volume *volume, uint64_t offset, hf_bytes batch);
+    bool (*is_answered)(hf_volume *volume);
     /* Only on shared storage: waits until every node that has a lease has replayed what it wrote.
      */
     bool (*spread)(hf_volume *volume, hf_err *err);

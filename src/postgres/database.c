@@ -51,15 +51,21 @@ static hf_sql *connect_anew(hf_database *database, hf_err *err)
                           err);
 }
 
-static hf_sql *find_or_connect(hf_database *database, hf_err *err)
+static hf_sql *find_usable(hf_database *database)
 {
-    if (database->conf.is_session)
-        return take_idle(database);
     for (hf_sql *sql; (sql = take_idle(database)); hf_sql_close(sql)) {
         if (hf_sql_node(sql) == database->node && hf_sql_is_usable(sql))
             return sql;
     }
-    return connect_anew(database, err);
+    return NULL;
+}
+
+static hf_sql *find_or_connect(hf_database *database, hf_err *err)
+{
+    if (database->conf.is_session)
+        return take_idle(database);
+    hf_sql *sql = find_usable(database);
+    return sql ? sql : connect_anew(database, err);
 }
 
 /* PostgreSQL may be restarting, or have no room for another connection while one of ours is about
@@ -96,6 +102,22 @@ hf_sql *hf_database_take(hf_database *database, hf_err *err)
     pthread_mutex_unlock(&database->lock);
 
     hf_sql *sql = find_patiently(database, err);
+    if (!sql)
+        hf_database_give_back(database, NULL);
+    return sql;
+}
+
+hf_sql *hf_database_take_at_once(hf_database *database)
+{
+    pthread_mutex_lock(&database->lock);
+    bool has_plenty = database->taken + 1 < database->conf.connections;
+    database->taken += has_plenty;
+    pthread_mutex_unlock(&database->lock);
+    if (!has_plenty)
+        return NULL;
+
+    hf_err lapse;
+    hf_sql *sql = hf_database_check_lease(database, &lapse) ? find_usable(database) : NULL;
     if (!sql)
         hf_database_give_back(database, NULL);
     return sql;

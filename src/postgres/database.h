@@ -53,6 +53,8 @@ bool hf_database_was_starved(hf_database *database);
 
 /* A connection for the calling thread, until it is given back. Blocks. */
 hf_sql *hf_database_take(hf_database *database, hf_err *err);
+/* The same without blocking: NULL unless one is at hand. The last is left to those who can wait. */
+hf_sql *hf_database_take_at_once(hf_database *database);
 void hf_database_give_back(hf_database *database, hf_sql *sql);
 
 /* The same around one statement, as in sql.h. */

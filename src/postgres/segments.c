@@ -100,11 +100,15 @@ static hf_rows *add_or_reuse(hf_pg_volume *self, uint64_t offset, hf_err *err)
                              hf_sql_int(self->epoch), hf_sql_offset(offset));
 }
 
+bool hf_pg_has_room(hf_pg_volume *self, uint64_t offset, hf_pg_segment *segment)
+{
+    return hf_pg_segment_at(self, offset, segment, &(uint64_t){0}) &&
+           offset - segment->start < self->segment_bytes;
+}
+
 bool hf_pg_find_room(hf_pg_volume *self, uint64_t offset, hf_pg_segment *segment, hf_err *err)
 {
-    uint64_t end = 0;
-    if (hf_pg_segment_at(self, offset, segment, &end) &&
-        offset - segment->start < self->segment_bytes)
+    if (hf_pg_has_room(self, offset, segment))
         return true;
     g_autoptr(hf_rows) rows = add_or_reuse(self, offset, err);
     if (!rows)

@@ -27,6 +27,7 @@ struct hf_sql {
     hf_sql_conf conf;
     PGconn *connection;
     GHashTable *prepared; /* Statements, to their names. */
+    hf_rows *early;       /* A result that hf_sql_is_answered has had to take. */
     bool failed;
     hf_err failure;
     bool warned;
@@ -103,9 +104,15 @@ static bool check_result(hf_sql *sql, const PGresult *result, hf_err *err)
 /* Reads on until the server is ready again, since only then has it committed. */
 hf_rows *hf_sql_finish(hf_sql *sql, hf_err *err)
 {
+    if (sql->failure.code != HF_OK) {
+        *err = sql->failure;
+        return NULL;
+    }
+    if (!send_all(sql, true, err))
+        return NULL;
     g_autoptr(hf_rows) last = NULL;
-    while (await_result(sql, err)) {
-        PGresult *next = PQgetResult(sql->connection);
+    while (sql->early || await_result(sql, err)) {
+        PGresult *next = sql->early ? g_steal_pointer(&sql->early) : PQgetResult(sql->connection);
         if (!next && PQresultStatus(last) == PGRES_FATAL_ERROR) {
             sql->warned = false; /* It was about the corrupt data. */
             return NULL;
@@ -124,6 +131,18 @@ hf_rows *hf_sql_finish(hf_sql *sql, hf_err *err)
             return NULL;
     }
     return NULL;
+}
+
+/* libpq reads no further until a result has been taken. */
+bool hf_sql_is_answered(hf_sql *sql)
+{
+    if (!PQconsumeInput(sql->connection)) {
+        fail_as_connection(sql, &(hf_err){0});
+        return true;
+    }
+    if (!PQisBusy(sql->connection))
+        sql->early = PQgetResult(sql->connection);
+    return !PQisBusy(sql->connection) && PQtransactionStatus(sql->connection) == PQTRANS_IDLE;
 }
 
 static bool complete(hf_sql *sql, bool queued, hf_err *err)
@@ -173,6 +192,7 @@ void hf_sql_close(hf_sql *sql)
 {
     if (!sql)
         return;
+    PQclear(sql->early);
     PQfinish(sql->connection);
     g_hash_table_unref(sql->prepared);
     g_free(sql);
@@ -262,27 +282,54 @@ static const char *prepare(hf_sql *sql, const char *statement, int count, const 
     return g_steal_pointer(&name);
 }
 
+/* Values, as libpq takes them. */
+typedef struct {
+    int count;
+    Oid types[MAX_VALUES];
+    const char *data[MAX_VALUES];
+    int sizes[MAX_VALUES], formats[MAX_VALUES];
+} parameters;
+
+static parameters parameters_of(const hf_sql_value *values)
+{
+    parameters made = {0};
+    for (const hf_sql_value *value = values; value->type; value++, made.count++) {
+        HF_ASSERT(made.count < MAX_VALUES);
+        bool is_number = value->type == BIGINT;
+        made.types[made.count] = value->type;
+        made.data[made.count] = is_number ? (const char *)&value->number : value->bytes.data;
+        made.sizes[made.count] = (int)(is_number ? sizeof value->number : value->bytes.size);
+        made.formats[made.count] = BINARY;
+    }
+    return made;
+}
+
+static bool enqueue(hf_sql *sql, const char *name, const parameters *given)
+{
+    return PQsendQueryPrepared(sql->connection, name, given->count, given->data, given->sizes,
+                               given->formats, BINARY);
+}
+
 bool hf_sql_start(hf_sql *sql, const char *statement, const hf_sql_value *values, hf_err *err)
 {
-    Oid types[MAX_VALUES] = {0};
-    const char *data[MAX_VALUES] = {0};
-    int sizes[MAX_VALUES] = {0};
-    int formats[MAX_VALUES] = {0};
-    int count = 0;
-    for (; values[count].type; count++) {
-        HF_ASSERT(count < MAX_VALUES);
-        const hf_sql_value *value = &values[count];
-        bool is_number = value->type == BIGINT;
-        types[count] = value->type;
-        data[count] = is_number ? (const char *)&value->number : value->bytes.data;
-        sizes[count] = (int)(is_number ? sizeof value->number : value->bytes.size);
-        formats[count] = BINARY;
-    }
-    const char *name = prepare(sql, statement, count, types, err);
-    return name &&
-           send_all(sql,
-                    PQsendQueryPrepared(sql->connection, name, count, data, sizes, formats, BINARY),
-                    err);
+    parameters given = parameters_of(values);
+    const char *name = prepare(sql, statement, given.count, given.types, err);
+    return name && send_all(sql, enqueue(sql, name, &given), err);
+}
+
+bool hf_sql_is_prepared(const hf_sql *sql, const char *statement)
+{
+    return g_hash_table_contains(sql->prepared, statement);
+}
+
+int hf_sql_start_at_once(hf_sql *sql, const char *statement, const hf_sql_value *values)
+{
+    parameters given = parameters_of(values);
+    const char *name = g_hash_table_lookup(sql->prepared, statement);
+    int unsent = enqueue(sql, name, &given) ? PQflush(sql->connection) : -1;
+    if (unsent < 0)
+        fail_as_connection(sql, &(hf_err){0});
+    return unsent == 0 ? PQsocket(sql->connection) : -1;
 }
 
 hf_rows *hf_sql_run(hf_sql *sql, const char *statement, const hf_sql_value *values, hf_err *err)

@@ -72,6 +72,12 @@ hf_rows *hf_sql_run(hf_sql *sql, const char *statement, const hf_sql_value *valu
 /* The same in two steps, for a caller that has other work while the server does its own. */
 bool hf_sql_start(hf_sql *sql, const char *statement, const hf_sql_value *values, hf_err *err);
 hf_rows *hf_sql_finish(hf_sql *sql, hf_err *err);
+/* These three do not block. The second starts a statement that is prepared, and leaves any failure
+ * to hf_sql_finish. It gives the socket if all has been sent, and otherwise -1. After that, the
+ * third may be asked once whether hf_sql_finish would return at once. */
+bool hf_sql_is_prepared(const hf_sql *sql, const char *statement);
+int hf_sql_start_at_once(hf_sql *sql, const char *statement, const hf_sql_value *values);
+bool hf_sql_is_answered(hf_sql *sql);
 bool hf_rows_discard(hf_rows *rows);
 /* Several statements with no values. */
 bool hf_sql_script(hf_sql *sql, const char *statements, hf_err *err);

@@ -1,26 +1,11 @@
 #include "postgres/volume.h"
 
-#include <inttypes.h>
-
 enum {
     LEAST_SEGMENT_BYTES = 4 * 1024 * 1024, /* Making and dropping tables takes milliseconds. */
     SPREAD_AGAIN_US = 1000,
     /* Within this many leases, a node has either replayed a change or ceased to serve. */
     SPREAD_LEASES = 3,
 };
-
-/* A format for the segment's id, a marker's size and a piece's. Each series is in a select list,
- * where PostgreSQL does not first store it as a table. */
-#define APPEND                                                                                     \
-    "with fence as (update holdfast.journals set finish = $4"                                      \
-    "               where id = $1 and epoch = $2 and finish = $3 returning id),"                   \
-    "blobs as (insert into holdfast.blobs_%1$" PRId64                                              \
-    "          select $3 + %2$d + at, substring($7 from at + 1 for %3$d)"                          \
-    "          from (select generate_series(0, length($7) - 1, %3$d) as at from fence) pieces)"    \
-    "insert into holdfast.batches_%1$" PRId64                                                      \
-    " select $3 + at, case at when 0 then $2 else 0 end, $5, substring($6 from at + 1 for %3$d)"   \
-    " from (select generate_series(0, greatest(length($6) - 1, 0), %3$d) as at from fence) pieces" \
-    " returning start"
 
 /* Epochs follow the clock, so that none comes twice even if the database loses its last commits.
  * A tool is no node, and there may be none left to give a dead owner up. */
@@ -51,52 +36,6 @@ static bool finish(hf_volume *volume, G_GNUC_UNUSED uint64_t synced, hf_err *err
                           "where id = $1 and (owner = $2 or epoch = $3)",
                           hf_sql_int(self->id), hf_sql_int(hf_database_node(self->database)),
                           hf_sql_int(self->epoch ? self->epoch : -1));
-}
-
-static bool start_append(hf_pg_volume *self, hf_sql *sql, hf_pg_segment segment, uint64_t offset,
-                         hf_bytes batch, hf_err *err)
-{
-    hf_marker marker;
-    bool is_sealed = hf_marker_decode(self->salt, batch.data, &marker);
-    HF_ASSERT(is_sealed && marker.offset == offset);
-    g_autofree char *statement =
-        g_strdup_printf(APPEND, segment.id, HF_MARKER_BYTES, HF_PIECE_BYTES);
-    hf_bytes blobs = {batch.data + HF_MARKER_BYTES, marker.blob_bytes};
-    hf_bytes records = {blobs.data + blobs.size, marker.record_bytes};
-    return hf_sql_start(sql, statement,
-                        HF_SQL_VALUES(hf_sql_int(self->id), hf_sql_int(self->epoch),
-                                      hf_sql_offset(offset), hf_sql_offset(offset + batch.size),
-                                      hf_sql_bytes((hf_bytes){batch.data, HF_MARKER_BYTES}),
-                                      hf_sql_bytes(records), hf_sql_bytes(blobs)),
-                        err);
-}
-
-static bool finish_append(hf_sql *sql, hf_err *err)
-{
-    g_autoptr(hf_rows) stored = hf_sql_finish(sql, err);
-    return stored && (hf_rows_count(stored) > 0 || hf_fail(err, HF_E_UNAVAILABLE, HF_PG_DEPOSED));
-}
-
-/* The cache takes its copy while PostgreSQL works. Nobody reads that far until this returns. */
-static bool write_batch(hf_volume *volume, uint64_t offset, hf_bytes batch, hf_err *err)
-{
-    hf_pg_volume *self = hf_pg_volume_of(volume);
-    hf_pg_segment segment;
-    if (!hf_pg_find_room(self, offset, &segment, err))
-        return false;
-    hf_sql *sql = hf_database_take(self->database, err);
-    if (!sql)
-        return false;
-
-    bool started = start_append(self, sql, segment, offset, batch, err);
-    hf_shelf_add(self->shelf, offset, batch);
-    bool stored = started && finish_append(sql, err);
-    hf_database_give_back(self->database, sql);
-    if (stored)
-        self->last = (hf_pg_batch){offset, offset + batch.size, self->epoch};
-    else
-        hf_shelf_truncate(self->shelf, offset);
-    return stored;
 }
 
 static bool spread(hf_volume *volume, hf_err *err)
@@ -185,7 +124,9 @@ hf_pg_volume *hf_pg_volume_new(hf_database *database, int64_t id, uint64_t salt,
                                           .claim = claim,
                                           .finish = finish,
                                           .free = close_volume,
-                                          .write = write_batch,
+                                          .write = hf_pg_write,
+                                          .begin_write = hf_pg_begin_write,
+                                          .is_answered = hf_pg_is_answered,
                                           .spread = spread,
                                           .grow = grow,
                                           .trim = trim,

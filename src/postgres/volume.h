@@ -38,6 +38,7 @@ typedef struct {
 
     int64_t epoch;                  /* Of its claim. */
     hf_pg_batch last;               /* That it has replayed or written; zeroed if there is none. */
+    hf_sql *appending;              /* Has a write that has begun; or NULL. */
     _Atomic uint64_t segment_bytes; /* When the last has this many, another begins. */
     _Atomic int64_t spare;          /* An emptied segment, which is not among those below; or 0. */
 
@@ -53,19 +54,27 @@ static inline hf_pg_volume *hf_pg_volume_of(hf_volume *volume)
     return HF_OWNER(volume, hf_pg_volume, volume);
 }
 
-/* volume.c: claiming, writing and trimming. */
+/* volume.c: claiming and trimming. */
 
 /* With no segments yet. */
 hf_pg_volume *hf_pg_volume_new(hf_database *database, int64_t id, uint64_t salt, uint64_t start);
 hf_volume *hf_pg_volume_open(hf_database *database, const char *path, hf_err *err);
 void hf_pg_volume_unref(hf_pg_volume *self);
 
+/* append.c: as in storage.h. */
+
+int hf_pg_begin_write(hf_volume *volume, uint64_t offset, hf_bytes batch);
+bool hf_pg_is_answered(hf_volume *volume);
+bool hf_pg_write(hf_volume *volume, uint64_t offset, hf_bytes batch, hf_err *err);
+
 /* segments.c */
 
 hf_extent hf_pg_extent(hf_volume *volume);
 /* The segment that holds offset, and where it ends. False if none does. */
 bool hf_pg_segment_at(hf_pg_volume *self, uint64_t offset, hf_pg_segment *segment, uint64_t *end);
-/* The segment for a batch at offset: the last, or a new one if that is full. */
+/* The segment for a batch at offset: the last. If that is full, the first of these gives false, and
+ * the second a new one. */
+bool hf_pg_has_room(hf_pg_volume *self, uint64_t offset, hf_pg_segment *segment);
 bool hf_pg_find_room(hf_pg_volume *self, uint64_t offset, hf_pg_segment *segment, hf_err *err);
 /* Those before the start, but for a spare. One that is being read is left for another time. */
 bool hf_pg_drop_passed(hf_pg_volume *self, hf_err *err);

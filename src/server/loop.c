@@ -4,7 +4,7 @@
 #include "server/machine.h"
 #include "server/pool.h"
 
-enum { TIDY_EVERY_MS = 5000 };
+enum { TIDY_EVERY_MS = 5000, ANSWER_SOON_MS = 20 };
 
 /* A journal has one commit in flight, and must never queue behind another journal's. */
 static const struct {
@@ -55,6 +55,53 @@ static void random_bytes(G_GNUC_UNUSED hf_host *host, void *out, size_t size)
 static void offload(hf_host *host, hf_lane lane, hf_work *work)
 {
     hf_pool_push(HF_OWNER(host, hf_loop, host)->pools[lane], work);
+}
+
+typedef struct {
+    uv_poll_t watcher;
+    hf_task time_up;
+    hf_loop *loop;
+    hf_lane lane;
+    hf_awaited awaited;
+} vigil;
+
+static void free_vigil(uv_handle_t *handle)
+{
+    g_free(HF_OWNER(handle, vigil, watcher));
+}
+
+/* The watcher goes first, since the work may close its descriptor. */
+static void end_vigil(hf_task *task)
+{
+    vigil *self = HF_OWNER(task, vigil, time_up);
+    hf_work *work = self->awaited.work;
+    hf_task_cancel(task);
+    uv_close((uv_handle_t *)&self->watcher, free_vigil);
+    if (!self->awaited.is_answered(work)) {
+        offload(&self->loop->host, self->lane, work);
+        return;
+    }
+    work->run(work);
+    hf_work_finished(self->loop->runtime, work);
+}
+
+static void on_readable(uv_poll_t *watcher, G_GNUC_UNUSED int status, G_GNUC_UNUSED int events)
+{
+    end_vigil(&HF_OWNER(watcher, vigil, watcher)->time_up);
+}
+
+static void await(hf_host *host, hf_lane lane, hf_awaited awaited)
+{
+    hf_loop *loop = HF_OWNER(host, hf_loop, host);
+    vigil *self = g_new(vigil, 1);
+    *self = (vigil){.time_up.run = end_vigil, .loop = loop, .lane = lane, .awaited = awaited};
+    if (uv_poll_init(&loop->uv, &self->watcher, awaited.descriptor) < 0) {
+        g_free(self);
+        offload(host, lane, awaited.work);
+        return;
+    }
+    uv_poll_start(&self->watcher, UV_READABLE, on_readable);
+    hf_task_after(loop->runtime, &self->time_up, ANSWER_SOON_MS);
 }
 
 static void run_work(void *data, void *context)
@@ -127,7 +174,7 @@ hf_loop *hf_loop_new(hf_err *err)
         g_free(loop);
         return NULL;
     }
-    loop->host = (hf_host){wall_ms, monotonic_us, random_bytes, offload};
+    loop->host = (hf_host){wall_ms, monotonic_us, random_bytes, offload, await};
     loop->runtime = hf_runtime_new(&loop->host);
 
     /* On a loop that exists, none of these can fail. */

@@ -1,7 +1,7 @@
 """Under load through every node, no fault of a node, a link or the database breaks a promise."""
 
 import signal
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
 from itertools import product
 
@@ -116,7 +116,7 @@ def test_a_deposed_owners_append_stores_nothing(start_cluster):
 
 def test_without_the_epoch_check_it_is_stored(start_cluster, tmp_path):
     edits = {"id = $1 and epoch = $2 and finish = $3": "id = $1 and finish = $3"}
-    unfenced = planted("holdfast", "src/postgres/volume.c", edits, tmp_path)
+    unfenced = planted("holdfast", "src/postgres/append.c", edits, tmp_path)
     [violation] = deliver_an_append_late(start_cluster, unfenced)
     assert violation.startswith("failed but stored")
 
@@ -209,6 +209,26 @@ def test_a_node_serves_while_the_database_is_slow_to_make_a_tenant(start_cluster
         assert not making.done()
         trap.release()
         assert answer(making.result(), 201)["serving"]
+
+
+@pytest.mark.parametrize("fate", [Fate.HELD, Fate.UNFINISHED])
+def test_a_node_serves_while_a_commit_is_not_fully_answered(start_cluster, fate):
+    cluster = start_cluster(1, wired=True)
+    [node] = cluster.nodes
+    queue = Queue.new(node)
+    queue.send("first")  # Its statement is now prepared, so the loop sends the next itself.
+    trap = cluster.trap(b"<slow>", fate)
+    with ThreadPoolExecutor() as threads:
+        sending = threads.submit(queue.seen_by(node.client()).send, "<slow>")
+        try:
+            trap.wait()
+            for _ in range(10):
+                answer(node.admin.get("/v1/me"))
+                assert not wait([sending], timeout=0.02).done
+        finally:
+            trap.release()
+        sending.result()
+    assert [each["body"] for each in queue.receive(max=9)] == ["first", "<slow>"]
 
 
 def test_a_node_without_connections_stands_aside(start_cluster):

@@ -19,6 +19,7 @@ class Fate(Enum):
     UNANSWERED = auto()  # Its connection is cut once it has committed.
     HELD = auto()  # It waits for Trap.release, whatever its sender does meanwhile.
     DETACHED = auto()  # The same, and its sender's side of the connection is cut.
+    UNFINISHED = auto()  # It commits, and the last byte of its answer waits for Trap.release.
 
 
 class Trap:
@@ -99,6 +100,10 @@ class Connection:
                     if trap.answered.is_set():
                         break
                     continue
+                if trap.fate is Fate.UNFINISHED and trap.answered.is_set():
+                    self.node.sendall(data[:-1])
+                    trap.released.wait()
+                    data = data[-1:]
             with suppress(OSError):
                 self.node.sendall(data)
         self.cut()

@@ -24,7 +24,7 @@ static void offload(hf_host *host, G_GNUC_UNUSED hf_lane lane, hf_work *work)
 sim_world *sim_world_new(uint32_t seed)
 {
     sim_world *world = g_new0(sim_world, 1);
-    world->host = (hf_host){wall_ms, monotonic_us, random_bytes, offload};
+    world->host = (hf_host){wall_ms, monotonic_us, random_bytes, offload, .await = NULL};
     world->runtime = hf_runtime_new(&world->host);
     world->random = g_rand_new_with_seed(seed);
     world->disk = sim_disk_new(world->random, &world->monotonic_us);
