@@ -83,10 +83,12 @@ typedef enum { TO_READ, TO_REPAIR, TO_RESTORE } intent;
 
 static bool open_database(place *self, intent aim, hf_err *err)
 {
+    static const hf_schema_leave leaves[] = {
+        [TO_READ] = HF_MAY_READ, [TO_REPAIR] = HF_MAY_UPGRADE, [TO_RESTORE] = HF_MAY_CREATE};
     self->database = hf_database_open(&(hf_database_conf){.runtime = self->check.runtime,
                                                           .url = self->url,
                                                           .lease_ms = ASSUMED_LEASE_MS,
-                                                          .must_exist = aim != TO_RESTORE,
+                                                          .leave = leaves[aim],
                                                           .is_session = true},
                                       err);
     if (!self->database || (aim != TO_READ && !hf_database_take_turn(self->database, err)))

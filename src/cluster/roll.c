@@ -1,6 +1,7 @@
 #include "cluster/roll.h"
 
 #include "base/log.h"
+#include "postgres/schema.h"
 
 #include <inttypes.h>
 #include <sodium.h>
@@ -42,12 +43,14 @@ static bool join(hf_sql *sql, const hf_node *node, hf_err *err)
 {
     return hf_sql_do(sql, err,
                      "with found as (delete from holdfast.lost where url = $2 or not " LOST_LATELY
-                     ") insert into holdfast.nodes (id, url, fingerprint, version, key, expires) "
-                     "values ($1, $2, $3, $4, $5, clock_timestamp() + interval '1s') "
+                     ") insert into holdfast.nodes (id, url, fingerprint, version, key, expires,"
+                     " schema) values ($1, $2, $3, $4, $5, clock_timestamp() + interval '1s',"
+                     " (select schema from holdfast.version where schema = $6)) "
                      "on conflict do nothing",
                      hf_sql_int(node->id), hf_sql_text(node->url), hf_sql_text(node->fingerprint),
                      hf_sql_text(node->version),
-                     hf_sql_bytes((hf_bytes){(const char *)node->key, sizeof node->key}));
+                     hf_sql_bytes((hf_bytes){(const char *)node->key, sizeof node->key}),
+                     hf_sql_int(HF_SCHEMA_VERSION));
 }
 
 static bool renew(hf_sql *sql, const hf_answer *answer, bool *is_replicated, hf_err *err)

@@ -1,6 +1,5 @@
 #include "postgres/database.h"
 
-#include "postgres/schema.h"
 #include "postgres/storage.h"
 
 #include <pthread.h>
@@ -185,7 +184,7 @@ hf_database *hf_database_open(const hf_database_conf *conf, hf_err *err)
 {
     g_autoptr(hf_database) database = database_new(conf);
     g_autoptr(hf_sql) sql = connect_anew(database, err);
-    if (!sql || !hf_schema_ensure(sql, !conf->must_exist, err))
+    if (!sql || !hf_schema_ensure(sql, conf->leave, err))
         return NULL;
     if (conf->is_session)
         g_ptr_array_add(database->idle, g_steal_pointer(&sql));

@@ -4,7 +4,7 @@
 
 #include "journal/storage.h"
 #include "postgres/cache.h"
-#include "postgres/sql.h"
+#include "postgres/schema.h"
 
 typedef struct hf_database hf_database;
 
@@ -19,7 +19,7 @@ typedef struct {
     size_t connections; /* The most at a time. */
     size_t cache_bytes;
     int64_t lease_ms;
-    bool must_exist; /* Otherwise the schema is made if it is missing. */
+    hf_schema_leave leave;
     /* It has one connection, and so can hold locks. If that fails, so does every later call, and
      * hf_database_check_lease. Only such a one can inspect. */
     bool is_session;

@@ -59,8 +59,8 @@ static bool read_batches(hf_pg_volume *self, hf_pg_segment segment, range into, 
     if (segment.lacks_batches)
         return has_bad_row || hf_pg_fail_at(into.start, err);
     g_autofree char *overlaps = g_strdup_printf(
-        "start < $2 and start >= (select coalesce(max(start), 0) from holdfast.batches_%" PRId64
-        " where start <= $1 and " HF_PG_IS_BATCH ")",
+        "start < $2 and start >= coalesce((select start from holdfast.batches_%" PRId64
+        " where start <= $1 and " HF_PG_IS_BATCH " order by start desc limit 1), 0)",
         segment.id);
     g_autofree char *statement = hf_pg_select_batches(segment, overlaps);
     g_autoptr(hf_rows) rows = hf_database_query(self->database, err, statement,

@@ -4,16 +4,21 @@
 
 #include <inttypes.h>
 
+/* The low half of a marker's fifth word. */
+#define RECORD_BYTES                                                   \
+    "(get_byte(b.marker, 32) + 256 * (get_byte(b.marker, 33) + 256 * " \
+    "(get_byte(b.marker, 34) + 256::bigint * get_byte(b.marker, 35))))"
+
+/* The marker says where the pieces end, so the next batch's page is not read: it may be corrupt. */
 char *hf_pg_select_batches(hf_pg_segment segment, const char *condition)
 {
     return g_strdup_printf(
-        "select start, marker, case when length(records) <> %2$d then records else"
+        "select start, marker, case when length(records) = %2$d and length(marker) = %3$d then"
         " (select string_agg(records, '' order by start) from holdfast.batches_%1$" PRId64
-        "  where start >= b.start and start < coalesce((select min(start)"
-        "   from holdfast.batches_%1$" PRId64 " where start > b.start and " HF_PG_IS_BATCH
-        "), %3$" PRId64 ")) end, epoch from holdfast.batches_%1$" PRId64 " b where " HF_PG_IS_BATCH
+        "  where start >= b.start and start < b.start + " RECORD_BYTES ") else records end,"
+        " epoch from holdfast.batches_%1$" PRId64 " b where " HF_PG_IS_BATCH
         " and %4$s order by start",
-        segment.id, HF_PIECE_BYTES, INT64_MAX, condition);
+        segment.id, HF_PIECE_BYTES, HF_MARKER_BYTES, condition);
 }
 
 bool hf_pg_fail_at(uint64_t offset, hf_err *err)

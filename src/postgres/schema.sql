@@ -13,7 +13,8 @@ create table holdfast.nodes (
     joined timestamptz not null default clock_timestamp(),
     expires timestamptz not null,
     leaving boolean not null default false,
-    seen bigint not null default 0 -- How far it has replayed the system journal.
+    seen bigint not null default 0, -- How far it has replayed the system journal.
+    schema bigint not null -- So that a node which has slept through an upgrade cannot join.
 ) with (fillfactor = 10);
 
 -- Nodes that were given up for dead, and have not come back. They are only shown.

@@ -3,12 +3,14 @@ tests/samples/make_schema.py makes a sample."""
 
 import lzma
 import subprocess
+from pathlib import Path
 
 import pytest
 
+from cluster import Cluster
 from harness import ROOT, holdfast
 from native import Queue
-from postgres import programs
+from postgres import Postgres, programs
 from test_cluster import serve
 
 PIECE_BYTES = 8000
@@ -58,17 +60,22 @@ def test_the_present_version_has_a_sample(start_cluster):
     assert f"schema-{version(start_cluster(1))}.sql.xz" in [path.name for path in SAMPLES]
 
 
-def test_a_schema_is_not_upgraded_under_running_nodes(start_cluster, tmp_path):
+def test_a_schema_is_upgraded_only_without_older_nodes_and_shuts_them_out(start_cluster, tmp_path):
     cluster = start_cluster(0)
     load(cluster, SAMPLES[0])
-    cluster.sql(
+    join = (
         "INSERT INTO holdfast.nodes (id, url, fingerprint, version, key, expires) "
-        "VALUES (1, '', '', '', '', now() + '1 hour')"
+        "VALUES (1, '', '', '', '', now() + '1 hour') ON CONFLICT DO NOTHING"
     )
+    cluster.sql(join)
     assert "stop them all" in serve(cluster.url, tmp_path, 1)
-    assert version(cluster) == "1"
-    cluster.sql("UPDATE holdfast.nodes SET expires = now()")
     assert "whole, with 500 messages" in check(cluster)
+    assert version(cluster) == "1"
+
+    cluster.sql("UPDATE holdfast.nodes SET expires = now()")
+    cluster.grow(1)
+    with pytest.raises(AssertionError, match='column "schema"'):
+        cluster.sql(join)
 
 
 def test_records_that_end_at_or_around_a_pieces_end_are_whole(start_cluster):
@@ -88,9 +95,9 @@ def test_records_that_end_at_or_around_a_pieces_end_are_whole(start_cluster):
         return int(cluster.sql(f"SELECT sum(length(records)) FROM {table} WHERE start >= ({last})"))
 
     for pieces, count in (1, 8), (2, 16):
-        others_bytes = send(count, 200) - 200
         for size in range(pieces * PIECE_BYTES - 1, pieces * PIECE_BYTES + 2):
-            assert send(count, size - others_bytes) == size
+            # A record of the node's own may ride in either batch.
+            assert any(send(count, size + 200 - send(count, 200)) == size for _ in range(5))
     assert f"whole, with {len(sent)} messages" in check(cluster)
     owner.stop()
     assert drain(queue.seen_by(standby.admin)) == sent
@@ -113,3 +120,27 @@ def test_a_missing_piece_of_records_is_damage_to_its_batch_alone(start_cluster, 
     check(cluster, "--repair")
     cluster.start()
     assert drain(queue) == before + after
+
+
+def test_a_corrupt_page_of_records_spares_the_batch_before_it(tmp_path):
+    with Postgres() as postgres, Cluster(tmp_path, postgres) as cluster:
+        cluster.grow(1)
+        queue, table = Queue.new(cluster.nodes[0]), batches(cluster)
+        for key in "before", "lost", "after":
+            queue.send_all([{"body": key, "key": key}] * 400)
+        cluster.stop()
+        file, page = cluster.sql(
+            f"SELECT current_setting('data_directory') || '/' || pg_relation_filepath('{table}'), "
+            f"(ctid::text::point)[0] FROM {table} "
+            "WHERE epoch <> 0 AND position('lost' IN records) > 0"
+        ).split("|")
+        postgres.stop()
+        with Path(file).open("r+b") as pages:
+            pages.seek(int(page) * 8192)
+            pages.write(b"\xff" * 24)
+        postgres.start()
+
+        assert "invalid page" in check(cluster, status=1)
+        check(cluster, "--repair")
+        cluster.start()
+        assert drain(queue) == ["before"] * 400 + ["after"] * 400
