@@ -14,6 +14,7 @@ import struct
 import subprocess
 import tempfile
 import time
+from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
@@ -50,9 +51,17 @@ def text_body(size: int) -> str:
     return "".join(random.choices(string.ascii_letters, k=size))
 
 
+_given_ports: deque[int] = deque(maxlen=100)
+
+
 def free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
+    """The system may offer the same one twice, before a server has had time to take it."""
+    while True:
+        with socket.create_server(("127.0.0.1", 0)) as listener:
+            port: int = listener.getsockname()[1]
+        if port not in _given_ports:
+            _given_ports.append(port)
+            return port
 
 
 def wait_for(condition: Callable[[], T | None], seconds: float = 120) -> T:
