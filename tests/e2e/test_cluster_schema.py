@@ -8,20 +8,16 @@ from pathlib import Path
 import pytest
 
 from cluster import Cluster
-from harness import ROOT, holdfast
+from harness import ROOT
 from native import Queue
 from postgres import Postgres, programs
+from test_backup_cluster import check
 from test_cluster import serve
 
 PIECE_BYTES = 8000
 SAMPLES = sorted((ROOT / "tests/samples").glob("schema-*.sql.xz"))
 SAMPLE_PASSWORD = "the sample's admin"
 SAMPLE_BODIES = [f"order {number}" for number in range(500)]
-
-
-def check(cluster, *flags, status=0):
-    result = holdfast("check", *flags, env={"HOLDFAST_POSTGRES": cluster.url}, status=status)
-    return (result.stdout + result.stderr).decode()
 
 
 def load(cluster, sample):
@@ -51,7 +47,7 @@ def test_a_sample_opens_whole_and_takes_more(start_cluster, sample):
     owner, standby = cluster.owner(), cluster.standby()
     Queue(owner.admin, "orders").send_all([{"body": body} for body in SAMPLE_BODIES])
     owner.stop()
-    assert "whole, with 1000 messages" in check(cluster)
+    assert "whole, with 1000 messages" in check(cluster.url)
     assert drain(Queue(standby.admin, "orders")) == SAMPLE_BODIES * 2
     assert version(cluster) == version(start_cluster(1))
 
@@ -69,7 +65,7 @@ def test_a_schema_is_upgraded_only_without_older_nodes_and_shuts_them_out(start_
     )
     cluster.sql(join)
     assert "stop them all" in serve(cluster.url, tmp_path, 1)
-    assert "whole, with 500 messages" in check(cluster)
+    assert "whole, with 500 messages" in check(cluster.url)
     assert version(cluster) == "1"
 
     cluster.sql("UPDATE holdfast.nodes SET expires = now()")
@@ -98,7 +94,7 @@ def test_records_that_end_at_or_around_a_pieces_end_are_whole(start_cluster):
         for size in range(pieces * PIECE_BYTES - 1, pieces * PIECE_BYTES + 2):
             # A record of the node's own may ride in either batch.
             assert any(send(count, size + 200 - send(count, 200)) == size for _ in range(5))
-    assert f"whole, with {len(sent)} messages" in check(cluster)
+    assert f"whole, with {len(sent)} messages" in check(cluster.url)
     owner.stop()
     assert drain(queue.seen_by(standby.admin)) == sent
 
@@ -116,8 +112,8 @@ def test_a_missing_piece_of_records_is_damage_to_its_batch_alone(start_cluster, 
     lost = f"DELETE FROM {table} WHERE start = {middle + piece * PIECE_BYTES} RETURNING 1"
     assert cluster.sql(lost) == "1"
 
-    assert "DAMAGED" in check(cluster, status=1)
-    check(cluster, "--repair")
+    assert "DAMAGED" in check(cluster.url, status=1)
+    check(cluster.url, "--repair")
     cluster.start()
     assert drain(queue) == before + after
 
@@ -140,7 +136,7 @@ def test_a_corrupt_page_of_records_spares_the_batch_before_it(tmp_path):
             pages.write(b"\xff" * 24)
         postgres.start()
 
-        assert "invalid page" in check(cluster, status=1)
-        check(cluster, "--repair")
+        assert "invalid page" in check(cluster.url, status=1)
+        check(cluster.url, "--repair")
         cluster.start()
         assert drain(queue) == ["before"] * 400 + ["after"] * 400
